@@ -1,0 +1,1 @@
+"""CHER: sparse, context-sensitive models of drug response."""

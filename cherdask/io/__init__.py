@@ -1,0 +1,1 @@
+"""Users' files as labelled datasets; stores and result folders."""

@@ -1,0 +1,1 @@
+"""What both methods share: task graphs, clusters, checkpoints, seeds, progress and compilation."""

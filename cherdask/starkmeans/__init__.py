@@ -1,0 +1,1 @@
+"""*K-means: mutational signatures as the most frequent clustering of channels."""
