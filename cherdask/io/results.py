@@ -1,0 +1,60 @@
+"""Results as plain tables, and the folder that holds them."""
+
+import gzip
+import os
+from importlib import import_module
+
+import pandas as pd
+import xarray as xr
+
+from cherdask.errors import InputError
+from cherdask.io.cells import guard
+from cherdask.io.locations import Location, inside, writing
+from cherdask.io.store import save
+
+# Imported on use, so that one method's tables do not load the other's kernels.
+_TABLE_MAKERS = {
+    "fit": ("cherdask.cher.tables", "fit_tables"),
+    "evaluation": ("cherdask.cher.tables", "evaluation_tables"),
+    "signatures": ("cherdask.starkmeans.tables", "signature_tables"),
+}
+
+
+def tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
+    """The tables of a result of `fit`, `evaluate` or `signatures`, by file name."""
+    kind = getattr(result, "attrs", {}).get("kind", type(result).__name__)
+    if kind not in _TABLE_MAKERS:
+        raise InputError(f"Expected a result of fit, evaluate or signatures, not a {kind}.")
+    module, function = _TABLE_MAKERS[kind]
+    return getattr(import_module(module), function)(result)
+
+
+def write_table(frame: pd.DataFrame, path: Location) -> None:
+    """Write the columns, not the index: with tabs for .tsv and .txt, else commas; compressed for .gz.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe, which `read_table` takes off again.
+    """
+    name = os.fspath(path).lower()
+    safe = frame.rename(columns=_guarded)
+    for position, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            safe.isetitem(position, frame.iloc[:, position].astype(object).map(_guarded).to_numpy())
+    separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".txt")) else ","
+    content = safe.to_csv(sep=separator, index=False, lineterminator="\n").encode()
+    with writing(path) as (filesystem, target, draft):
+        if filesystem.isdir(target):
+            raise InputError(f"{path} is a folder. Give the name of a file to write.")
+        filesystem.pipe_file(draft, gzip.compress(content, mtime=0) if name.endswith(".gz") else content)
+        filesystem.mv(draft, target)
+
+
+def write_result(result: xr.Dataset, out: Location) -> None:
+    """Write the tables, then result.zarr, which marks the folder as finished. Replaces an earlier result."""
+    for name, frame in tables(result).items():
+        write_table(frame, inside(out, name))
+    save(result, inside(out, "result.zarr"), overwrite=True)
+
+
+def _guarded(cell: object) -> object:
+    # Python's CSV writer leaves a lone carriage return unquoted, which would start a new row.
+    return guard(cell).replace("\r\n", "\n").replace("\r", "\n") if isinstance(cell, str) else cell
