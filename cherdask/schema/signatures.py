@@ -1,0 +1,140 @@
+"""The result of *K-means.
+
+Attributes: `parameters` (the options, with `seed`), `fingerprints` (of each input), `record` (sentences on
+what was understood of the input), `summary` (sentences that state the result) and `notes` (findings and
+warnings). Clusters are numbered from 0 by first appearance, and shown under `cluster_name`.
+Each optional analysis brings all the variables with its prefix, or none.
+"""
+
+from cherdask.schema.core import Schema, Variable
+
+WEIGHTINGS = ("arithmetic", "arithmetic_normalised", "geometric", "geometric_normalised")
+
+# Each row is a name, its dimensions, its type and its meaning.
+_Rows = list[tuple[str, str, str, str]]
+
+_CLUSTERS: _Rows = [
+    ("channel", "channel", "str", "canonical channel label, in alphabetical order"),
+    ("cluster", "cluster", "int64", "cluster number; a run can end with fewer clusters than it sought"),
+    ("cluster_name", "cluster", "str", "the cluster's name in tables and figures: C0, C1, ..."),
+    ("label", "channel", "int64", "the channel's cluster in the commonest partition"),
+    ("weight", "channel", "float64", "weight under the chosen weighting; sums to 1 within each cluster"),
+    ("signature", "channel cluster", "float64", "the weights, with 0 outside the cluster"),
+    ("empty", "channel", "bool", "the channel has no mutations, so its cluster and weight mean nothing"),
+    ("weighting", "weighting", "str", "name of one of the four ways to find weights"),
+    ("weights", "weighting channel", "float64", "the channel's weight under each weighting"),
+]
+
+_CERTAINTY: _Rows = [
+    ("runs", "", "int64", "runs tallied"),
+    ("capped", "", "int64", "k-means samplings that hit an iteration cap"),
+    ("clear", "", "bool", "the commonest partition beats every other, with 99% confidence"),
+    ("share", "", "float64", "share of runs that gave the commonest partition"),
+    ("share_low", "", "float64", "lower end of the share's 99% interval"),
+    ("share_high", "", "float64", "upper end of the share's 99% interval"),
+    ("lead", "", "float64", "the commonest partition's share minus the runner-up's"),
+    ("mode_count", "mode", "int64", "runs that gave each partition seen, commonest first"),
+    ("mode_partition", "mode channel", "int16", "each partition's labels, numbered by first appearance"),
+    ("mode_tied", "mode", "bool", "the partition may be the true mode; always true of the first"),
+    ("certainty", "channel", "float64", "share of runs that put the channel in its reported cluster"),
+    ("tied", "channel", "bool", "the tied top partitions disagree on the channel"),
+    ("coclustering", "channel partner", "float32", "share of runs with both in one cluster; channel order"),
+]
+
+_EVIDENCE: _Rows = [
+    ("eigenvalue", "component", "float64", "positive eigenvalues of the channels' correlations, descending"),
+    ("effective_rank", "", "float64", "exponential of the entropy of the eigenvalues"),
+    ("clusters_sought", "", "int64", "K of each k-means: as given, or the rounded effective rank"),
+    ("noise_share", "", "float64", "share of a channel's variance that is counting noise, on average"),
+    ("unpooled", "", "bool", "the columns look like single samples, so the rank mostly counts noise"),
+    ("structure_p", "", "float64", "p-value against channels that vary independently; NaN with two groups"),
+    ("structured", "", "bool", "structure_p is at most 0.01; if not, the clusters are not signatures"),
+]
+
+_FIT: _Rows = [
+    ("exposure", "group cluster", "float64", "the group's mutations in the cluster's channels"),
+    ("cosine", "group", "float64", "cosine of the group's counts with weights times exposures"),
+    ("chance_cosine", "group", "float64", "that cosine, on average, for random clusters of the same sizes"),
+    ("unstructured", "group", "bool", "the group shows no cluster structure"),
+    ("group_samples", "group", "int64", "samples pooled into the group"),
+    ("counts", "channel group", "float64", "pooled counts"),
+    ("group", "group", "str", "group name; groups with no mutations are left out"),
+    ("within_correlation", "weighting group cluster", "float64", "of G' and weights; NaN under 3 channels"),
+    ("overall_correlation", "weighting group", "float64", "correlation of G' with its fit"),
+    ("r2", "weighting group", "float64", "R squared of G' on the weights, without intercept"),
+    ("adjusted_r2", "weighting group", "float64", "R squared adjusted for the number of clusters"),
+    ("f_statistic", "weighting group", "float64", "F statistic of that regression"),
+]
+
+_SAMPLES: _Rows = [
+    ("sample", "sample", "str", "sample id"),
+    ("sample_group", "sample", "str", "the sample's group"),
+    ("sample_exposure", "sample cluster", "float64", "the sample's mutations in the cluster's channels"),
+    ("sample_cosine", "sample", "float64", "cosine of counts and reconstruction; NaN with no mutations"),
+    ("duplicate_of", "sample", "str", "the first sample with exactly the same counts; otherwise empty"),
+    ("top_sample", "group", "str", "the group's sample with most mutations"),
+    ("top_sample_share", "group", "float64", "that sample's share of the group's mutations"),
+    ("dominated", "group", "bool", "one hypermutated sample holds most of the group's mutations"),
+]
+
+_SCAN: _Rows = [
+    ("scan_k", "scan_k", "int64", "number of clusters sought"),
+    ("scan_found", "scan_k", "int64", "clusters in the commonest partition"),
+    ("scan_share", "scan_k", "float64", "share of runs that gave it"),
+    ("scan_consistency", "scan_k", "float64", "mean adjusted Rand index of the runs with it"),
+    ("scan_explained", "scan_k", "float64", "share of the clustered matrix's variance between clusters"),
+    ("scan_silhouette", "scan_k", "float64", "mean silhouette of the channels"),
+    ("scan_ari", "scan_k", "float64", "adjusted Rand index with the reported partition"),
+]
+
+_STABILITY: _Rows = [
+    ("stability_kind", "replicate", "str", "'repeat' (same data), 'resample' (samples) or 'leave_out'"),
+    ("stability_left_out", "replicate", "str", "the group left out; otherwise empty"),
+    ("stability_ari", "replicate", "float64", "adjusted Rand index with the reported partition"),
+    ("stability_channel", "channel", "float64", "share of resamples that keep the channel in its cluster"),
+    ("stability_cluster", "cluster", "float64", "mean Jaccard index with the closest resampled cluster"),
+]
+
+_VALIDATION: _Rows = [
+    *(
+        (
+            f"validation_{name}",
+            dims.replace("group", "validation_group"),
+            dtype,
+            f"other catalogue: {meaning}",
+        )
+        for name, dims, dtype, meaning in _FIT
+    ),
+    ("validation_label", "channel", "int64", "the other catalogue's own clustering; -1 with a single group"),
+    ("validation_clear", "", "bool", "that clustering beats every other, with 99% confidence"),
+    ("validation_ari", "", "float64", "adjusted Rand index of the two clusterings; NaN with a single group"),
+]
+
+_COMPARISON: _Rows = [
+    ("reference", "reference", "str", "name of a reference signature"),
+    ("reference_signature", "channel reference", "float64", "the reference signature, summing to 1"),
+    ("reference_cosine", "cluster reference", "float64", "cosine with the cluster, over all channels"),
+    ("reference_correlation", "cluster reference", "float64", "within the cluster; NaN under 3 channels"),
+]
+
+_NMF: _Rows = [
+    ("nmf", "nmf", "str", "name of a signature of the best NMF restart: N0, N1, ..., most mutations first"),
+    ("nmf_signature", "channel nmf", "float64", "the NMF signature, summing to 1"),
+    ("nmf_exposure", "group nmf", "float64", "the group's mutations that NMF gives to the signature"),
+    ("nmf_cosine", "group", "float64", "cosine of the group's counts with NMF's reconstruction"),
+    ("nmf_stability", "nmf", "float64", "mean cosine with its match in the other restarts"),
+    ("nmf_ari", "", "float64", "mean adjusted Rand index of restarts with the best, by leading signature"),
+    ("nmf_mass", "nmf cluster", "float64", "share of the signature in the cluster; 1 if it is a cluster"),
+    ("nmf_cluster_cosine", "nmf cluster", "float64", "cosine of the NMF signature with the cluster"),
+]
+
+
+def _declare(rows: _Rows, *, optional: bool) -> dict[str, Variable]:
+    return {name: Variable(tuple(dims.split()), dtype, text, optional) for name, dims, dtype, text in rows}
+
+
+SIGNATURES = Schema(
+    "signatures",
+    _declare(_CLUSTERS + _CERTAINTY + _EVIDENCE + _FIT + _SAMPLES, optional=False)
+    | _declare(_SCAN + _STABILITY + _VALIDATION + _COMPARISON + _NMF, optional=True),
+)
