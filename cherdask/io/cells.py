@@ -1,6 +1,7 @@
 """What the text of a cell means: a number, a bound, nothing, or words."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,12 @@ def looks_numeric(text: str) -> bool:
     return _NUMBER_LIKE.fullmatch(text.strip()) is not None
 
 
+def reads_as_words(cells: pa.Array) -> np.ndarray:
+    """A quick, rough test for cells that are neither numbers nor missing."""
+    missing = pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(MISSING)).to_numpy(zero_copy_only=False)
+    return ~missing & ~_matches(cells, rf"(?i)^ *({_NUMBER_LIKE.pattern}|true|false|-?inf) *$")
+
+
 def guard(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not re.match(_PLAIN, text) else text
@@ -57,9 +64,9 @@ def guard(text: str) -> str:
 
 def label(cell: object) -> str:
     """A cell as an id or name: trimmed, without the apostrophe of `guard`, and 697.0 as 697."""
-    if cell is None or cell != cell:
+    if cell is None:
         return ""
-    text = str(cell).strip()
+    text = unicodedata.normalize("NFC", str(cell)).strip().strip("\0\u200b\ufeff")
     if text.startswith("'") and _FORMULA.match(text, 1):
         return text[1:].strip()
     return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdigit() else text

@@ -1,0 +1,90 @@
+"""The numeric body of a wide matrix, held as float32 from the moment it is read."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from cherdask.io.cells import parse, reads_as_words
+from cherdask.io.columns import Table, text_among_numbers
+
+# Ids and annotations may look like numbers, so the columns at either edge always stay text.
+_LEADING, _TRAILING = 16, 4
+_WIDE = 64
+
+
+def body_columns(first_rows: Sequence[Sequence[str]]) -> list[int]:
+    """The inner columns that begin with numbers, if the table is a wide matrix."""
+    if not first_rows or len(first_rows[0]) < _WIDE:
+        return []
+    cells = pa.array([cell for row in first_rows for cell in row], pa.string())
+    return _inner(~reads_as_words(cells).reshape(len(first_rows), -1).any(axis=0))
+
+
+def frame_body(frame: pd.DataFrame, *, offset: int) -> tuple[np.ndarray | None, set[int]]:
+    """A frame's numeric body, after `offset` columns for its index, and the positions that it fills."""
+    body = np.array(
+        _inner(np.array([False] * offset + [dtype.kind in "fiub" for dtype in frame.dtypes])), int
+    )
+    if not body.size:
+        return None, set()
+    packed = np.empty((len(frame), offset + frame.shape[1]), np.float32)
+    for part in np.array_split(body, max(1, packed.size >> 22)):
+        with np.errstate(over="ignore"):
+            packed[:, part] = frame.iloc[:, part - offset].to_numpy(float, na_value=np.nan)
+    return packed, set(body.tolist())
+
+
+def _inner(numeric: np.ndarray) -> list[int]:
+    if len(numeric) < _WIDE or numeric.mean() < 0.9:
+        return []
+    return (np.flatnonzero(numeric[_LEADING:-_TRAILING]) + _LEADING).tolist()
+
+
+class Packer:
+    """Gathers the `body` columns of a table's blocks."""
+
+    def __init__(self, table: Table, body: list[int]) -> None:
+        self._table, self._body = table, body
+        self._blocks: list[np.ndarray] = []
+        self._bounds = 0
+
+    def add(self, block: pa.Table, rows: np.ndarray) -> None:
+        if not self._body or not len(rows):
+            return
+        body = block.select(self._body).combine_chunks().to_batches()[0]
+        if pa.types.is_string(body.column(0).type):
+            values = self._parsed(body, rows)
+        else:
+            values = body.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+        with np.errstate(over="ignore"):  # Too large for float32 is infinite, and counted as such later.
+            self._blocks.append(values.astype(np.float32))
+
+    def finish(self) -> np.ndarray | None:
+        """An array as wide as the table. The places of the columns that stayed text are free to fill."""
+        if not self._blocks:
+            return None
+        if self._bounds:
+            self._table.notes.append(f"{self._bounds:,} value(s) such as >8 were taken at their bound")
+        end = sum(map(len, self._blocks))
+        packed = np.empty((end, len(self._table.header)), np.float32)
+        body = self._body
+        columns = slice(body[0], body[-1] + 1) if body[-1] - body[0] == len(body) - 1 else body
+        while self._blocks:  # Each block is freed as it is copied.
+            block = self._blocks.pop()
+            packed[end - len(block) : end, columns] = block
+            end -= len(block)
+        return packed
+
+    def _parsed(self, body: pa.RecordBatch, rows: np.ndarray) -> np.ndarray:
+        table = self._table
+        cells = pa.concat_arrays(body.columns)
+        numbers = parse(cells, name=table.name, decimal=table.decimal, semicolons=table.semicolons)
+        if numbers.words.any():
+            at = int(numbers.words.argmax())
+            column = table.header[self._body[at // len(rows)]]
+            place = f"{table.name}, row {rows[at % len(rows)]}, column {column!r}"
+            raise text_among_numbers(place, cells[at].as_py())
+        self._bounds += int(numbers.bounds.sum())
+        return numbers.values.reshape(-1, len(rows)).T
