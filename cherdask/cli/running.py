@@ -1,5 +1,6 @@
 """What the commands that compute share: their options, and the way from a library call to a folder."""
 
+import errno
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,9 @@ import click
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_STORAGE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
+_CARRY_ON = "Finished work is kept, and the same command carries on from there."
 
 
 def computing_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -25,12 +29,23 @@ def computing_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def run_into(
     out: str, work: "Callable[[], xr.Dataset]", *, workers: int | None, cluster: str | None, overwrite: bool
 ) -> "xr.Dataset":
-    """Do the work on the chosen cluster, resuming from `out`, and leave the result, tables and report there."""
-    import dask
-
+    """Do the work on the chosen cluster, resuming from `out`, and leave result, tables and report there."""
+    from cherdask.io.folder import claim
     from cherdask.io.results import write_result
+    from cherdask.runtime.clusters import cluster_session
 
-    with dask.config.set(num_workers=workers):
-        result = work()
-    write_result(result, out)
+    def write(folder: str) -> None:
+        write_result(result, folder)
+
+    try:
+        with claim(out, overwrite=overwrite) as folder:
+            with cluster_session(cluster, workers):
+                result = work()
+            folder.publish(write)
+    except OSError as error:
+        cause = f"Cannot write to {out}: {error.strerror}." if error.errno in _STORAGE_FAULTS else error
+        raise click.ClickException(f"{cause} {_CARRY_ON}") from error
+    except KeyboardInterrupt:
+        click.echo(f"\nInterrupted. {_CARRY_ON}", err=True)
+        raise SystemExit(130) from None
     return result

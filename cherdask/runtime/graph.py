@@ -1,54 +1,92 @@
 """The pieces that both methods build their Dask graphs from."""
 
 import hashlib
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import dask
 import numpy as np
-from dask.delayed import Delayed, delayed
+from dask.base import get_scheduler, named_schedulers
+from dask.delayed import Delayed
 from dask.tokenize import tokenize
-from threadpoolctl import threadpool_limits
 
-Arrays = dict[str, np.ndarray]
+from cherdask.runtime import checkpoints
+from cherdask.runtime.local import run_here
+from cherdask.runtime.progress import progress
+from cherdask.runtime.tasks import Arrays, Kind, Node, ancestry
+from cherdask.runtime.work import one_blas_thread
+
+__all__ = ["Arrays", "batch", "compute", "fingerprint", "reduce", "share", "step"]
 
 _FAN_IN = 8
 
 
 def fingerprint(arrays: Mapping[str, np.ndarray]) -> str:
-    """A digest of the arrays' names, shapes and contents."""
+    """A digest of the arrays' names, shapes, types and contents."""
     digest = hashlib.sha256()
     for name, values in sorted(arrays.items()):
-        digest.update(repr((name, values.shape)).encode())
         text = values.dtype.kind in "OUT"
+        digest.update(repr((name, values.shape, "text" if text else values.dtype.str)).encode())
         digest.update(repr(values.tolist()).encode() if text else np.ascontiguousarray(values).data)
     return digest.hexdigest()[:32]
 
 
 def share(name: str, arrays: Arrays) -> Delayed:
-    """Numeric inputs that many tasks read. Each worker gets them once."""
-    return delayed(arrays, name=f"{name}-{fingerprint(arrays)}", traverse=False)
+    """Numeric inputs that many tasks read, and none changes. Each worker gets them once."""
+    # A strided view would reach workers in another layout, and so be summed in another order.
+    packed = {key: values if values.flags.forc else values.copy() for key, values in arrays.items()}
+    return Node(f"{name}-{fingerprint(packed)}", "share", dict, (packed,))
 
 
 def step(name: str, function: Callable[..., Any], *args: Any) -> Delayed:
     """A quick task. Its key follows from its arguments: other tasks, or small plain values."""
-    return delayed(function)(*args, dask_key_name=f"{name}-{tokenize(function.__qualname__, args)}")
+    return _node(name, "step", function, args)
 
 
 def batch(name: str, function: Callable[..., Arrays], *args: Any) -> Delayed:
     """A task of real work, which progress counts and a checkpoint keeps. It returns numeric arrays."""
-    return step(name, function, *args)
+    return _node(name, "batch", function, args)
 
 
 def reduce(name: str, merge: Callable[..., Any], parts: Sequence[Delayed]) -> Delayed:
     """A tree of `merge(*parts)` calls that keeps the parts' order."""
-    while True:
-        parts = [step(name, merge, *parts[start : start + _FAN_IN]) for start in range(0, len(parts), _FAN_IN)]
-        if len(parts) == 1:
-            return parts[0]
+    while len(parts) > _FAN_IN:
+        starts = range(0, len(parts), _FAN_IN)
+        parts = [step(name, merge, *parts[start : start + _FAN_IN]) for start in starts]
+    return step(name, merge, *parts)
 
 
 def compute(label: str, *tasks: Any) -> tuple[Any, ...]:
     """Run tasks on the active client, or else on threads, with `label` on the progress bar."""
-    with threadpool_limits(1):
-        return dask.compute(*tasks)
+    nodes = ancestry(Node("collect", "step", tuple, (list(tasks),)))
+    workspace = checkpoints.active.get()
+    batches = {node.key for node in nodes if node.kind == "batch"}
+    to_do = batches - workspace.batches.keys() if workspace else batches
+    get = _scheduler()
+    with one_blas_thread(), progress(label, total=len(batches), done=len(batches) - len(to_do)) as advance:
+
+        def finished(key: str) -> None:
+            if key in to_do:
+                advance()
+
+        if (client := getattr(get, "__self__", None)) is None:
+            return run_here(get, nodes, workspace.batches if workspace else None, finished)
+        from cherdask.runtime.remote import run_on
+
+        return run_on(client, nodes, workspace, finished)
+
+
+def _node(name: str, kind: Kind, function: Callable[..., Any], args: tuple[Any, ...]) -> Node:
+    # A function's name identifies it only at the top of a module. Elsewhere, what it has captured counts too.
+    qualified = getattr(function, "__qualname__", "<")
+    identity = function if "<" in qualified or "." in qualified else (function.__module__, qualified)
+    return Node(f"{name}-{tokenize(identity, args, ensure_deterministic=True)}", kind, function, args)
+
+
+def _scheduler() -> Any:
+    """Dask's own choice imports `distributed`, which is slow. No client can exist before that import."""
+    if "distributed" in sys.modules:
+        return get_scheduler() or named_schedulers["threads"]
+    chosen = dask.config.get("scheduler", None) or "threads"
+    return named_schedulers.get(chosen) or get_scheduler()

@@ -1,0 +1,126 @@
+"""Finished batches, kept in a folder so that an interrupted run can carry on."""
+
+import io
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from fsspec import AbstractFileSystem
+
+from cherdask.runtime.lock import lock
+from cherdask.runtime.storage import absent_folders, make_folder, open_folder, remove
+from cherdask.runtime.tasks import Arrays
+from cherdask.version import __version__
+
+WORK_FOLDER = ".cherdask"
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Sets of arrays in a folder, by task key. A key follows from all inputs, so runs never mix."""
+
+    filesystem: AbstractFileSystem
+    folder: str
+
+    def keys(self) -> set[str]:
+        paths = self.filesystem.find(self.folder)
+        return {path.rpartition("/")[2] for path in paths}
+
+    def put(self, key: str, arrays: Arrays) -> None:
+        content = _pack(arrays)
+        self.filesystem.pipe_file(f"{self.folder}/{key}", content + _checksum(content))
+
+    def get(self, key: str) -> Arrays | None:
+        """None if the file is absent, cut short or damaged."""
+        try:
+            stored = memoryview(self.filesystem.cat_file(f"{self.folder}/{key}"))
+        except FileNotFoundError:
+            return None
+        content, checksum = stored[:-4], stored[-4:]
+        return _unpack(content) if checksum == _checksum(content) else None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A run's locked folder. `shared` names the inputs that this run has put there for its workers."""
+
+    filesystem: AbstractFileSystem
+    folder: str
+    lock_file: str
+    shared: set[str] = field(default_factory=set)
+
+    @property
+    def batches(self) -> Shelf:
+        # NumPy's random streams may change between its releases.
+        return Shelf(self.filesystem, f"{self.folder}/batches/{__version__}-numpy-{np.__version__}")
+
+    @property
+    def inputs(self) -> Shelf:
+        return Shelf(self.filesystem, f"{self.folder}/inputs")
+
+
+active: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
+
+
+@contextmanager
+def checkpoints(folder: str | os.PathLike[str]) -> Iterator[Workspace]:
+    """Keep the block's finished batches in `folder`, a path or an fsspec URL that every worker can reach.
+
+    Run again after an interruption, the block carries on, and gives exactly the uninterrupted result.
+    The checkpoints are removed when it ends without an error, so save the result inside it.
+    """
+    filesystem, root = open_folder(folder)
+    work = f"{root}/{WORK_FOLDER}"
+    created = absent_folders(filesystem, root)
+    try:
+        with lock(filesystem, work, shown_as=os.fspath(folder)) as lock_file:
+            workspace = Workspace(filesystem, work, lock_file)
+            token, finished = active.set(workspace), False
+            try:
+                for shelf in (workspace.batches, workspace.inputs):
+                    make_folder(filesystem, shelf.folder)
+                yield workspace
+                finished = True
+            finally:
+                active.reset(token)
+                with suppress(OSError):  # The error that ended the run matters more.
+                    _tidy(workspace, finished=finished)
+    finally:
+        for path in (work, *created):
+            with suppress(OSError):  # Only an empty folder goes.
+                filesystem.rmdir(path)
+
+
+def _pack(arrays: Mapping[str, Any]) -> bytes:
+    """The arrays in NumPy's own format, never pickled."""
+    if objects := [name for name, values in arrays.items() if values.dtype.hasobject]:
+        raise TypeError(f"Only numeric arrays can be kept, and {objects} are not.")
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    return content.getvalue()
+
+
+def _unpack(content: bytes | memoryview) -> Arrays:
+    with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+        return dict(stored)
+
+
+def _checksum(content: bytes | memoryview) -> bytes:
+    return zlib.crc32(content, 1).to_bytes(4)  # Not from 0, or four zero bytes would pass as a whole file.
+
+
+def _tidy(workspace: Workspace, *, finished: bool) -> None:
+    filesystem, folder = workspace.filesystem, workspace.folder
+    if not filesystem.exists(workspace.lock_file):
+        return  # Another run has taken over.
+    if finished or not filesystem.find(f"{folder}/batches"):
+        spent = [path for path in filesystem.ls(folder, detail=False) if "/lock-" not in path[len(folder) :]]
+    else:
+        spent = [workspace.inputs.folder]
+    for path in spent:
+        remove(filesystem, path)

@@ -1,0 +1,189 @@
+"""Running a graph on a `distributed` client."""
+
+import logging
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, cast
+
+from dask.task_spec import Task
+from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker, wait
+from distributed.client import FutureCancelledError
+from fsspec import AbstractFileSystem
+
+from cherdask import version
+from cherdask.errors import InputError
+from cherdask.runtime.checkpoints import Shelf, Workspace
+from cherdask.runtime.tasks import Arrays, Node, linked
+from cherdask.runtime.work import call_of, one_blas_thread
+
+logger = logging.getLogger(__name__)
+
+_SAME_VERSION = "Install the same cherdask for the scheduler, the workers and this command."
+
+
+@dataclass(frozen=True)
+class Run:
+    """One computation, and what it demands of a worker."""
+
+    suffix: str
+    version: str
+    filesystem: AbstractFileSystem | None
+    lock_file: str | None
+
+
+def run_on(
+    client: Client, nodes: list[Node], workspace: Workspace | None, finished: Callable[[str], object]
+) -> Any:
+    """The value of the first node. Calls `finished` with the key of each batch."""
+    # Keys of its own keep a run apart from an interrupted one, and from other users of the scheduler.
+    suffix = f"-{uuid.uuid4().hex[:8]}"
+    place = (workspace.filesystem, workspace.lock_file) if workspace else (None, None)
+    run = Run(suffix, version.__version__, *place)
+    _check_cluster(client, run)
+    shelf = workspace.batches if workspace else None
+    with ExitStack() as stack:
+        graph = {}
+        for node in nodes:
+            call = (
+                _offer(client, node, run, workspace, stack) if node.kind == "share" else call_of(node, shelf)
+            )
+            graph[node.key + suffix] = Task(node.key + suffix, _on_worker, run, *linked(call, suffix))
+        watched = [nodes[0], *(node for node in nodes if node.kind == "batch")]
+        futures = client.get(graph, [node.key + suffix for node in watched], sync=False)
+        stack.callback(_release, futures)
+
+        def count(future: Future) -> None:
+            if future.status == "finished":
+                finished(str(future.key).removesuffix(suffix))
+            future.release()  # Or else the workers would hold every batch until the end.
+
+        for future in futures[1:]:
+            future.add_done_callback(count)
+        return _result(client, futures[0])
+
+
+def _release(futures: list[Future]) -> None:
+    """The scheduler cancels the tasks that nobody waits for."""
+    for future in futures:
+        future.release()
+
+
+def _result(client: Client, future: Future) -> Any:
+    try:
+        while not future.done():
+            try:
+                wait(future, timeout=2)
+            except TimeoutError:
+                _wait_for_a_worker(client)
+        return future.result()
+    except KilledWorker as error:
+        raise ConnectionError(
+            f"Workers died {error.allowed_failures + 1} times while running {error.task}. "
+            "The usual cause is too little memory for each worker; their logs will tell."
+        ) from error
+    except FutureCancelledError as error:
+        raise ConnectionError(
+            f"The scheduler has gone away, or has cancelled the work ({error.reason})."
+        ) from error
+
+
+def _wait_for_a_worker(client: Client) -> None:
+    start, due = time.monotonic(), 1.0
+    while not client.nthreads():
+        if (waited := time.monotonic() - start) >= due:
+            due = waited + max(30, waited / 2)
+            logger.warning(
+                "Waiting for workers (%.0f s so far). If none is queued or starting, look in their logs.",
+                waited,
+            )
+        time.sleep(0.2)
+
+
+def _check_cluster(client: Client, run: Run) -> None:
+    """Workers that join later are checked by their first task."""
+    _wait_for_a_worker(client)
+    try:
+        client.run_on_scheduler(_check_version, "The scheduler", run.version)
+        answers = client.run(_prepare, run, on_error="return")
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"The scheduler cannot load cherdask {run.version} ({error}). {_SAME_VERSION}"
+        ) from error
+    for address, error_there in answers.items():
+        if isinstance(error_there, InputError):
+            raise error_there
+        if isinstance(error_there, ImportError | AttributeError):
+            raise InputError(
+                f"Worker {address} cannot load cherdask {run.version} ({error_there}). {_SAME_VERSION}"
+            )
+
+
+def _check_version(who: str, wanted: str) -> None:
+    if version.__version__ != wanted:
+        raise InputError(f"{who} has cherdask {version.__version__}, and this is {wanted}. {_SAME_VERSION}")
+
+
+def _prepare(run: Run, dask_worker: Any) -> None:
+    _prepare_once(run, dask_worker.address)
+
+
+@lru_cache(maxsize=16)
+def _prepare_once(run: Run, address: str) -> None:
+    _check_version(f"Worker {address}", run.version)
+    if run.filesystem and run.lock_file:
+        try:
+            run.filesystem.info(run.lock_file)
+        except Exception as error:  # Each storage library has errors of its own.
+            raise InputError(
+                f"Worker {address} cannot see {run.lock_file.rsplit('/', 2)[0]} ({type(error).__name__}). "
+                "Choose a folder that all nodes share, or an S3 URL for which the workers have keys."
+            ) from error
+    one_blas_thread()
+
+
+def _on_worker(run: Run, function: Callable[..., Any], *args: Any) -> Any:
+    _prepare(run, get_worker())
+    return function(*args)
+
+
+def _offer(
+    client: Client, node: Node, run: Run, workspace: Workspace | None, stack: ExitStack
+) -> tuple[Any, ...]:
+    """Put a share where it outlives any worker, outside the graph, and give the call that fetches it."""
+    arrays = node.function(*node.args)
+    if workspace:
+        if node.key not in workspace.shared:
+            workspace.inputs.put(node.key, arrays)
+            workspace.shared.add(node.key)
+        return _from_folder, workspace.inputs, node.key
+    name = node.key + run.suffix
+    client.register_plugin(_Held(arrays), name=name)
+    stack.callback(_withdraw, client, name)
+    return _from_plugin, name
+
+
+def _withdraw(client: Client, name: str) -> None:
+    if client.status == "running":
+        with suppress(OSError):
+            client.unregister_worker_plugin(name)
+
+
+def _from_folder(shelf: Shelf, key: str) -> Arrays:
+    if (arrays := shelf.get(key)) is None:
+        raise OSError(f"{shelf.folder}/{key} was removed or damaged during the run.")
+    return arrays
+
+
+class _Held(WorkerPlugin):
+    """The scheduler keeps a plugin, and hands it to every worker, also to those that join later."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+
+
+def _from_plugin(name: str) -> Arrays:
+    return cast(_Held, get_worker().plugins[name]).arrays
