@@ -1,32 +1,218 @@
-"""Where a frame keeps its channels, its samples and its counts."""
+"""Where a table keeps its channels, its samples and its counts."""
 
-from typing import Any
+import re
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from cherdask.channels.spellings import recognise
+from cherdask.channels.grid import Grid
+from cherdask.channels.sets import channel_set
+from cherdask.channels.spellings import Reading, is_another_set, listed, recognise, repeated
+from cherdask.errors import InputError
+
+_TOTAL = re.compile(r"((grand|row|column)\W*)?(totals?|sums?)([\W_]*(mutations|counts?))?:?", re.IGNORECASE)
+_SAMPLE_IDS = re.compile(r"(tumou?r[\W_]*)?samples?[\W_]*(ids?|names?|barcode)?|barcode", re.IGNORECASE)
+_FOLLOWING_BASE = re.compile(r"right|after|down|next|three|3", re.IGNORECASE)
+_INDEL_KINDS = {"DEL", "INS"}
+_INDEL_SIZES = {*"012345", "5+"}
+_MOST_CANDIDATES = 6
 
 
-def as_text(cell: Any) -> str:
-    """A label as text: empty where missing, and 697 rather than 697.0."""
-    if pd.isna(cell):
-        return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
+def channels_by_samples(grid: Grid) -> tuple[pd.DataFrame, list[str]]:
+    """The counts with sorted channels in rows and sorted samples in columns, and what was understood."""
+    layout = _Layout(grid)
+    counts = layout.read()
+    _check_names(list(counts.index), "channel")
+    _check_names(list(counts.columns), "sample")
+    kind = channel_set(counts.index).replace("other", "of no standard set")
+    summary = f"Read {len(counts):,} channels ({kind}) and {counts.shape[1]:,} samples, {layout.shape}."
+    ignored = [f"Left out, as not counts: {listed(layout.ignored)}."] if layout.ignored else []
+    return counts.loc[sorted(counts.index), sorted(counts.columns)], [summary, *ignored]
 
 
-def channels_by_samples(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """The cells with canonical channels in rows and samples in columns, and what was understood."""
-    for turned in (False, True):
-        cells = frame.T if turned else frame
-        levels = _levels(cells.index)
-        if reading := recognise(levels):
-            cells = cells.set_axis(reading.check())
-            break
-    else:
-        cells = frame.set_axis([":".join(parts) for parts in zip(*_levels(frame.index), strict=True)])
-    samples = ["::".join(parts) for parts in zip(*_levels(cells.columns), strict=True)]
-    return cells.set_axis(samples, axis=1), []
+def _check_names(names: list[str], what: str) -> None:
+    if not names:
+        raise InputError(f"The catalogue has no {what}s. It needs counts, labelled by channel and sample.")
+    if "" in names:
+        place = names.index("")
+        where = f"The {what} after {names[place - 1]!r}" if place else f"The first {what}"
+        raise InputError(f"{where} has counts but no name. Name it or remove it.")
+    if twice := repeated(names):
+        raise InputError(f"Duplicate {what} ids: {listed(twice)}. Give each {what} once, or rename one.")
 
 
-def _levels(index: pd.Index) -> list[list[str]]:
-    return [[as_text(label) for label in index.get_level_values(level)] for level in range(index.nlevels)]
+def _joined(columns: Sequence[Sequence[str]]) -> list[str]:
+    return [":".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
+
+
+class _Layout:
+    """The rows and columns that are still in play, and the ways of reading them."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        self.shape = "with channels in rows"
+        self.ignored: list[str] = []
+        filled = grid.words | ~np.isnan(grid.values)
+        self.rows = np.arange(len(filled))
+        self.columns = [i for i, used in enumerate(filled.any(axis=0)) if used or grid.name(i)]
+        self._drop_totals_and_blanks(filled[:, grid.index_columns :].any(axis=1))
+
+    def read(self) -> pd.DataFrame:
+        if not len(self.rows):
+            raise InputError("The catalogue has no rows. It needs counts, labelled by channel and sample.")
+        worded = self._worded(self.rows)
+        candidates = self._label_candidates(worded)
+        if (counts := self._long(worded, candidates)) is not None:
+            return counts
+        texts = [self._text(column) for column in candidates]
+        if reading := recognise(texts):
+            if is_another_set(reading, texts):
+                return self._in_rows(*self._free_labels(worded))
+            self._check_agreement(reading, candidates)
+            return self._in_rows(reading.check(), [candidates[place] for place in reading.columns])
+        counts = self._in_columns()
+        return self._in_rows(*self._free_labels(worded)) if counts is None else counts
+
+    def _text(self, column: int) -> list[str]:
+        return list(self.grid.text(column)[self.rows])
+
+    def _worded(self, rows: np.ndarray) -> list[int]:
+        """The columns with more words than numbers."""
+        words, numbers = self.grid.words[rows].sum(axis=0), (~np.isnan(self.grid.values[rows])).sum(axis=0)
+        return [column for column in self.columns if words[column] > numbers[column]]
+
+    def _drop_totals_and_blanks(self, filled: np.ndarray) -> None:
+        labels = [self.grid.text(column) for column in self._worded(self.rows)[:_MOST_CANDIDATES]]
+        totals = [row for row in self.rows if any(_TOTAL.fullmatch(cells[row]) for cells in labels)]
+        for cells in labels:
+            filled |= np.array([bool(cell) and not cell.isdigit() for cell in cells], bool)
+        self.rows = np.setdiff1d(np.flatnonzero(filled), np.array(totals, int))
+        self.ignored += ["a row of totals"] * bool(totals)
+        self._ignore([column for column in self.columns if _TOTAL.fullmatch(self.grid.name(column))])
+
+    def _ignore(self, columns: Sequence[int]) -> None:
+        shown = [self.grid.name(column) for column in columns if column >= self.grid.index_columns]
+        self.ignored += [f"column {name!r}" if name else "a column without a name" for name in shown]
+        self.columns = sorted(set(self.columns).difference(columns))
+
+    def _label_candidates(self, worded: list[int]) -> list[int]:
+        """Columns of words and, beside DEL and INS, the two of small numbers. A 5' base goes before a 3'."""
+        candidates = worded[:_MOST_CANDIDATES]
+        if any({cell.upper() for cell in self._text(column)} == _INDEL_KINDS for column in candidates):
+            values = self.grid.values[self.rows]
+            small = [
+                i for i in self.columns if i not in worded and 0 < np.nan_to_num(values[:, i]).max() <= 5
+            ]
+            small.sort(key=lambda column: not self.grid.words[self.rows, column].any())
+            candidates += [column for column in small[:2] if set(self._text(column)) <= _INDEL_SIZES]
+        return sorted(candidates, key=lambda column: bool(_FOLLOWING_BASE.search(self.grid.name(column))))
+
+    def _check_agreement(self, reading: Reading, candidates: list[int]) -> None:
+        """A table that labels its rows twice may have had only one of the two sorted."""
+        others = [column for place, column in enumerate(candidates) if place not in reading.columns]
+        second = recognise([self._text(column) for column in others])
+        if second and second.name == reading.name and not (second.faults or reading.faults):
+            for place in np.flatnonzero(np.array(reading.labels) != np.array(second.labels))[:1]:
+                raise InputError(
+                    f"The label columns disagree: one row is both {reading.spelt[place]!r} and "
+                    f"{second.spelt[place]!r}. Remove the column that is wrong."
+                )
+
+    def _free_labels(self, worded: list[int]) -> tuple[list[str], list[int]]:
+        """Labels of no standard set are the leading columns of words, as they were typed."""
+        leading = [column for place, column in enumerate(self.columns) if self._is_lead(place, worded)]
+        named = [column for column in leading if not self.grid.is_row_numbers(column)] or leading[:1]
+        if not named:
+            raise InputError(
+                "Neither the first column nor the header holds channel labels, such as A[C>A]A. "
+                "Add them: channels are never matched by position."
+            )
+        return _joined([self._text(column) for column in named]), named
+
+    def _is_lead(self, place: int, worded: list[int]) -> bool:
+        if place >= _MOST_CANDIDATES:
+            return False
+        first, *others = self.columns[: place + 1]
+        return (first in worded or self.grid.is_row_numbers(first)) and set(others) <= set(worded)
+
+    def _in_rows(self, channels: list[str], label_columns: list[int]) -> pd.DataFrame:
+        self.columns = [column for column in self.columns if column not in label_columns]
+        self._ignore([column for column in self.columns if self._is_annotation(column, min(label_columns))])
+        samples = [self.grid.name(column) for column in self.columns]
+        values = self.grid.counts(
+            self.rows, self.columns, lambda row, column: f"{channels[row]} in sample {samples[column]!r}"
+        )
+        return pd.DataFrame(values, channels, samples)
+
+    def _is_annotation(self, column: int, first_label: int) -> bool:
+        if np.isnan(self.grid.values[self.rows, column]).all():
+            return bool(self.grid.words[self.rows, column].any())
+        return column < first_label and (not self.grid.name(column) or self.grid.is_row_numbers(column))
+
+    def _in_columns(self) -> pd.DataFrame | None:
+        lines, rows = self._header_lines()
+        with_numbers = ~np.isnan(self.grid.values[rows]).all(axis=0) | ~self.grid.words[rows].any(axis=0)
+        columns = [column for column in self.columns if with_numbers[column]]
+        texts = [[line[column] for column in columns] for line in lines]
+        if not (reading := recognise(texts)):
+            return None
+        self.shape, self.rows = "with samples in rows", rows
+        if is_another_set(reading, texts):
+            ids = [column for column in columns[:1] if column == 0]
+            channels = _joined(texts)[len(ids) :]
+        else:
+            strangers = set(reading.strangers)
+            ids = [i for i, label in zip(columns, reading.labels, strict=True) if label in strangers]
+            ids = ids if not reading.missing else [column for column in ids if column == 0]
+            texts = [[line[column] for column in columns if column not in ids] for line in lines]
+            channels = (recognise(texts) or reading).check()
+        columns = [column for column in columns if column not in ids]
+        samples = self._sample_ids(sorted(set(self.columns).difference(columns)))
+        values = self.grid.counts(rows, columns, lambda row, at: f"{channels[at]} in sample {samples[row]!r}")
+        return pd.DataFrame(values.T, channels, samples)
+
+    def _header_lines(self) -> tuple[list[list[str]], np.ndarray]:
+        """The header, with the rows under it that continue its labels, and the remaining rows."""
+        extra = 0
+        while extra < min(3, len(self.rows) - 1) and self.grid.words[self.rows[extra]].mean() > 0.5:
+            extra += 1
+        if extra and sum(name[:3].upper() in _INDEL_KINDS for name in self.grid.header[0]) > 2:
+            extra = 3
+        columns = [self.grid.text(column) for column in range(len(self.grid.header[0]))] if extra else []
+        under = [[cells[row] for cells in columns] for row in self.rows[:extra]]
+        return [*self.grid.header, *under], self.rows[extra:]
+
+    def _sample_ids(self, others: list[int]) -> list[str]:
+        """The column that is named as sample ids, or else the first that could be."""
+        if not others:
+            raise InputError("The samples have no names. Add a first column of sample ids.")
+
+        def unlikeliness(column: int) -> tuple[bool, bool, bool]:
+            cells = self._text(column)
+            named = _SAMPLE_IDS.fullmatch(self.grid.name(column))
+            return not named, self.grid.is_row_numbers(column), len(set(cells)) <= len(cells) / 2
+
+        chosen = min(others, key=unlikeliness)
+        self._ignore([column for column in others if column != chosen])
+        return self._text(chosen)
+
+    def _long(self, worded: list[int], candidates: list[int]) -> pd.DataFrame | None:
+        """A row for each sample and channel. A pair without a row has no mutations."""
+        ids = [column for column in self.columns if _SAMPLE_IDS.fullmatch(self.grid.name(column))][:1]
+        if not ids:
+            return None
+        labels = [i for i in candidates if i not in ids and not self.grid.is_row_numbers(i)]
+        rest = [i for i in self.columns if i not in (*worded, *candidates, *ids) and self.grid.name(i)]
+        if not labels or len(rest) != 1:
+            return None
+        samples = self._text(ids[0])
+        keys = pd.MultiIndex.from_arrays([*map(self._text, labels), samples])
+        spelt = _joined([self._text(column) for column in labels])
+        values = self.grid.counts(self.rows, rest, lambda row, _: f"{spelt[row]} in sample {samples[row]!r}")
+        if keys.has_duplicates:
+            row = keys.duplicated().argmax()
+            raise InputError(f"Sample {samples[row]!r} has {spelt[row]} repeated. Give each count once.")
+        wide = pd.Series(values[:, 0], keys).unstack(fill_value=0)
+        self.shape = "with a row for each sample and channel"
+        return _Layout(Grid.from_frame(wide.rename_axis(list(map(self.grid.name, labels))))).read()

@@ -114,25 +114,24 @@ def repeated(names: Iterable[str]) -> list[str]:
 
 def canonical_labels(labels: Iterable[str]) -> list[str]:
     """The labels of a whole catalogue in COSMIC's spelling. Those of no standard set stay as they are."""
-    spelt = [str(label).strip() for label in labels]
-    reading = recognise([spelt])
-    return reading.check() if reading else spelt
+    columns = [[str(label).strip() for label in labels]]
+    reading = recognise(columns)
+    return reading.check() if reading and not is_another_set(reading, columns) else columns[0]
 
 
 def recognise(columns: Sequence[Sequence[str]]) -> Reading | None:
-    """The best reading of some of these columns, in any order, as a standard set; None if none comes close."""
+    """The best reading of some of these columns, in any order; None if they do not hold channel labels."""
     readings: list[Reading] = []
     for size in range(1, _MOST_LABEL_COLUMNS + 1):
         for chosen in permutations(range(len(columns)), size):
             readings += _readings(columns, chosen)
         if any(reading.faults == 0 for reading in readings):
             break
-    # Swapping the reference and the new allele also gives a whole set, but one with every base as a reference.
-    best = min(readings, key=lambda reading: (reading.faults, reading.reference_alleles), default=None)
-    return None if best is None or _is_another_set(best, columns) else best
+    # Swapping the old and the new allele also gives a whole set, but one with every base as a reference.
+    return min(readings, key=lambda reading: (reading.faults, reading.reference_alleles), default=None)
 
 
-def _is_another_set(reading: Reading, columns: Sequence[Sequence[str]]) -> bool:
+def is_another_set(reading: Reading, columns: Sequence[Sequence[str]]) -> bool:
     """Many extra channels (SBS288, ID96, both strands kept apart) are a design. A few are a mistake."""
     rows = len(reading.labels)
     if len(reading.strangers) > rows / 10:

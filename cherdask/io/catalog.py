@@ -1,0 +1,107 @@
+"""Catalogues of mutation counts, and tables of reference signatures, as files."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cherdask.channels import as_catalog
+from cherdask.channels.counts import Groups
+from cherdask.channels.grid import Grid
+from cherdask.channels.layout import channels_by_samples
+from cherdask.channels.spellings import listed
+from cherdask.errors import InputError
+from cherdask.io.limits import check_memory
+from cherdask.io.locations import Location, locate
+from cherdask.io.results import write_table
+from cherdask.io.table import Table, read_table
+
+logger = logging.getLogger(__name__)
+
+_BYTES_PER_CELL = 80
+_GROUP_COLUMNS = ("group", "groups", "cancer type", "tumor type", "tumour type", "type", "tissue", "cohort")
+
+
+def read_catalog(
+    path: Location, *, groups: Location | Groups | None = None, sheet: str | None = None
+) -> xr.Dataset:
+    """Read counts by channel and sample, or a table of reference signatures, matching channels by label.
+
+    `groups` is a table of samples and their groups, or a mapping. `sheet` names a workbook's sheet.
+    """
+    table = read_table(path if sheet is None else f"{os.fspath(path)}#{sheet}")
+    grid = _grid(table)
+    with _naming(table.name):
+        counts, understood = channels_by_samples(grid)
+    blamed = table.name
+    if isinstance(groups, str | os.PathLike):
+        blamed, groups = os.fspath(groups), _read_groups(read_table(groups), list(counts.columns))
+    with _naming(blamed):
+        catalog = as_catalog(counts, groups=groups)
+    record = [f"{table.name}: {line}" for line in (*understood, *(f"Also {note}." for note in table.notes))]
+    for line in record:
+        logger.info(line)
+    return catalog.assign_attrs(record=record)
+
+
+def check_target(out: Location, *, inputs: Iterable[Location], overwrite: bool) -> None:
+    """Refuse, before any work is done, to write over an input or over a file that is to be kept."""
+    filesystem, target = locate(out)
+    if target in [locate(source)[1] for source in inputs]:
+        raise InputError(f"{out} is one of the input files. Give another --out.")
+    if filesystem.isdir(target):
+        raise InputError(f"{out} is a folder. Give --out the name of a file, such as catalog.tsv.")
+    if filesystem.exists(target) and not overwrite:
+        raise InputError(f"{out} already exists. Give another --out, or replace it with --overwrite.")
+
+
+def write_catalog(catalog: xr.Dataset, out: Location) -> None:
+    """Whole counts, in the layout that SigProfiler reads."""
+    frame = pd.DataFrame(catalog["counts"].to_pandas()).astype(int)
+    write_table(frame.reset_index(names="MutationType"), out)
+
+
+@contextmanager
+def _naming(file: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
+
+
+def _grid(table: Table) -> Grid:
+    check_memory(_BYTES_PER_CELL * len(table) * len(table.header), f"Reading {table.name}")
+    values, bounds, words = table.parse(range(len(table.header)))
+    return Grid([table.header], np.where(bounds, np.nan, values), words | bounds, table.text, table.rows)
+
+
+def _read_groups(table: Table, samples: Sequence[str]) -> pd.Series:
+    """The column that names most samples holds the ids. A header that names one is really a first row."""
+    known = {name.casefold() for sample in samples for name in (sample, sample.rpartition("::")[2])}
+    columns = range(len(table.header))
+    matches = [len(known.intersection(cell.casefold() for cell in table.text(column))) for column in columns]
+    if not any(matches):
+        raise InputError(
+            f"{table.name} names none of the catalogue's samples ({listed(samples, 3)}). "
+            "Give a table with a column of sample ids and a column of groups."
+        )
+    ids = int(np.argmax(matches))
+    others = [column for column in columns if column != ids]
+    others = [column for column in others if table.header[column]] or others
+    group = table.find("group")
+    if group is None:
+        named = [column for column in map(table.find, _GROUP_COLUMNS) if column in others]
+        choices = others if len(others) == 1 else named
+        if len(choices) != 1:
+            raise InputError(
+                f"{table.name}: which column holds the groups? It has {listed(table.header)}. "
+                "Name that column 'group'."
+            )
+        group = choices[0]
+    first = [table.header] if table.header[ids].casefold() in known else []
+    cells = [[*(row[column] for row in first), *table.text(column)] for column in (group, ids)]
+    return pd.Series(cells[0], cells[1], dtype=object)
