@@ -1,36 +1,175 @@
-"""Runs of *K-means: many k-means samplings that vote on one partition."""
+"""Runs of *K-means: many Hartigan-Wong samplings that vote on one partition."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 
 from cherdask.errors import InputError
+from cherdask.runtime import simd
 from cherdask.runtime.seeds import generator
-from cherdask.starkmeans import kernel
+from cherdask.starkmeans import kernel_coordinates, kernel_distances, kernel_starts, kernel_votes
+
+# The table of distances is used up to these limits, and coordinates beyond them.
+TABLE_POINTS = 2048  # the table grows with the square of this
+TABLE_CLUSTERS = 128  # a cluster's number displaces low bits of its cost
+TABLE_RANGE = 1e5  # the largest squared distance over the smallest: float32 sums must resolve both
+MEMORY_LIMIT = 4 * 2**30  # bytes that one run may need
+
+Sampler = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def prepare(points: np.ndarray) -> dict[str, np.ndarray]:
-    """What all runs on these points share."""
-    points = np.ascontiguousarray(points, dtype=np.float64)
-    return {"points": points, "distinct": np.array(len(np.unique(points, axis=0)))}
+    """What all runs on these points share. It is computed once, so that every worker has the same numbers."""
+    points = np.asarray(points, dtype=np.float64)
+    if points.size == 0 or not np.isfinite(points).all():
+        raise InputError("K-means needs at least one row and one column, and no missing or infinite values.")
+    rows, examples, row_of = np.unique(points, axis=0, return_index=True, return_inverse=True)
+    rows = _rescaled(rows)
+    rows = _rescaled(rows - np.median(rows, axis=0))
+    row_of = row_of.ravel().astype(np.uint32)
+    prepared = {"rows": rows, "row_of": row_of, "examples": examples.astype(np.uint32)}
+    if len(rows) > 1 and len(points) <= TABLE_POINTS:
+        squares = pdist(rows, "sqeuclidean")
+        if squares.max() < TABLE_RANGE * squares.min():
+            prepared["distances"] = squareform(squares.astype(np.float32))[np.ix_(row_of, row_of)]
+    return prepared
 
 
 def run_partitions(
     prepared: dict[str, np.ndarray], clusters: int, tries: int, seed: int, first: int, count: int
 ) -> dict[str, np.ndarray]:
-    """The partitions of runs `first` to `first + count`, and how many samplings of each hit a cap."""
-    points = prepared["points"]
-    if not 1 <= clusters <= prepared["distinct"]:
-        raise InputError(f"Ask for 1 to {prepared['distinct']} clusters, the number of distinct rows.")
-    labels, capped = np.empty((count, len(points)), np.int16), np.empty(count, np.int64)
-    for run in range(count):
-        state = generator(seed, "k-means", first + run).integers(2**64, size=1, dtype=np.uint64)
-        votes = np.zeros((len(points), clusters))
-        capped[run] = kernel.run(points, clusters, tries, state, votes)
-        winners = (votes + votes.sum(0) / (votes.sum() + 1)).argmax(1)
-        _, firsts, inverse = np.unique(winners, return_index=True, return_inverse=True)
-        labels[run] = firsts.argsort().argsort()[inverse]
-    return {"labels": labels, "capped": capped}
+    """Do `count` runs from number `first` on. A run's result does not depend on which others are done with it.
+
+    Returns "labels" (runs × points, numbered from 0 by first appearance) and "capped", the number of each
+    run's searches that a cap ended, the search of its stack included.
+    """
+    _check(prepared, clusters, tries)
+    # Arrays can reach a worker read-only, and numba would compile again for those.
+    prepared = prepared | {"row_of": prepared["row_of"].copy()}
+    row_of, rows = prepared["row_of"], len(prepared["rows"])
+    key = generator(seed, "k-means starts").integers(2**64, dtype=np.uint64)
+    labels, capped = np.zeros((count, len(row_of)), np.uint16), np.zeros(count, np.int64)
+    if clusters > 1 and tries == 1:
+        starts = draw_starts(key, range(first, first + count), range(1), row_of, rows, clusters)
+        labels, capped[:] = sampler(prepared, clusters)(starts)
+    elif clusters > 1:
+        sample, ballot = sampler(prepared, clusters), Ballot(_padded(prepared["rows"][row_of]), clusters)
+        for place, run in enumerate(range(first, first + count)):
+            draw = partial(draw_starts, key, range(run, run + 1), clusters=clusters)
+            samplings, samplings_capped = sample(draw(range(tries), row_of, rows))
+            labels[place], stack_capped = ballot.elect(samplings, partial(draw, range(tries, tries + 1)))
+            capped[place] = np.count_nonzero(samplings_capped) + stack_capped
+    kernel_votes.renumber(labels, np.empty(clusters, np.int64))
+    return {"labels": labels.view(np.int16), "capped": capped}
 
 
 def run_cost(channels: int, dimensions: int, clusters: int, tries: int) -> float:
     """Rough seconds per run, for sizing batches."""
-    return 5e-9 * channels * clusters * tries
+    if channels <= TABLE_POINTS and clusters <= TABLE_CLUSTERS:
+        sampling = channels * (2e-10 * channels + 1.5e-9 * clusters)
+    else:
+        sampling = _coordinate_cost(channels, dimensions, clusters)
+    # About a twentieth of the stack's rows are distinct for 96 channels, and nearly all for 1,536.
+    stack = 1e-4 + min(1.0, channels / 1536) * _coordinate_cost(tries * clusters, dimensions, clusters)
+    return tries * sampling + (stack if tries > 1 else 0.0)
+
+
+def draw_starts(
+    key: np.uint64, runs: range, samplings: range, row_of: np.ndarray, rows: int, clusters: int
+) -> np.ndarray:
+    """The distinct rows that each of these samplings of each of these runs starts from."""
+    starts = np.empty((len(runs), len(samplings), clusters), np.uint32)
+    kernel_starts.draw(key, runs.start, samplings.start, row_of, rows, np.zeros(len(row_of), bool), starts)
+    return starts.reshape(-1, clusters)
+
+
+def sampler(prepared: dict[str, np.ndarray], clusters: int) -> Sampler:
+    """A function from starts (samplings × clusters) to each sampling's labels and whether a cap ended it."""
+    if "distances" not in prepared or clusters > TABLE_CLUSTERS:
+        return _coordinate_sampler(_padded(prepared["rows"]), prepared["row_of"], clusters)
+    search = kernel_distances.search(prepared["distances"], clusters)
+    settle = partial(_settle, kernel_distances.settle, search, len(prepared["row_of"]))
+    return lambda starts: settle(prepared["examples"].take(starts))
+
+
+class Ballot:
+    """Turns the samplings of a run into one partition."""
+
+    def __init__(self, points: np.ndarray, clusters: int) -> None:
+        self.points, self.clusters = points, clusters
+        self.marks = generator(0, "fingerprints").integers(2**63, size=len(points))
+
+    def elect(
+        self, labels: np.ndarray, draw: Callable[[np.ndarray, int], np.ndarray]
+    ) -> tuple[np.ndarray, bool]:
+        """Align the labels by clustering their centres, and give each point the cluster it landed in most."""
+        clusters = self.clusters
+        rows, row_of, firsts = self._stack(labels)
+        aligned, capped = _coordinate_sampler(rows, row_of, clusters)(draw(row_of, len(rows)))
+        landings = np.bincount(row_of * clusters + aligned[0], minlength=len(rows) * clusters)
+        votes = np.zeros((clusters, len(self.points)), np.int64)
+        kernel_votes.vote(labels, firsts, landings.reshape(-1, clusters), votes)
+        # A tie goes to the cluster with the most votes in all, and then to the first.
+        precedence = np.argsort(-votes.sum(axis=1), kind="stable")
+        return precedence[votes[precedence].argmax(axis=0)], capped[0]
+
+    def _stack(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The distinct centres, the row of every centre among them, and the first centre of each row."""
+        centres = len(labels) * self.clusters
+        row_of, firsts = np.empty((2, centres), np.uint32)
+        slots, prints = np.zeros(2 << centres.bit_length(), np.uint32), np.zeros(centres, np.int64)
+        distinct = kernel_votes.identify(labels, self.marks, slots, prints, row_of, firsts)
+        rows = simd.padded((distinct, self.points.shape[1]), np.float64, kernel_coordinates.LANES)
+        kernel_votes.average(
+            self.points, labels, self.clusters, firsts, np.empty(len(self.points), np.uint32), rows
+        )
+        return rows, row_of, firsts
+
+
+def _coordinate_sampler(rows: np.ndarray, row_of: np.ndarray, clusters: int) -> Sampler:
+    return partial(
+        _settle, kernel_coordinates.settle, kernel_coordinates.search(rows, row_of, clusters), len(row_of)
+    )
+
+
+def _settle(
+    settle: Callable, search: tuple, points: int, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    labels, capped = np.empty((len(starts), points), np.uint16), np.empty(len(starts), bool)
+    settle(search, starts, labels, capped)
+    return labels, capped
+
+
+def _coordinate_cost(points: int, dimensions: int, clusters: int) -> float:
+    return points * (2e-7 + 5e-10 * clusters * (dimensions + 30))
+
+
+def _rescaled(values: np.ndarray) -> np.ndarray:
+    """Bring the largest value near 1, by a power of two so that nothing is rounded."""
+    return np.ldexp(values, -np.frexp(np.abs(values).max())[1])
+
+
+def _padded(values: np.ndarray) -> np.ndarray:
+    wider = simd.padded(values.shape, np.float64, kernel_coordinates.LANES)
+    wider[:, : values.shape[1]] = values
+    return wider
+
+
+def _check(prepared: dict[str, np.ndarray], clusters: int, tries: int) -> None:
+    rows, dimensions = prepared["rows"].shape
+    if not 1 <= clusters <= rows:
+        raise InputError(
+            f"There are {rows:,} distinct rows: ask for 1 to {rows:,} clusters, not {clusters:,}."
+        )
+    if tries < 1:
+        raise InputError(f"A run needs at least one try, not {tries}.")
+    bounds = 16 * rows * clusters
+    each_try = 2 * len(prepared["row_of"]) + clusters * (8 * dimensions + 24 * clusters + 100)
+    needed = bounds + (tries * each_try if tries > 1 else 0)
+    if needed > MEMORY_LIMIT:
+        raise InputError(
+            f"A run of {tries:,} tries with {clusters:,} clusters could need {needed / 2**30:,.1f} GiB, and the "
+            f"limit is {MEMORY_LIMIT // 2**30} GiB. Ask for fewer tries or fewer clusters."
+        )

@@ -1,0 +1,214 @@
+"""Explicit vectors for numba kernels.
+
+A vector has a fixed number of lanes, and LLVM maps it to whatever registers the CPU has. Arithmetic,
+comparisons, `&` and `|` work lane by lane, and a scalar operand is copied to every lane. Nothing is fused or
+reordered, so all CPUs round alike. Indices are not checked: pad arrays with `padded`.
+
+numba's cache does not notice edits to this file: delete the kernels' `__pycache__` after making one.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+CACHE_LINE = 64
+_INDEX = ir.IntType(32)
+_ARITHMETIC = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
+_BITWISE = {operator.and_: "and_", operator.or_: "or_"}
+_COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.eq: "==", operator.ge: ">="}
+
+
+def padded(shape: tuple[int, ...], dtype: type, lanes: int) -> np.ndarray:
+    """Zeros that start on a cache line, with the last axis rounded up to whole vectors."""
+    shape = (*shape[:-1], -(-shape[-1] // lanes) * lanes)
+    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
+
+
+class Vector(types.Type):
+    """Lanes of floats, unsigned integers or booleans."""
+
+    def __init__(self, dtype: types.Type, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+class _Emitter:
+    """Writes the instructions of one operation."""
+
+    def __init__(self, context: Any, builder: ir.IRBuilder, signature: Any, values: tuple) -> None:
+        self.context, self.builder, self.values = context, builder, values
+        self.types = signature.args
+        self.result = context.get_value_type(signature.return_type)
+
+    def scalar(self, position: int, dtype: types.Type) -> ir.Value:
+        return self.context.cast(self.builder, self.values[position], self.types[position], dtype)
+
+    def vector(self, position: int, like: Vector) -> ir.Value:
+        if isinstance(self.types[position], Vector):
+            return self.values[position]
+        empty = self.context.get_value_type(like)(ir.Undefined)
+        single = self.builder.insert_element(empty, self.scalar(position, like.dtype), _INDEX(0))
+        return self.pick(single, [0] * like.lanes)
+
+    def pick(self, value: ir.Value, lanes: range | list[int]) -> ir.Value:
+        return self.builder.shuffle_vector(value, value, ir.VectorType(_INDEX, len(lanes))(list(lanes)))
+
+    def address(self, vector: Vector) -> ir.Value:
+        """Where the first argument, an array, has the element that the second one indexes."""
+        array = self.context.make_array(self.types[0])(self.context, self.builder, self.values[0])
+        kinds, parts = [self.types[1]], [self.values[1]]
+        if isinstance(kinds[0], types.BaseTuple):
+            kinds, parts = list(kinds[0]), cgutils.unpack_tuple(self.builder, parts[0])
+        index = [
+            self.context.cast(self.builder, *part, types.intp) for part in zip(parts, kinds, strict=True)
+        ]
+        pointer = cgutils.get_item_pointer(self.context, self.builder, self.types[0], array, index)
+        return self.builder.bitcast(pointer, self.context.get_value_type(vector).as_pointer())
+
+    def apply(self, operation: Callable, dtype: types.Type, left: ir.Value, right: ir.Value) -> ir.Value:
+        floats = isinstance(dtype, types.Float)
+        if operation in (min, max):
+            first = self.apply(operator.lt if operation is min else operator.ge, dtype, left, right)
+            return self.builder.select(first, left, right)
+        if operation in _COMPARISONS:
+            compare = self.builder.fcmp_ordered if floats else self.builder.icmp_unsigned
+            return compare(_COMPARISONS[operation], left, right)
+        return getattr(self.builder, "f" * floats + (_ARITHMETIC | _BITWISE)[operation])(left, right)
+
+    def lanewise(self, operation: Callable) -> ir.Value:
+        vector = self.types[0]
+        return self.apply(operation, vector.dtype, self.values[0], self.vector(1, vector))
+
+    def fold(self, operation: Callable) -> ir.Value:
+        value = self.values[0]
+        while (half := value.type.count // 2) > 0:
+            halves = self.pick(value, range(half)), self.pick(value, range(half, 2 * half))
+            value = self.apply(operation, self.types[0].dtype, *halves)
+        return self.builder.extract_element(value, _INDEX(0))
+
+
+def _emit(instructions: Callable[[_Emitter], Any]) -> Callable:
+    return lambda *arguments: instructions(_Emitter(*arguments))
+
+
+def _define(operation: Callable) -> None:
+    @infer_global(operation)
+    class Typing(AbstractTemplate):
+        def generic(self, operands: tuple, _: dict) -> Any:
+            left = operands[0]
+            if not isinstance(left, Vector):
+                return None
+            return (Vector(types.boolean, left.lanes) if operation in _COMPARISONS else left)(*operands)
+
+    for right in (Vector, types.Number):
+        lower_builtin(operation, Vector, right)(_emit(lambda e: e.lanewise(operation)))
+
+
+for _operation in _ARITHMETIC | _BITWISE | _COMPARISONS:
+    _define(_operation)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """The `lanes` elements from `array[index]` on. Here and below, `lanes` is a constant."""
+    vector = Vector(array.dtype, lanes.literal_value)
+    return vector(array, index, lanes), _emit(lambda e: e.builder.load(e.address(vector), align=1))
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write the lanes from `array[index]` on."""
+
+    def write(e: _Emitter) -> ir.Value:
+        e.builder.store(e.values[2], e.address(vector), align=1)
+        return e.context.get_dummy_value()
+
+    return types.none(array, index, vector), _emit(write)
+
+
+@intrinsic(prefer_literal=True)
+def full(_: Any, lanes: Any, value: Any) -> Any:
+    """The value in every lane."""
+    vector = Vector(types.unliteral(value), lanes.literal_value)
+    return vector(lanes, value), _emit(lambda e: e.vector(1, vector))
+
+
+@intrinsic(prefer_literal=True)
+def arange(_: Any, lanes: Any) -> Any:
+    """0, 1, 2 and so on, as uint32."""
+    count = lanes.literal_value
+    return Vector(types.uint32, count)(lanes), _emit(lambda e: e.result(list(range(count))))
+
+
+@intrinsic
+def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes where the mask holds, and `other` elsewhere. One of the two may be a scalar."""
+    vector = chosen if isinstance(chosen, Vector) else other
+    select = _emit(lambda e: e.builder.select(e.values[0], e.vector(1, vector), e.vector(2, vector)))
+    return vector(mask, chosen, other), select
+
+
+@intrinsic
+def minimum(_: Any, left: Any, right: Any) -> Any:
+    return left(left, right), _emit(lambda e: e.lanewise(min))
+
+
+@intrinsic
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    return left(left, right), _emit(lambda e: e.lanewise(max))
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a power of two of lanes."""
+    return vector.dtype(vector), _emit(lambda e: e.fold(operator.add))
+
+
+@intrinsic
+def smallest(_: Any, vector: Any) -> Any:
+    """The least of a power of two of lanes."""
+    return vector.dtype(vector), _emit(lambda e: e.fold(min))
+
+
+@intrinsic
+def lane(_: Any, vector: Any, number: Any) -> Any:
+    """The value in one lane."""
+    return vector.dtype(vector, number), _emit(lambda e: e.builder.extract_element(*e.values))
+
+
+@intrinsic
+def reinterpret(_: Any, vector: Any) -> Any:
+    """The bits of float32 lanes as uint32, or the reverse."""
+    other = Vector({types.float32: types.uint32, types.uint32: types.float32}[vector.dtype], vector.lanes)
+    return other(vector), _emit(lambda e: e.builder.bitcast(e.values[0], e.result))
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """The mask as an integer, with lane 0 in the lowest bit."""
+    packed = ir.IntType(mask.lanes)
+    return types.int64(mask), _emit(
+        lambda e: e.builder.zext(e.builder.bitcast(e.values[0], packed), e.result)
+    )
+
+
+@intrinsic
+def lowest_bit(_: Any, number: Any) -> Any:
+    """The position of the lowest set bit. There must be one."""
+    return number(number), _emit(lambda e: e.builder.cttz(e.values[0], cgutils.true_bit))

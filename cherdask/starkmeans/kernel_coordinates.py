@@ -1,0 +1,195 @@
+"""Hartigan-Wong k-means on float64 coordinates: for the stack of centres, and for many or ill-scaled points.
+
+Points with equal values share one row, and with it the distances measured so far. A centre that has
+travelled a path of length t since then is nearer or farther by at most t, which settles most visits without
+a new measurement. The bounds only spare work: points still move one at a time, as they would without them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cherdask.runtime import simd
+from cherdask.runtime.jit import kernel
+from cherdask.starkmeans.kernel_limits import FULL_PASSES, QUICK_PASSES
+
+LANES = 4
+RELUCTANCE = 1 + 1e-10  # keeps rounding from turning an exact tie into an endless exchange
+
+step = kernel(forceinline=True, no_cpython_wrapper=True, _nrt=False)
+
+
+class Search(NamedTuple):
+    """The state of one sampling. Distances are not squared here, so that they obey the triangle inequality."""
+
+    rows: np.ndarray  # distinct rows × dimensions, padded
+    row_of: np.ndarray  # per point
+    own: np.ndarray  # per point: its cluster
+    second: np.ndarray  # per point: its second choice
+    nearest: np.ndarray  # per row: its two nearest starts
+    copies: np.ndarray  # per row: how many points have it
+    centres: np.ndarray  # clusters × dimensions, padded
+    size: np.ndarray  # per cluster
+    travel: np.ndarray  # per cluster, padded: the length of its centre's path
+    leave: np.ndarray  # per cluster: √(size / (size - 1)), or 0 for a last point, which never moves
+    join: np.ndarray  # per cluster, padded: √(size / (size + 1)), with reluctance
+    floor: np.ndarray  # rows × clusters, padded: the distance is at least this less `travel`
+    ceiling: np.ndarray  # rows × clusters, padded: the distance is at most this plus `travel`
+
+
+def search(rows: np.ndarray, row_of: np.ndarray, clusters: int) -> Search:
+    """Working memory for any number of samplings, one after another. `rows` is padded to whole vectors."""
+    own, second = np.empty((2, len(row_of)), np.uint32)
+    nearest, copies = np.empty((len(rows), 2), np.uint32), np.empty(len(rows))
+    centres = simd.padded((clusters, rows.shape[1]), np.float64, LANES)
+    size, travel, leave, join = simd.padded((4, clusters), np.float64, LANES)
+    join[clusters:] = np.nan  # padding never compares as a rival
+    floor, ceiling = simd.padded((2, len(rows), clusters), np.float64, LANES)
+    return Search(
+        rows, row_of, own, second, nearest, copies, centres, size, travel, leave, join, floor, ceiling
+    )
+
+
+@step
+def _distance(s: Search, row: int, cluster: int) -> float:
+    """Measure from a row to a centre, and reset the bounds."""
+    squares = simd.full(LANES, 0.0)
+    for block in range(0, s.rows.shape[1], LANES):
+        gap = simd.load(s.rows, (row, block), LANES) - simd.load(s.centres, (cluster, block), LANES)
+        squares = squares + gap * gap
+    distance = np.sqrt(simd.total(squares))
+    s.floor[row, cluster] = distance + s.travel[cluster]
+    s.ceiling[row, cluster] = distance - s.travel[cluster]
+    return distance
+
+
+@step
+def _blend(s: Search, cluster: int, row: int, share: float) -> None:
+    """Take a centre a share of the way to a row, or away from it if the share is negative."""
+    for block in range(0, s.rows.shape[1], LANES):
+        centre = simd.load(s.centres, (cluster, block), LANES)
+        simd.store(
+            s.centres, (cluster, block), centre + (simd.load(s.rows, (row, block), LANES) - centre) * share
+        )
+
+
+@step
+def _resize(s: Search, cluster: int, size: float) -> None:
+    s.size[cluster] = size
+    s.leave[cluster] = np.sqrt(size / (size - 1)) if size > 1 else 0.0
+    s.join[cluster] = np.sqrt(size / (size + 1)) * RELUCTANCE
+
+
+@step
+def _find_nearest(s: Search, starts: np.ndarray) -> None:
+    for cluster in range(len(starts)):
+        s.size[cluster] = s.travel[cluster] = 0.0
+        for dimension in range(s.rows.shape[1]):
+            s.centres[cluster, dimension] = s.rows[starts[cluster], dimension]
+    for row in range(len(s.rows)):
+        least = next_least = np.inf
+        nearest = runner_up = 0
+        for cluster in range(len(starts)):
+            distance = _distance(s, row, cluster)
+            if row == starts[cluster]:
+                distance = -1.0  # even if rounding has made two starts equal, neither cluster is empty
+            if distance < least:
+                least, nearest, next_least, runner_up = distance, cluster, least, nearest
+            elif distance < next_least:
+                next_least, runner_up = distance, cluster
+        s.nearest[row, 0], s.nearest[row, 1], s.copies[row] = nearest, runner_up, 0
+
+
+@step
+def _assign(s: Search, starts: np.ndarray) -> None:
+    """Give every point its nearest start and its second nearest, and take the centres to the means."""
+    _find_nearest(s, starts)
+    for point in range(len(s.row_of)):
+        row = s.row_of[point]
+        s.own[point], s.second[point] = s.nearest[row, 0], s.nearest[row, 1]
+        s.copies[row] += 1
+    for row in range(len(s.rows)):
+        cluster = s.nearest[row, 0]
+        s.size[cluster] += s.copies[row]
+        _blend(s, cluster, row, s.copies[row] / s.size[cluster])
+    for cluster in range(len(starts)):
+        _resize(s, cluster, s.size[cluster])
+        s.travel[cluster] = _distance(s, starts[cluster], cluster)
+
+
+@step
+def _choose_second(s: Search, point: int) -> None:
+    """Make the best other cluster the point's second choice, measuring only those that could be."""
+    row, own, second = s.row_of[point], s.own[point], s.second[point]
+    least = (s.ceiling[row, second] + s.travel[second]) * s.join[second]
+    measured = False
+    for block in range(0, len(s.join), LANES):
+        floor = simd.load(s.floor, (row, block), LANES) - simd.load(s.travel, block, LANES)
+        rivals = simd.bits(floor * simd.load(s.join, block, LANES) < least)
+        rivals &= ~simd.bits((simd.arange(LANES) + block == own) | (simd.arange(LANES) + block == second))
+        while rivals:
+            rival = np.uint32(block + simd.lowest_bit(rivals))
+            rivals &= rivals - 1
+            if not measured:
+                least, measured = _distance(s, row, second) * s.join[second], True
+            cost = _distance(s, row, rival) * s.join[rival]
+            if cost < least:
+                least, s.second[point] = cost, rival
+
+
+@step
+def _offer(s: Search, point: int) -> bool:
+    """Move the point to its second choice if that pays. Returns whether it did."""
+    row, source, target = s.row_of[point], s.own[point], s.second[point]
+    least_cost = (s.floor[row, target] - s.travel[target]) * s.join[target]
+    if least_cost >= (s.ceiling[row, source] + s.travel[source]) * s.leave[source]:
+        return False
+    to_source, to_target = _distance(s, row, source), _distance(s, row, target)
+    if to_target * s.join[target] >= to_source * s.leave[source]:
+        return False
+    for cluster, change, distance in ((source, -1.0, to_source), (target, 1.0, to_target)):
+        _resize(s, cluster, s.size[cluster] + change)
+        _blend(s, cluster, row, change / s.size[cluster])
+        s.travel[cluster] += distance / s.size[cluster]
+    s.own[point], s.second[point] = target, source
+    return True
+
+
+@step
+def _full_pass(s: Search) -> bool:
+    """Offer every point its best other cluster. Returns whether any moved."""
+    moved = False
+    for point in range(len(s.row_of)):
+        if s.size[s.own[point]] > 1:
+            _choose_second(s, point)
+            moved |= _offer(s, point)
+    return moved
+
+
+@step
+def _quick_passes(s: Search) -> bool:
+    """Offer points their second choice until none takes it. Returns whether that came before the cap."""
+    last_mover = len(s.row_of) - 1
+    for _ in range(QUICK_PASSES):
+        for point in range(len(s.row_of)):
+            if _offer(s, point):
+                last_mover = point
+            elif point == last_mover:
+                return True
+    return False
+
+
+@kernel(_nrt=False)
+def settle(s: Search, starts: np.ndarray, labels: np.ndarray, capped: np.ndarray) -> None:
+    """Run one sampling from each row of `starts`, which names distinct rows."""
+    for sampling in range(len(starts)):
+        _assign(s, starts[sampling])
+        capped[sampling] = True
+        for _ in range(FULL_PASSES):
+            if not _full_pass(s):
+                capped[sampling] = False
+                break
+            if not _quick_passes(s):
+                break
+        for point in range(len(s.row_of)):
+            labels[sampling, point] = s.own[point]

@@ -1,0 +1,252 @@
+"""Hartigan-Wong k-means on a table of squared distances between points: the fast path for few points.
+
+No centre is ever formed. For cluster k of n points with centre c, `spread[k, i]` is n |x_i - c|². Point i
+would add spread / (n + 1) to the sum of squares by joining k, and saves spread / (n - 1) by leaving it. A move
+changes two rows of `spread`, each by the mover's row of distances and a constant.
+
+Points are judged a vector at a time, and the search jumps to the first that moves, so the moves and their
+order are those of visiting the points one by one.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cherdask.runtime import simd
+from cherdask.runtime.jit import kernel
+from cherdask.starkmeans.kernel_limits import FULL_PASSES, QUICK_PASSES
+
+LANES = 8
+WIDE = 32
+TILE = 96  # twelve AVX2 registers, and exactly the commonest set of channels
+NONE = np.uint32(2**32 - 1)  # no point or cluster, and a rank that loses to all others
+STAYS = np.float32(np.nan)  # the saving of a point that may not move: no cost compares below it
+ZERO = np.float32(0)
+RELUCTANCE = np.float32(1 + 1e-5)  # keeps rounding from turning an exact tie into an endless exchange
+
+step = kernel(forceinline=True, no_cpython_wrapper=True, _nrt=False)
+
+
+class Search(NamedTuple):
+    """The state of one sampling. Arrays over points are padded to whole tiles."""
+
+    distances: np.ndarray  # points × points
+    spread: np.ndarray  # clusters × points
+    own: np.ndarray  # per point: its cluster
+    second: np.ndarray  # per point: its second choice
+    saving: np.ndarray  # per point, in quick passes: what leaving its cluster saves
+    cost: np.ndarray  # per point, in quick passes: what joining its second choice costs
+    size: np.ndarray  # per cluster
+    leave: np.ndarray  # per cluster: 1 / (size - 1)
+    join: np.ndarray  # per cluster: 1 / (size + 1), with reluctance
+    head: np.ndarray  # per cluster: where the list of its first members starts
+    link: np.ndarray  # per point: the next in that list
+    reciprocal: np.ndarray  # 1 / n, with STAYS for n = 0, which holds a cluster's last point in place
+    tag: np.uint32  # the low bits of a float that are given up to carry a cluster's number
+
+
+def search(distances: np.ndarray, clusters: int) -> Search:
+    """Working memory for any number of samplings, one after another."""
+    points = len(distances)
+    table = simd.padded((points, points), np.float32, TILE)
+    table[:, :points] = distances
+    own, second, link = simd.padded((3, points), np.uint32, TILE)
+    saving, cost = simd.padded((2, points), np.float32, TILE)
+    saving[points:] = STAYS
+    size, head = np.zeros((2, clusters), np.uint32)
+    leave, join = np.zeros((2, clusters), np.float32)
+    spread = simd.padded((clusters, points), np.float32, TILE)
+    reciprocal = np.append(STAYS, 1 / np.arange(1, points + 2, dtype=np.float32))
+    tag = np.uint32(2 ** (clusters - 1).bit_length() - 1)
+    return Search(table, spread, own, second, saving, cost, size, leave, join, head, link, reciprocal, tag)
+
+
+@step
+def _ranked(s: Search, costs: Any, cluster: int) -> Any:
+    """Integers that sort as the costs do and end in the cluster's number, so one minimum finds both."""
+    return simd.reinterpret(costs) & (0x7FFFFFFF - s.tag) | cluster
+
+
+@step
+def _put(values: np.ndarray, point: int, value: int) -> None:
+    """Write one element as part of its vector: loading a vector just after a narrower store stalls."""
+    block = point & -LANES
+    mine = simd.arange(LANES) == point - block
+    simd.store(values, block, simd.where(mine, value, simd.load(values, block, LANES)))
+
+
+@step
+def _resize(s: Search, cluster: int, size: int) -> None:
+    s.size[cluster] = size
+    s.leave[cluster] = s.reciprocal[np.uint32(size - 1)]
+    s.join[cluster] = s.reciprocal[np.uint32(size + 1)] * RELUCTANCE
+
+
+@step
+def _assign(s: Search, starts: np.ndarray) -> None:
+    """Give every point its nearest start and its second nearest, and list each cluster's members."""
+    for block in range(0, len(s.own), WIDE):
+        nearest = runner_up = simd.full(WIDE, NONE)
+        for cluster in range(len(starts)):
+            rank = _ranked(s, simd.load(s.distances, (starts[cluster], block), WIDE), cluster)
+            runner_up = simd.minimum(runner_up, simd.maximum(nearest, rank))
+            nearest = simd.minimum(nearest, rank)
+        real = simd.arange(WIDE) + block < len(s.distances)
+        simd.store(s.own, block, simd.where(real, nearest & s.tag, NONE))
+        simd.store(s.second, block, runner_up & s.tag)
+    for cluster in range(len(starts)):
+        s.head[cluster] = NONE
+    for point in range(len(s.distances)):
+        cluster = s.own[point]
+        s.link[point] = s.head[cluster]
+        s.head[cluster] = point
+
+
+@step
+def _measure(s: Search, cluster: int) -> None:
+    """Fill a cluster's row of `spread`: the distances to its members, less its own sum of squares."""
+    size = 0
+    for tile in range(0, len(s.own), TILE):
+        sums, member, size = simd.full(TILE, ZERO), s.head[cluster], 0
+        while member != NONE:
+            sums = sums + simd.load(s.distances, (member, tile), TILE)
+            member, size = s.link[member], size + 1
+        simd.store(s.spread, (cluster, tile), sums)
+    _resize(s, cluster, size)
+    within = simd.full(WIDE, ZERO)
+    for block in range(0, len(s.own), WIDE):
+        inside = simd.load(s.own, block, WIDE) == cluster
+        within = within + simd.where(inside, simd.load(s.spread, (cluster, block), WIDE), ZERO)
+    squares = simd.total(within) * s.reciprocal[np.uint32(size)] * np.float32(0.5)
+    for tile in range(0, len(s.own), TILE):
+        simd.store(s.spread, (cluster, tile), simd.load(s.spread, (cluster, tile), TILE) - squares)
+
+
+@step
+def _transfer(s: Search, point: int, source: int, target: int) -> tuple[float, float]:
+    """Do the bookkeeping of a move, and return what it saves in the source and costs in the target."""
+    saving = s.spread[source, point] * s.leave[source]
+    cost = s.spread[target, point] * s.reciprocal[s.size[target] + 1]
+    _resize(s, source, s.size[source] - 1)
+    _resize(s, target, s.size[target] + 1)
+    _put(s.own, point, target)
+    _put(s.second, point, source)
+    return saving, cost
+
+
+@step
+def _full_move(s: Search, point: int, target: int) -> None:
+    source = s.own[point]
+    saving, cost = _transfer(s, point, source, target)
+    for block in range(0, len(s.own), WIDE):
+        mover = simd.load(s.distances, (point, block), WIDE)
+        simd.store(s.spread, (source, block), simd.load(s.spread, (source, block), WIDE) - mover + saving)
+        simd.store(s.spread, (target, block), simd.load(s.spread, (target, block), WIDE) + mover - cost)
+
+
+@step
+def _judge(s: Search, block: int) -> tuple[Any, Any]:
+    """For a vector of points: the rank of the best other cluster, and the saving of leaving their own."""
+    own = simd.load(s.own, block, LANES)
+    best, saving = simd.full(LANES, NONE), simd.full(LANES, STAYS)
+    for cluster in range(len(s.size)):
+        spread = simd.load(s.spread, (cluster, block), LANES)
+        inside = own == cluster
+        best = simd.minimum(best, simd.where(inside, NONE, _ranked(s, spread * s.join[cluster], cluster)))
+        saving = simd.where(inside, spread * s.leave[cluster], saving)
+    return best, saving
+
+
+@step
+def _full_pass(s: Search) -> bool:
+    """Offer every point its best other cluster. Returns whether any moved."""
+    moved = False
+    lanes = simd.arange(LANES)
+    for block in range(0, len(s.distances), LANES):
+        done = 0
+        while done < LANES:
+            best, saving = _judge(s, block)
+            waiting = lanes >= done
+            movers = simd.bits(waiting & (simd.reinterpret(best | s.tag) < saving))
+            mover = simd.lowest_bit(movers | 1 << LANES)
+            visited = waiting & (lanes < mover) & (saving == saving)  # STAYS is unequal to itself
+            simd.store(s.second, block, simd.where(visited, best & s.tag, simd.load(s.second, block, LANES)))
+            if not movers:
+                break
+            _full_move(s, np.uint32(block + mover), np.uint32(simd.lane(best, mover) & s.tag))
+            moved, done = True, mover + 1
+    return moved
+
+
+@step
+def _first_mover(s: Search) -> int:
+    """Price every point's second choice, and return the first point that it pays to move, or NONE."""
+    for point in range(len(s.distances)):
+        own, second = s.own[point], s.second[point]
+        s.saving[point] = s.spread[own, point] * s.leave[own]
+        s.cost[point] = s.spread[second, point] * s.join[second]
+    first = simd.full(LANES, NONE)
+    for block in range(0, len(s.own), LANES):
+        pays = simd.load(s.cost, block, LANES) < simd.load(s.saving, block, LANES)
+        first = simd.minimum(first, simd.where(pays, simd.arange(LANES) + block, NONE))
+    return simd.smallest(first)
+
+
+@step
+def _quick_move(s: Search, point: int) -> int:
+    """Move a point to its second choice and reprice all points. Returns the next to move, or this one."""
+    source, target = s.own[point], s.second[point]
+    saved, spent = _transfer(s, point, source, target)
+    leave_source, join_source = s.leave[source], s.join[source]
+    leave_target, join_target = s.leave[target], s.join[target]
+    # Unsigned, so that earlier points wrap round to the end of the queue, and this one to NONE.
+    turn, first = simd.arange(LANES) - (point + 1), simd.full(LANES, NONE)
+    for block in range(0, len(s.own), LANES):
+        mover = simd.load(s.distances, (point, block), LANES)
+        to_source = simd.load(s.spread, (source, block), LANES) - mover + saved
+        to_target = simd.load(s.spread, (target, block), LANES) + mover - spent
+        own, second = simd.load(s.own, block, LANES), simd.load(s.second, block, LANES)
+        saving = simd.where(own == source, to_source * leave_source, simd.load(s.saving, block, LANES))
+        saving = simd.where(own == target, to_target * leave_target, saving)
+        cost = simd.where(second == source, to_source * join_source, simd.load(s.cost, block, LANES))
+        cost = simd.where(second == target, to_target * join_target, cost)
+        simd.store(s.spread, (source, block), to_source)
+        simd.store(s.spread, (target, block), to_target)
+        simd.store(s.saving, block, saving)
+        simd.store(s.cost, block, cost)
+        first = simd.minimum(first, simd.where(cost < saving, turn, NONE))
+        turn = turn + LANES
+    return np.uint32(simd.smallest(first) + point + 1)
+
+
+@step
+def _quick_passes(s: Search) -> bool:
+    """Offer points their second choice until none takes it. Returns whether that came before the cap."""
+    point, passes = _first_mover(s), 0
+    if point == NONE:
+        return True
+    while passes < QUICK_PASSES:
+        following = _quick_move(s, point)
+        if following == point:
+            return True
+        passes += following < point
+        point = following
+    return False
+
+
+@kernel(_nrt=False)
+def settle(s: Search, starts: np.ndarray, labels: np.ndarray, capped: np.ndarray) -> None:
+    """Run one sampling from each row of `starts`, which names points of distinct values."""
+    for sampling in range(len(starts)):
+        _assign(s, starts[sampling])
+        for cluster in range(len(s.size)):
+            _measure(s, cluster)
+        capped[sampling] = True
+        for _ in range(FULL_PASSES):
+            if not _full_pass(s):
+                capped[sampling] = False
+                break
+            if not _quick_passes(s):
+                break
+        for point in range(len(s.distances)):
+            labels[sampling, point] = s.own[point]
