@@ -1,0 +1,91 @@
+"""What every layout becomes: values for samples x variables. Also the naming rules that the layouts share."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from cherdask.errors import InputError
+from cherdask.io.cells import MISSING
+from cherdask.io.layout import Input, id_key
+from cherdask.io.record import counted, examples
+
+
+@dataclass
+class Matrix:
+    """Sample i and variable j are at `values[rows[i], columns[j]]`, so that a large array is never copied.
+
+    `annotations` are text columns by sample, and `censored` counts doubtful values by kind and variable.
+    """
+
+    samples: np.ndarray
+    names: np.ndarray
+    values: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+    annotations: dict[str, np.ndarray] = field(default_factory=dict)
+    censored: dict[str, dict[str, int]] = field(default_factory=dict)
+    is_variant_list: bool = False
+
+    @classmethod
+    def whole(cls, samples: np.ndarray, names: np.ndarray, values: np.ndarray) -> "Matrix":
+        return cls(samples, names, values, np.arange(len(samples)), np.arange(len(names)))
+
+    def keep_samples(self, kept: np.ndarray) -> None:
+        self.samples, self.rows = self.samples[kept], self.rows[kept]
+        self.annotations = {name: cells[kept] for name, cells in self.annotations.items()}
+
+    def keep_variables(self, kept: np.ndarray) -> None:
+        self.names, self.columns = self.names[kept], self.columns[kept]
+
+    def count(self, kind: str, counts: np.ndarray) -> None:
+        """Note how many values of this kind each variable has."""
+        totals: Counter[str] = Counter()
+        for position in np.flatnonzero(counts):
+            totals[self.names[position]] += int(counts[position])
+        if totals:
+            self.censored[kind] = dict(sorted(totals.items()))
+
+
+def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Codes into the distinct labels, where letter case does not count and the commonest spelling stands."""
+    codes, spellings = pd.factorize(labels)
+    counts = np.bincount(codes, minlength=len(spellings))
+    merged, keys = pd.factorize(np.array([id_key(spelling) for spelling in spellings], object))
+    best = np.empty(len(keys), object)
+    for i in sorted(range(len(spellings)), key=lambda i: (-counts[i], spellings[i]), reverse=True):
+        best[merged[i]] = spellings[i]
+    return merged[codes], best
+
+
+def variable_columns(source: Input) -> tuple[int | None, int | None]:
+    """The columns that name and that identify each row's drug or feature."""
+    name = source.named(source.name_column, "--name-column", source.variables.names)
+    identifier = source.named(None, "", source.variables.ids)
+    return (identifier, None) if name in (None, identifier) else (name, identifier)
+
+
+def variable_names(source: Input, name: int, identifier: int | None) -> np.ndarray:
+    """Each row's name. Where several ids share a name, each becomes `name (id)`; a nameless one is its id."""
+    names = source.table.text(name)
+    if identifier is None:
+        return names
+    pairs = pd.DataFrame({"name": names, "id": source.table.text(identifier)}, dtype=object)
+    has_id = ~pairs["id"].isin([*MISSING, "0"])
+    pairs.loc[has_id & pairs["name"].isin([*MISSING, "---"]), "name"] = pairs["id"]
+    ids_per_name = pairs[has_id].groupby("name")["id"].nunique()
+    if shared := list(ids_per_name.index[ids_per_name > 1]):
+        source.note(
+            f"kept apart, as 'name (id)', the ids that share {counted(len(shared), 'name')}: {examples(shared)}"
+        )
+        apart = has_id & pairs["name"].isin(shared)
+        pairs.loc[apart, "name"] = pairs["name"][apart] + " (" + pairs["id"][apart] + ")"
+    return pairs["name"].to_numpy(object)
+
+
+def check_not_empty(source: Input, labels: np.ndarray, column: int, used: np.ndarray) -> None:
+    """A row that holds values must say whose they are."""
+    if (blank := used & (labels == "")).any():
+        place = source.table.place(int(blank.argmax()), column)
+        raise InputError(f"{place} is empty, but the row holds values. Fill it in, or remove the row.")

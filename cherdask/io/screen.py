@@ -1,0 +1,173 @@
+"""A drug screen from the files that users have."""
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+
+import xarray as xr
+
+from cherdask.errors import InputError
+from cherdask.io import vocabulary
+from cherdask.io.censoring import count_piles, note_censoring
+from cherdask.io.joining import check_overlap, join
+from cherdask.io.layers import Roster, apply_roster, read_matrices, tidy_layer
+from cherdask.io.layout import Input, id_keys, named_column
+from cherdask.io.matrix import Matrix
+from cherdask.io.mutations import list_columns
+from cherdask.io.record import Record, examples
+from cherdask.io.samples import SampleTable
+from cherdask.io.table import Source, read_table
+
+PerInput = str | Mapping[str, str] | None
+
+
+def import_screen(
+    response: Source | None = None,
+    features: Mapping[str, Source] | None = None,
+    samples: Source | None = None,
+    *,
+    high_means: str | None = None,
+    measure: PerInput = None,
+    samples_in: PerInput = None,
+    id_column: PerInput = None,
+    name_column: PerInput = None,
+    skip_columns: Mapping[str, Sequence[str]] | None = None,
+    sequenced: Mapping[str, Roster] | None = None,
+    decimal: str | None = None,
+    symbols: bool = False,
+) -> xr.Dataset:
+    """Join a response, layers of features and a sample table by sample id.
+
+    Each is a path, a URL, a DataFrame with the ids in its index, or an AnnData; `features` maps each
+    layer's name to its source. `attrs["record"]` says what was understood, dropped and merged.
+
+    `high_means` is "sensitive" or "resistant", and is never guessed. The other options are needed only
+    where a file is ambiguous. Those that concern one input take a mapping from "response" or a layer's
+    name; a plain string concerns the response.
+
+    measure: the column of values in a long table.
+    samples_in: "rows" or "columns".
+    id_column: the column of sample ids; also for "samples".
+    name_column: the column of drug or feature names.
+    skip_columns: columns to ignore.
+    sequenced: for a layer, the samples that were assayed: ids, a file of ids, or a yes/no column of `samples`.
+    decimal: "." or ",", where numbers such as 1,234 could be read either way.
+    symbols: shorten labels such as "BRAF (673)" to "BRAF".
+    """
+    sources = _sources(response, features)
+    _check_choice("--high-means", high_means, ("sensitive", "resistant"))
+    _check_choice("--decimal", decimal, (".", ","))
+    settings = {
+        "measure": _per_input("--measure", measure, [*sources]),
+        "samples_in": _per_input("--samples-in", samples_in, [*sources]),
+        "id_column": _per_input("--id-column", id_column, [*sources, *["samples"] * (samples is not None)]),
+        "name_column": _per_input("--name-column", name_column, [*sources]),
+    }
+    for choice in settings["samples_in"].values():
+        _check_choice("--samples-in", choice, ("rows", "columns"))
+    _check_roles("--skip-column", skip_columns or {}, [*sources])
+    _check_roles("--sequenced", sequenced or {}, [*(features or {})])
+
+    record = Record()
+    table = None if samples is None else _sample_table(samples, settings["id_column"].get("samples"), record)
+    inputs = []
+    for role, source in sources.items():
+        said = {option: values[role] for option, values in settings.items() if role in values}
+        inputs.append(_input(role, source, said, (skip_columns or {}).get(role, []), decimal, record))
+    matrices = read_matrices(inputs, table.ids if table else set())
+    _reconcile(inputs, matrices, table, sequenced or {}, symbols)
+    if response is not None:
+        meaning = f"means {high_means}" if high_means else "was not given a meaning (--high-means)"
+        record.add("response", f"a high value {meaning}")
+    return join(matrices.pop("response", None), matrices, table, record, high_means or "")
+
+
+def _sources(response: Source | None, features: Mapping[str, Source] | None) -> dict[str, Source]:
+    if not isinstance(features, Mapping) or not features:
+        raise InputError("Give at least one layer of features, by name: features={'expression': ...}.")
+    for name in features:
+        if (
+            not isinstance(name, str)
+            or name in ("", "response", "samples", "screen")
+            or set(name) & set(":=")
+        ):
+            raise InputError(f"{name!r} cannot name a layer. Use a word such as expression or mutation.")
+    return ({} if response is None else {"response": response}) | {
+        name: features[name] for name in sorted(features)
+    }
+
+
+def _check_choice(option: str, choice: str | None, choices: tuple[str, str]) -> None:
+    if choice is not None and choice not in choices:
+        raise InputError(f"{option} is {choices[0]!r} or {choices[1]!r}, not {choice!r}.")
+
+
+def _check_roles(option: str, values: Mapping[str, object], roles: list[str]) -> None:
+    if unknown := values.keys() - set(roles):
+        raise InputError(
+            f"{option} is given for {examples(unknown)}, which is not among its inputs here: "
+            f"{examples(roles, 20)}. Write it as {option} {roles[0]}=..."
+        )
+
+
+def _per_input(option: str, setting: PerInput, roles: list[str]) -> Mapping[str, str]:
+    values = {"response": setting} if isinstance(setting, str) else setting or {}
+    _check_roles(option, values, roles)
+    return values
+
+
+def _sample_table(source: Source, id_column: str | None, record: Record) -> SampleTable:
+    table = read_table(source, name="the samples frame")
+    for note in table.notes:
+        record.add("samples", note)
+    return SampleTable(table, id_column, record)
+
+
+def _input(
+    role: str, source: Source, said: dict[str, str], skip: Sequence[str], decimal: str | None, record: Record
+) -> Input:
+    is_layer = role != "response"
+    skip = [skip] if isinstance(skip, str) else skip
+    keep = functools.partial(list_columns, named=[*said.values(), *skip]) if is_layer else None
+    table = read_table(source, name=f"the {role} frame", keep=keep, pack=is_layer, decimal=decimal)
+    return Input(
+        role,
+        table,
+        vocabulary.FEATURES if is_layer else vocabulary.DRUGS,
+        record,
+        skipped={named_column(table, name, "--skip-column") for name in skip},
+        is_frame=not isinstance(source, str | os.PathLike) or table.name.lower().endswith(".h5ad"),
+        **said,
+    )
+
+
+def _reconcile(
+    inputs: list[Input],
+    matrices: dict[str, Matrix],
+    table: SampleTable | None,
+    sequenced: Mapping[str, Roster],
+    symbols: bool,
+) -> None:
+    """Bring every matrix to the ids of the first, and settle which samples each layer has measured."""
+    first = matrices[inputs[0].role]
+    if table:
+        table.choose_key(id_keys(first.samples), inputs[0].table.name)
+    for source in inputs:
+        matrix = matrices[source.role]
+        if source.role == "response":
+            count_piles(matrix)
+        else:
+            tidy_layer(source, matrix, symbols=symbols)
+        note_censoring(source, matrix)
+        if table:
+            table.rename(matrix, set() if matrix is first else id_keys(first.samples), source.role)
+    known = set().union(*(id_keys(matrix.samples) for matrix in matrices.values()))
+    for source in inputs:
+        matrix = matrices[source.role]
+        if source.role in sequenced:
+            apply_roster(source, matrix, sequenced[source.role], table, known)
+        elif matrix.is_variant_list:
+            option = source.option("--sequenced", "FILE")
+            source.note(f"a sample without a row is missing, not wild type; {option} lists those sequenced")
+        if matrix is not first and inputs[0].role == "response":
+            check_overlap(source, matrix, inputs[0], first)
