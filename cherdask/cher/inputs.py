@@ -1,0 +1,122 @@
+"""From a labelled screen to the plain arrays that the fits work on."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cherdask.cher.contexts import Contexts, learn_contexts
+from cherdask.cher.labels import annotation, canonical, find
+from cherdask.cher.settings import MIN_SAMPLES
+from cherdask.errors import InputError
+from cherdask.runtime.graph import Arrays, fingerprint
+
+logger = logging.getLogger(__name__)
+
+Where = Mapping[str, str | Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The samples and drugs of one analysis. `rows` are its samples' places in `screen`."""
+
+    screen: xr.Dataset
+    rows: np.ndarray
+    contexts: Contexts
+    arrays: Arrays
+    notes: list[str]
+
+    def provenance(self, parameters: dict[str, object]) -> dict[str, object]:
+        """What a result says of where it came from."""
+        names = ["response", "features", "annotations"]
+        return {
+            "parameters": parameters,
+            "fingerprints": {name: fingerprint({name: self.screen[name].values}) for name in names},
+            "record": list(self.screen.attrs.get("record", [])),
+            "high_means": self.screen.attrs.get("high_means") or "",
+            "notes": self.notes,
+        }
+
+
+def select_cohort(
+    screen: xr.Dataset,
+    *,
+    context: Sequence[str],
+    split: Sequence[str],
+    covariate: Sequence[str],
+    drug: Sequence[str],
+    where: Where,
+    group_by: str | None,
+) -> Cohort:
+    """Apply the user's choices. The feature matrix is not copied: the arrays name the rows to use."""
+    screen = canonical(screen)
+    if not screen.sizes["drug"]:
+        raise InputError("This screen holds no responses. Import it again with --response.")
+    if drug:
+        screen = screen.isel(drug=sorted({find(name, screen["drug"].values, "drug") for name in drug}))
+    response = screen["response"].values.astype(np.float64)
+    wanted = _matching(screen, where)
+    rows = np.flatnonzero(wanted & ~np.isnan(response).all(axis=1))
+    if len(rows) < MIN_SAMPLES:
+        raise InputError(
+            f"Only {len(rows)} of the chosen samples have a response, and a fit needs {MIN_SAMPLES}. "
+            "Choose more samples or drugs."
+        )
+    notes = []
+    if unmeasured := wanted.sum() - len(rows):
+        notes.append(f"{unmeasured} samples have no response to the chosen drugs and are left out.")
+    contexts = learn_contexts(screen, rows, context=context, split=split, covariate=covariate, notes=notes)
+    notes += _missing_layers(screen, rows)
+    placed = contexts.place(screen, rows)
+    arrays = {
+        "features": screen["features"].values,
+        "rows": rows,
+        "response": response[rows],
+        "strata": placed.strata,
+        "covariates": placed.covariates,
+        "sides": placed.sides,
+        "groups": _groups(screen, rows, group_by),
+        "layers": pd.factorize(screen["layer"].values)[0],
+    }
+    for note in notes:
+        logger.info(note)
+    return Cohort(screen, rows, contexts, arrays, notes)
+
+
+def _matching(screen: xr.Dataset, where: Where) -> np.ndarray:
+    keep = np.ones(screen.sizes["sample"], bool)
+    for column, wanted in where.items():
+        values = annotation(screen, column)
+        levels = np.unique(values[values != ""])
+        names = [wanted] if isinstance(wanted, str) else wanted
+        keep &= np.isin(values, [levels[find(name, levels, f"value of {column!r}")] for name in names])
+    return keep
+
+
+def _groups(screen: xr.Dataset, rows: np.ndarray, column: str | None) -> np.ndarray:
+    """Related samples get one number. A sample without a value is related to no other."""
+    if column is None:
+        return np.arange(len(rows))
+    values = annotation(screen, column)[rows]
+    groups = pd.factorize(np.array([value or place for place, value in enumerate(values)], object))[0]
+    if groups.max() + 1 < MIN_SAMPLES:
+        raise InputError(
+            f"--group-by {column} leaves {groups.max() + 1} unrelated groups, and a fit needs {MIN_SAMPLES}. "
+            "Name a column such as a patient id; a tissue belongs in --context."
+        )
+    return groups
+
+
+def _missing_layers(screen: xr.Dataset, rows: np.ndarray) -> list[str]:
+    layers, starts = np.unique(screen["layer"].values, return_index=True)
+    notes = []
+    for layer, values in zip(layers, np.split(screen["features"].values, starts[1:], axis=1), strict=True):
+        if lacking := np.isnan(np.fmax.reduce(values, axis=1))[rows].sum():
+            notes.append(
+                f"{lacking} of {len(rows)} samples lack the layer {layer!r}. "
+                "They get their context's mean there, which is no evidence for or against a feature."
+            )
+    return notes

@@ -1,0 +1,157 @@
+"""Everything that is learnt from the training samples before any search: imputation, centring and scaling.
+
+The baseline of a sample is its stratum and covariates. Features and responses have their least-squares fit on
+the baseline taken out, so every context keeps a mean of its own and no shift between contexts earns bits.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special, stats
+
+from cherdask.cher.kernel import CARRIER, NON_CARRIER, TILE, UNKNOWN
+from cherdask.cher.settings import MIN_SAMPLES
+from cherdask.cher.transfer import similarity
+from cherdask.runtime.graph import Arrays
+from cherdask.runtime.simd import padded
+
+FITTED, TOO_FEW, CONSTANT = 0, 1, 2
+
+_CHUNK = 16 * TILE  # features at a time, which bounds the float64 temporaries
+
+
+def prepare(inputs: Arrays, train: np.ndarray) -> Arrays:
+    """The arrays that searches read, from the cohort's samples at the places `train`."""
+    strata, covariates = inputs["strata"][train], inputs["covariates"][train]
+    known = ~np.isnan(covariates)
+    shares = np.bincount(strata, minlength=inputs["strata"].max() + 1) / len(train)
+    baseline_mean = np.append(shares, np.nansum(covariates, axis=0) / np.maximum(known.sum(axis=0), 1))
+    baseline = baseline_columns(strata, covariates, baseline_mean)
+    return {
+        "baseline": baseline,
+        "baseline_mean": baseline_mean,
+        "strata": strata,
+        "groups": inputs["groups"][train],
+        "sides": np.ascontiguousarray(inputs["sides"][:, train]),
+        "layers": inputs["layers"],
+        **_prepare_features(inputs["features"], inputs["rows"][train], baseline),
+        **_prepare_responses(inputs["response"][train], baseline),
+    }
+
+
+def baseline_columns(strata: np.ndarray, covariates: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Stratum indicators, then centred covariates. What is missing or unseen gets the training mean."""
+    shares, centre = np.split(mean, [len(mean) - covariates.shape[1]])
+    seen = (strata >= 0) & (shares[strata] > 0)
+    indicators = np.where(seen[:, None], strata[:, None] == np.arange(len(shares)), shares)
+    return np.hstack([indicators, np.nan_to_num(covariates - centre)])
+
+
+def regress(baseline: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each column's coefficients on the baseline, over the samples where it is known.
+
+    A stratum with no known value gets the column's overall mean.
+    """
+    known = ~np.isnan(values)
+    filled = np.where(known, values, 0)
+    mean = filled.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    # Covariates may be in any unit, and the cut for collinear columns must not depend on it.
+    length = np.maximum(np.linalg.norm(baseline, axis=0), 1e-300)
+    unit = baseline / length
+    moments = unit.T @ (filled - known * mean)
+    coefficients = np.empty_like(moments)
+    patterns: dict[bytes, list[int]] = {}
+    for column, pattern in enumerate(np.packbits(known, axis=0).T):
+        patterns.setdefault(pattern.tobytes(), []).append(column)
+    for columns in patterns.values():
+        used = unit[known[:, columns[0]]]
+        coefficients[:, columns] = np.linalg.pinv(used.T @ used, 1e-10, hermitian=True) @ moments[:, columns]
+    is_stratum = (baseline >= 0).all(axis=0) & (baseline.max(axis=0) == 1)
+    return coefficients / length[:, None] * (length[:, None] > 1e-300) + np.outer(is_stratum, mean)
+
+
+def adjust(values: np.ndarray, baseline: np.ndarray, coefficients: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Features as the models see them. A missing value, or a feature without a scale, is 0."""
+    adjusted = (values - baseline @ coefficients) / np.where(scale > 0, scale, np.inf)
+    return np.where(np.isnan(adjusted), 0, adjusted)
+
+
+def columns(prepared: Arrays, features: np.ndarray) -> np.ndarray:
+    """(sample, feature) adjusted values."""
+    return prepared["tiles"][features // TILE, :, features % TILE].T.astype(np.float64)
+
+
+def blocks(prepared: Arrays) -> Iterator[tuple[slice, np.ndarray]]:
+    """All adjusted features, as (sample, feature) float32 blocks with their places."""
+    tiles, count = prepared["tiles"], len(prepared["scale"])
+    for start in range(0, count, _CHUNK):
+        block = tiles[start // TILE : (start + _CHUNK) // TILE].transpose(1, 0, 2).reshape(tiles.shape[1], -1)
+        yield slice(start, min(start + _CHUNK, count)), block[:, : count - start]
+
+
+def _prepare_features(features: np.ndarray, rows: np.ndarray, baseline: np.ndarray) -> Arrays:
+    count = features.shape[1]
+    tiles = padded((-(-count // TILE), len(rows), TILE), np.float32, TILE)
+    coefficients = np.empty((baseline.shape[1], count))
+    scale = np.empty(count)
+    discrete = np.empty(count, bool)
+    carriers = []
+    for start in range(0, count, _CHUNK):
+        chunk = slice(start, start + _CHUNK)
+        raw = features[rows, chunk].astype(np.float32, copy=False)
+        values = raw.astype(np.float64)
+        coefficients[:, chunk] = regress(baseline, values)
+        residual = adjust(values, baseline, coefficients[:, chunk], np.ones(1))
+        scale[chunk] = _spread(residual, values)
+        residual /= np.where(scale[chunk] > 0, scale[chunk], np.inf)
+        for offset in range(0, residual.shape[1], TILE):
+            part = residual[:, offset : offset + TILE]
+            tiles[(start + offset) // TILE, :, : part.shape[1]] = part
+        discrete[chunk], states = _carrier_states(raw)
+        carriers.append(states)
+    return {
+        "tiles": tiles,
+        "feature_baseline": coefficients,
+        "scale": scale,
+        "carrier_row": np.where(discrete, discrete.cumsum() - 1, -1),
+        "carriers": np.vstack(carriers),
+    }
+
+
+def _spread(residual: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The residuals' standard deviation where known, or 0 if it is only the values' rounding."""
+    known = np.maximum((~np.isnan(values)).sum(axis=0), 1)
+    spread = np.sqrt(np.einsum("ij,ij->j", residual, residual) / known)
+    return np.where(spread > 1e-7 * np.fmax.reduce(np.abs(values), axis=0), spread, 0)
+
+
+def _carrier_states(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A feature is discrete if half its values are equal. Carriers differ from that value, or from 0 if binary."""
+    known = ~np.isnan(values)
+    counts = known.sum(axis=0)
+    ordered = np.sort(values.T, axis=1)
+    usual = ordered[np.arange(len(ordered)), np.maximum(counts - 1, 0) // 2]
+    discrete = 2 * (values == usual).sum(axis=0) >= counts
+    values, known, lowest = values[:, discrete], known[:, discrete], ordered[discrete, 0]
+    binary = ((values == lowest) | (values == np.fmax.reduce(values, axis=0)) | ~known).all(axis=0)
+    states = np.where(values == np.where(binary, lowest, usual[discrete]), NON_CARRIER, CARRIER)
+    return discrete, np.where(known, states, UNKNOWN).T.astype(np.uint8, order="C")
+
+
+def _prepare_responses(response: np.ndarray, baseline: np.ndarray) -> Arrays:
+    """The search sees normal scores of the residuals, so that no outlier counts for more than a top rank."""
+    residual = response - baseline @ regress(baseline, response)
+    measured = (~np.isnan(response)).sum(axis=0)
+    spread = _spread(np.nan_to_num(residual), response)
+    status = np.select([measured < MIN_SAMPLES, spread == 0], [TOO_FEW, CONSTANT], FITTED)
+    # Rounding keeps equal responses tied.
+    standard = np.where(status == FITTED, residual / np.where(spread > 0, spread, 1), np.nan).round(9)
+    ranks = stats.rankdata(standard, axis=0, nan_policy="omit")
+    scores = special.ndtri((ranks - 0.5) / np.maximum(measured, 1))
+    scores -= baseline @ regress(baseline, scores)
+    return {
+        "response": response,
+        "status": status,
+        "scores": np.ascontiguousarray(scores.T),
+        "similarity": similarity(scores),
+    }
