@@ -1,0 +1,153 @@
+"""The search for the commonest partition: batches of runs, and their tally as a reduction.
+
+A tally holds each distinct partition (`partitions`), its `counts`, the run that `first` gave it, and the
+number of `capped` samplings.
+"""
+
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import ceil
+
+import numpy as np
+from dask.delayed import Delayed
+
+from cherdask.runtime.graph import Arrays, batch, compute, reduce, share, step
+from cherdask.runtime.seeds import generator
+from cherdask.starkmeans import sampling, sequential
+from cherdask.starkmeans.matrix import distinct_rows
+from cherdask.starkmeans.partitions import explained_share
+
+logger = logging.getLogger(__name__)
+
+_BATCH_SECONDS = 1.0
+_WAVE_SECONDS, _WAVE_GROWTH = 4.0, 6
+_BRIEF_RUNS = 100
+_LONG_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Search:
+    """The options of one search. Without `runs`, it goes on until the winner is clear."""
+
+    clusters: int
+    tries: int
+    runs: int | None
+    seed: int
+
+    @property
+    def brief_runs(self) -> int:
+        """The runs behind each of the many clusterings of a scan or a stability analysis."""
+        return min(self.runs or _BRIEF_RUNS, _BRIEF_RUNS)
+
+    def reseeded(self, purpose: str, unit: int) -> "Search":
+        return replace(self, seed=int(generator(self.seed, purpose, unit).integers(2**31)))
+
+
+def spans(first: int, last: int, seconds_each: float) -> list[tuple[int, int]]:
+    """Units of work `first` to `last` in even batches of about a second, as (first, count)."""
+    batches = min(last - first, max(1, ceil((last - first) * seconds_each / _BATCH_SECONDS)))
+    edges = [first + (last - first) * index // batches for index in range(batches + 1)]
+    return [(start, stop - start) for start, stop in pairwise(edges)]
+
+
+def find_modes(points: np.ndarray, search: Search, *, label: str = "*K-means") -> Arrays:
+    """The tally of the search, commonest first."""
+    _warn_if_long(points.shape, search)
+    prepared = step("prepare", _prepare, share("points", {"points": points}))
+    looks = [search.runs] if search.runs else sequential.looks()
+    stages = [_run_batches(prepared, points.shape, search, *span) for span in pairwise([0, *looks])]
+    tallies: list[Arrays] = []
+    for tally in _in_waves(label, stages):
+        tallies = [_merge(*tallies, tally)]
+        if sequential.is_clear(tallies[0]["counts"], tallies[0]["first"]):
+            break
+    return _ranked(tallies[0], {"points": points})
+
+
+def brief_modes(data: Delayed, shape: tuple[int, ...], search: Search) -> Delayed:
+    """A task that gives the tally of a short search of `data["points"]`, commonest first."""
+    batches = _run_batches(step("prepare", _prepare, data), shape, search, 0, search.brief_runs)
+    return step("rank", _ranked, reduce("tally", _merge, batches), data)
+
+
+def _in_waves(label: str, stages: list[list[Delayed]]) -> Iterator[Arrays]:
+    """Each stage's tally in turn. Where stages finish quickly, as on a cluster, several run at once.
+
+    The clock decides only how far ahead of the caller to work, never what the caller is given.
+    """
+    budget = 0.0
+    while stages:
+        sizes = np.cumsum([len(stage) for stage in stages])
+        width = max(1, int(np.searchsorted(sizes, budget, side="right")))
+        wave, stages, start = stages[:width], stages[width:], time.monotonic()
+        tallies = compute(label, *(reduce("tally", _merge, stage) for stage in wave))
+        budget = (
+            sizes[width - 1] * _WAVE_SECONDS / max(time.monotonic() - start, _WAVE_SECONDS / _WAVE_GROWTH)
+        )
+        yield from tallies
+
+
+def _warn_if_long(shape: tuple[int, ...], search: Search) -> None:
+    runs = search.runs or sequential.MOST_RUNS
+    seconds = runs * sampling.run_cost(shape[0], shape[1], search.clusters, search.tries)
+    if seconds > _LONG_SECONDS:
+        logger.info(
+            f"Up to {runs:,} runs of {search.tries:,} tries may take about {seconds / 3600:.1f} core-hours. "
+            "For a first look, lower --tries and --runs."
+        )
+
+
+def _run_batches(
+    prepared: Delayed, shape: tuple[int, ...], search: Search, first: int, last: int
+) -> list[Delayed]:
+    seconds = sampling.run_cost(shape[0], shape[1], search.clusters, search.tries)
+    return [
+        batch("k-means", _tally_runs, prepared, search.clusters, search.tries, search.seed, *span)
+        for span in spans(first, last, seconds)
+    ]
+
+
+def _prepare(data: Arrays) -> Arrays:
+    return sampling.prepare(data["points"]) | {"most_clusters": np.array(distinct_rows(data["points"]))}
+
+
+def _tally_runs(prepared: Arrays, clusters: int, tries: int, seed: int, first: int, count: int) -> Arrays:
+    # A resample can have fewer distinct rows than the data that the number of clusters was chosen on.
+    clusters = min(clusters, int(prepared["most_clusters"]))
+    runs = sampling.run_partitions(prepared, clusters, tries, seed, first, count)
+    return _merge(
+        {
+            "partitions": runs["labels"].astype(np.min_scalar_type(clusters)),
+            "counts": np.ones(count, np.int64),
+            "first": np.arange(first, first + count),
+            "capped": np.array(runs["capped"].sum()),
+        }
+    )
+
+
+def _merge(*tallies: Arrays) -> Arrays:
+    """One tally from tallies of consecutive runs, given in order."""
+    partitions, counts, first = (
+        np.concatenate([tally[name] for tally in tallies]) for name in ("partitions", "counts", "first")
+    )
+    rows = np.ascontiguousarray(partitions).view(f"V{partitions[0].nbytes}").ravel()
+    _, earliest, which = np.unique(rows, return_index=True, return_inverse=True)
+    return {
+        "partitions": partitions[earliest],
+        "counts": np.bincount(which, counts).astype(np.int64),
+        "first": first[earliest],
+        "capped": np.array(sum(tally["capped"] for tally in tallies)),
+    }
+
+
+def _ranked(tally: Arrays, data: Arrays) -> Arrays:
+    """Commonest first. Of those that share the highest count, the tightest clustering leads."""
+    tightness = np.zeros(len(tally["counts"]))
+    (leaders,) = np.nonzero(tally["counts"] == tally["counts"].max())
+    if len(leaders) > 1:
+        tightness[leaders] = [explained_share(data["points"], tally["partitions"][row]) for row in leaders]
+    order = np.lexsort((tally["first"], -tightness.round(9), -tally["counts"]))
+    return tally | {name: tally[name][order] for name in ("partitions", "counts", "first")}

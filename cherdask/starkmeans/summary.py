@@ -1,0 +1,71 @@
+"""The result in a few plain sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+_CLOSE_MATCH = 0.8
+
+
+def summary_of(result: xr.Dataset) -> list[str]:
+    return [*_clusters(result), *_analyses(result)]
+
+
+def _clusters(result: xr.Dataset) -> Iterator[str]:
+    given = result.attrs["parameters"]["clusters"] is not None
+    yield (
+        f"{result.sizes['cluster']} clusters of {result.sizes['channel']:,} channels in "
+        f"{result.sizes['group']:,} groups, from k-means with K = {int(result['clusters_sought'])} "
+        f"({'as given; ' if given else ''}effective rank {float(result['effective_rank']):.2f})."
+    )
+    if not result["structured"]:
+        yield "The counts show no evidence of cluster structure: these clusters are not signatures."
+    verdict = (
+        "a clear winner"
+        if result["clear"]
+        else f"not a clear winner ({int(result['tied'].sum())} channels tied)"
+    )
+    yield (
+        f"This partition took {float(result['share']):.1%} of {int(result['runs']):,} runs (99% interval "
+        f"{float(result['share_low']):.1%} to {float(result['share_high']):.1%}), "
+        f"{100 * float(result['lead']):.1f} points ahead of the runner-up: {verdict}."
+    )
+    yield f"The clusters reconstruct the groups with {_fit(result, '')}."
+
+
+def _analyses(result: xr.Dataset) -> Iterator[str]:
+    if "scan_k" in result and result["scan_silhouette"].notnull().any():
+        best = int(result["scan_silhouette"].idxmax())
+        yield f"Of the numbers of clusters scanned, K = {best} has the highest silhouette."
+    if "stability_ari" in result:
+        kinds, agreement = result["stability_kind"].to_numpy(), result["stability_ari"].to_numpy()
+        words = {
+            "resample": "with resampled samples",
+            "leave_out": "without one group",
+            "repeat": "on the same data",
+        }
+        parts = [
+            f"{np.median(agreement[kinds == kind]):.2f} {text}"
+            for kind, text in words.items()
+            if kind in kinds
+        ]
+        yield f"Short searches agree with it at a median adjusted Rand index of {', '.join(parts)}."
+    if "validation_ari" in result:
+        yield f"The clusters reconstruct the other catalogue's groups with {_fit(result, 'validation_')}."
+        if not np.isnan(index := float(result["validation_ari"])):
+            yield f"That catalogue's own clustering agrees at an adjusted Rand index of {index:.2f}."
+    if "reference" in result:
+        close = int((result["reference_cosine"].max("reference") >= _CLOSE_MATCH).sum())
+        yield f"Clusters that match a reference signature at a cosine of {_CLOSE_MATCH} or more: {close}."
+    if "nmf" in result:
+        cosine = float(result["nmf_cosine"].median())
+        yield (
+            f"NMF, whose signatures may overlap, reaches a median cosine of {cosine:.3f}. "
+            f"Its restarts agree at a mean cosine of {float(result['nmf_stability'].mean()):.2f}."
+        )
+
+
+def _fit(result: xr.Dataset, prefix: str) -> str:
+    cosine, chance = (float(result[prefix + name].median()) for name in ("cosine", "chance_cosine"))
+    return f"a median cosine of {cosine:.3f}, where random clusters reach {chance:.3f}"

@@ -1,0 +1,133 @@
+"""The result of *K-means as plain tables."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cherdask.channels import channel_set, display_order
+from cherdask.schema.signatures import SIGNATURES, WEIGHTINGS
+
+_STATISTICS = ("overall_correlation", "r2", "adjusted_r2", "f_statistic")
+
+
+def signature_tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
+    """Every table of the result, by file name. Those of an optional analysis appear if it was run."""
+    result = SIGNATURES.check(result)
+    names = result["cluster_name"].to_numpy()
+    made = {
+        "clusters.csv": _clusters(result),
+        "modes.csv": _modes(result),
+        "signatures.tsv": _cosmic_layout(result, "signature", names),
+        "groups.csv": _groups(result, "").assign(**_columns(result, "top_sample top_sample_share dominated")),
+        "samples.csv": _samples(result),
+        "fit.csv": _fit(result, ""),
+        "spectrum.csv": pd.DataFrame(
+            {"component": np.arange(result.sizes["component"]) + 1} | _columns(result, "eigenvalue")
+        ),
+    }
+    return made | dict(_optional_tables(result))
+
+
+def _optional_tables(result: xr.Dataset) -> Iterator[tuple[str, pd.DataFrame]]:
+    if "scan_k" in result:
+        yield (
+            "scan.csv",
+            pd.DataFrame(_columns(result, "k found share consistency explained silhouette ari", "scan_")),
+        )
+    if "stability_ari" in result:
+        yield "stability.csv", pd.DataFrame(_columns(result, "kind left_out ari", "stability_"))
+    if "validation_ari" in result:
+        yield "validation.csv", _groups(result, "validation_")
+        yield "validation_fit.csv", _fit(result, "validation_")
+    if "reference" in result:
+        yield "matches.csv", _matches(result)
+    if "nmf" in result:
+        yield "nmf.csv", _nmf(result)
+        yield "nmf_signatures.tsv", _cosmic_layout(result, "nmf_signature", result["nmf"].to_numpy())
+
+
+def _columns(result: xr.Dataset, names: str, prefix: str = "") -> dict[str, np.ndarray]:
+    return {name: result[prefix + name].to_numpy() for name in names.split()}
+
+
+def _by_cluster(result: xr.Dataset, values: np.ndarray, prefix: str = "") -> dict[str, np.ndarray]:
+    return {prefix + name: values[:, number] for number, name in enumerate(result["cluster_name"].to_numpy())}
+
+
+def _clusters(result: xr.Dataset) -> pd.DataFrame:
+    columns = _columns(result, "channel label weight certainty tied empty")
+    columns |= {
+        f"weight_{name}": row for name, row in zip(WEIGHTINGS, result["weights"].to_numpy(), strict=True)
+    }
+    further = {"stability": "stability_channel", "validation_cluster": "validation_label"}
+    columns |= {column: result[name].to_numpy() for column, name in further.items() if name in result}
+    return pd.DataFrame(columns).rename(columns={"label": "cluster"})
+
+
+def _modes(result: xr.Dataset) -> pd.DataFrame:
+    counts, partitions = result["mode_count"].to_numpy(), result["mode_partition"].to_numpy()
+    digits = np.arange(partitions.max() + 1).astype(str).astype(object)
+    text = [" ".join(digits[partition].tolist()) for partition in partitions]
+    return pd.DataFrame({"count": counts, "share": counts / counts.sum(), "partition": text})
+
+
+def _cosmic_layout(result: xr.Dataset, variable: str, names: np.ndarray) -> pd.DataFrame:
+    channels = result["channel"].to_numpy()
+    frame = pd.DataFrame(result[variable].to_numpy(), index=channels, columns=names)
+    # COSMIC lists substitutions alphabetically, and indels in the order of the plots.
+    order = display_order(channels) if channel_set(channels) == "ID83" else channels
+    return frame.loc[order].rename_axis("Type").reset_index()
+
+
+def _groups(result: xr.Dataset, prefix: str) -> pd.DataFrame:
+    exposure = result[prefix + "exposure"].to_numpy()
+    columns = _columns(result, "group group_samples", prefix) | {"mutations": exposure.sum(axis=1)}
+    columns |= _by_cluster(result, exposure) | _columns(result, "cosine chance_cosine unstructured", prefix)
+    if not prefix and "nmf" in result:
+        columns |= _columns(result, "nmf_cosine")
+    return pd.DataFrame(columns).rename(columns={"group_samples": "samples"})
+
+
+def _samples(result: xr.Dataset) -> pd.DataFrame:
+    exposure = result["sample_exposure"].to_numpy()
+    columns = _columns(result, "sample") | _columns(result, "group", "sample_")
+    columns |= {"mutations": exposure.sum(axis=1)} | _by_cluster(result, exposure)
+    return pd.DataFrame(columns | _columns(result, "cosine", "sample_") | _columns(result, "duplicate_of"))
+
+
+def _fit(result: xr.Dataset, prefix: str) -> pd.DataFrame:
+    groups = result[prefix + "group"].to_numpy()
+    within = result[prefix + "within_correlation"].to_numpy().reshape(-1, result.sizes["cluster"])
+    columns = {"weighting": np.repeat(WEIGHTINGS, len(groups)), "group": np.tile(groups, len(WEIGHTINGS))}
+    columns |= {name: result[prefix + name].to_numpy().ravel() for name in _STATISTICS}
+    return pd.DataFrame(columns | _by_cluster(result, within, "correlation_"))
+
+
+def _matches(result: xr.Dataset) -> pd.DataFrame:
+    """Each cluster's two closest references by each measure, with both measures for each."""
+    scores, references = _columns(result, "cosine correlation", "reference_"), result["reference"].to_numpy()
+    rows = [
+        (cluster, by, rank, references[best], *(score[cluster, best] for score in scores.values()))
+        for cluster in range(result.sizes["cluster"])
+        for by, ranking in scores.items()
+        for rank, best in enumerate(np.argsort(-ranking[cluster], kind="stable")[:2], 1)
+        if not np.isnan(ranking[cluster, best])
+    ]
+    return pd.DataFrame(rows, columns=["cluster", "by", "rank", "reference", *scores])
+
+
+def _nmf(result: xr.Dataset) -> pd.DataFrame:
+    mass = result["nmf_mass"].to_numpy()
+    nearest = (np.arange(len(mass)), mass.argmax(axis=1))
+    return pd.DataFrame(
+        {
+            "signature": result["nmf"].to_numpy(),
+            "mutations": result["nmf_exposure"].to_numpy().sum(axis=0),
+            "stability": result["nmf_stability"].to_numpy(),
+            "cluster": nearest[1],
+            "share_in_cluster": mass[nearest],
+            "cosine": result["nmf_cluster_cosine"].to_numpy()[nearest],
+        }
+    )
