@@ -1,7 +1,7 @@
 """Labelled counts as a checked catalogue: canonical channels, sorted samples, and their groups."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import xarray as xr
@@ -12,7 +12,7 @@ from cherdask.channels.spellings import listed
 from cherdask.errors import InputError
 from cherdask.schema.inputs import CATALOG
 
-Groups = Mapping[Any, Any] | pd.Series
+Groups: TypeAlias = Mapping[Any, Any] | pd.Series
 
 _GROUP_MARK = "::"
 
@@ -61,7 +61,8 @@ def _listed_groups(samples: Sequence[str], groups: Groups) -> list[str]:
         if name := as_text(group):
             exact.setdefault(as_text(sample), set()).add(name)
             any_case.setdefault(as_text(sample).casefold(), set()).add(name)
-    found, unlisted = [], []
+    found: list[str] = []
+    unlisted = []
     for sample in samples:
         key = sample.casefold()
         names = exact.get(sample) or any_case.get(key) or any_case.get(key.partition(_GROUP_MARK)[2])

@@ -63,7 +63,7 @@ class Grid:
 
     def counts(self, rows: np.ndarray, columns: list[int], whose: Callable[[int, int], str]) -> np.ndarray:
         """These cells, if all are counts. `whose(row, column)` names a cell by its place among them."""
-        values = self.values[np.ix_(rows, columns)]
+        values = self.values[rows[:, None], np.array(columns, int)]
         bad = np.argwhere(~(np.isfinite(values) & (values >= 0)))
         if not len(bad):
             return values

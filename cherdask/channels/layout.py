@@ -66,13 +66,13 @@ class _Layout:
         if (counts := self._long(worded, candidates)) is not None:
             return counts
         texts = [self._text(column) for column in candidates]
-        if reading := recognise(texts):
-            if is_another_set(reading, texts):
-                return self._in_rows(*self._free_labels(worded))
+        if (reading := recognise(texts)) and not is_another_set(reading, texts):
             self._check_agreement(reading, candidates)
             return self._in_rows(reading.check(), [candidates[place] for place in reading.columns])
-        counts = self._in_columns()
-        return self._in_rows(*self._free_labels(worded)) if counts is None else counts
+        if (counts := self._in_columns()) is not None:
+            return counts
+        labels, columns = self._free_labels(worded)
+        return self._in_rows(labels, columns, turned=bool(_SAMPLE_IDS.fullmatch(self.grid.name(columns[0]))))
 
     def _text(self, column: int) -> list[str]:
         return list(self.grid.text(column)[self.rows])
@@ -120,9 +120,10 @@ class _Layout:
                 )
 
     def _free_labels(self, worded: list[int]) -> tuple[list[str], list[int]]:
-        """Labels of no standard set are the leading columns of words, as they were typed."""
+        """Labels of no standard set stay as typed: the leading columns of words, or else the first one."""
         leading = [column for place, column in enumerate(self.columns) if self._is_lead(place, worded)]
-        named = [column for column in leading if not self.grid.is_row_numbers(column)] or leading[:1]
+        named = [column for column in leading if not self.grid.is_row_numbers(column)]
+        named = named or [column for column in worded if column not in leading][:1] or leading[:1]
         if not named:
             raise InputError(
                 "Neither the first column nor the header holds channel labels, such as A[C>A]A. "
@@ -136,14 +137,22 @@ class _Layout:
         first, *others = self.columns[: place + 1]
         return (first in worded or self.grid.is_row_numbers(first)) and set(others) <= set(worded)
 
-    def _in_rows(self, channels: list[str], label_columns: list[int]) -> pd.DataFrame:
+    def _in_rows(self, labels: list[str], label_columns: list[int], *, turned: bool = False) -> pd.DataFrame:
         self.columns = [column for column in self.columns if column not in label_columns]
         self._ignore([column for column in self.columns if self._is_annotation(column, min(label_columns))])
-        samples = [self.grid.name(column) for column in self.columns]
-        values = self.grid.counts(
-            self.rows, self.columns, lambda row, column: f"{channels[row]} in sample {samples[column]!r}"
-        )
-        return pd.DataFrame(values, channels, samples)
+        return self._frame(labels, [self.grid.name(column) for column in self.columns], turned=turned)
+
+    def _frame(self, down: list[str], across: list[str], *, turned: bool) -> pd.DataFrame:
+        """The cells in play under these labels, with the channels in rows."""
+
+        def whose(row: int, column: int) -> str:
+            channel, sample = (across[column], down[row]) if turned else (down[row], across[column])
+            return f"{channel} in sample {sample!r}"
+
+        counts = pd.DataFrame(self.grid.counts(self.rows, self.columns, whose), down, across)
+        if turned:
+            self.shape = "with samples in rows"
+        return counts.T if turned else counts
 
     def _is_annotation(self, column: int, first_label: int) -> bool:
         if np.isnan(self.grid.values[self.rows, column]).all():
@@ -157,7 +166,7 @@ class _Layout:
         texts = [[line[column] for column in columns] for line in lines]
         if not (reading := recognise(texts)):
             return None
-        self.shape, self.rows = "with samples in rows", rows
+        self.rows = rows
         if is_another_set(reading, texts):
             ids = [column for column in columns[:1] if column == 0]
             channels = _joined(texts)[len(ids) :]
@@ -169,8 +178,8 @@ class _Layout:
             channels = (recognise(texts) or reading).check()
         columns = [column for column in columns if column not in ids]
         samples = self._sample_ids(sorted(set(self.columns).difference(columns)))
-        values = self.grid.counts(rows, columns, lambda row, at: f"{channels[at]} in sample {samples[row]!r}")
-        return pd.DataFrame(values.T, channels, samples)
+        self.columns = columns
+        return self._frame(samples, channels, turned=True)
 
     def _header_lines(self) -> tuple[list[list[str]], np.ndarray]:
         """The header, with the rows under it that continue its labels, and the remaining rows."""
@@ -209,6 +218,8 @@ class _Layout:
         samples = self._text(ids[0])
         keys = pd.MultiIndex.from_arrays([*map(self._text, labels), samples])
         spelt = _joined([self._text(column) for column in labels])
+        if ids[0] not in worded and not repeated(spelt):
+            return None  # A column of counts, of a sample that is called "Sample".
         values = self.grid.counts(self.rows, rest, lambda row, _: f"{spelt[row]} in sample {samples[row]!r}")
         if keys.has_duplicates:
             row = keys.duplicated().argmax()

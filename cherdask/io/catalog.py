@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import xarray as xr
 
 from cherdask.channels import as_catalog
@@ -75,8 +77,26 @@ def _naming(file: str) -> Iterator[None]:
 
 def _grid(table: Table) -> Grid:
     check_memory(_BYTES_PER_CELL * len(table) * len(table.header), f"Reading {table.name}")
+    _settle_thousands(table)
     values, bounds, words = table.parse(range(len(table.header)))
     return Grid([table.header], np.where(bounds, np.nan, values), words | bounds, table.text, table.rows)
+
+
+def _settle_thousands(table: Table) -> None:
+    """Where all other cells are whole numbers below 1,000, a cell such as 1,530 is no fraction."""
+    cells = pc.utf8_trim_whitespace(pa.chunked_array(table.texts.values()))
+    others = cells.filter(pc.match_substring_regex(cells, r"^\d[\d.,]{3,}$|^\d[.,]\d$"))
+    if not len(others) or not pc.any(pc.match_substring_regex(cells, r"^[1-9]\d{0,2}$")).as_py():
+        return
+    for mark, decimal in (",.", ".,"):
+        if pc.all(pc.match_substring_regex(others, rf"^[1-9]\d{{0,2}}(\{mark}\d{{3}})+$")).as_py():
+            if mark == ("," if table.semicolons else "."):
+                raise InputError(
+                    f"{table.name}: among whole counts, the '{mark}' in {others[0]} could mark decimals or "
+                    "thousands. Save the file without thousands separators."
+                )
+            table.decimal = decimal
+            table.notes.append(f"read the '{mark}' in {others[0]} as a thousands separator")
 
 
 def _read_groups(table: Table, samples: Sequence[str]) -> pd.Series:

@@ -56,8 +56,8 @@ def catalog(
     genome = _readable(reference)
     read = _read_all(files, (normal,) if isinstance(normal, str) else tuple(normal), ignore_filter)
     names, merged = sample_names(read, same_name)
-    samples = sorted({name for own in names for name in own})
-    mutations = _mutations(read, [np.searchsorted(samples, own) for own in names], genome, skip_unmatched)
+    samples = pd.Index(sorted({name for own in names for name in own}))
+    mutations = _mutations(read, [samples.get_indexer(own) for own in names], genome, skip_unmatched)
     skipped = sum((calls.skipped for calls in read), Counter[str]())
     counts, repeats, adjacent = _count(mutations, len(samples))
     skipped += Counter({"repeat of a counted mutation": repeats})
@@ -72,7 +72,7 @@ def catalog(
         record.append(f"Taken as matched normals, and not counted: {listed(normals)}.")
     if merged:
         record.append(f"Added up over several files: {listed(merged)}.")
-    doubts = _doubts(read, [samples[place] for place in np.flatnonzero(counts.sum(axis=0) == 0)])
+    doubts = _doubts(read, list(samples[counts.sum(axis=0) == 0]))
     for level, lines in ((logging.INFO, record), (logging.WARNING, doubts)):
         for line in lines:
             logger.log(level, line)
@@ -98,10 +98,10 @@ def _read_all(
         raise InputError(f"{listed(twice)} is given more than once. Give each file once.")
     # With the time of change in its name, a long-lived cluster never answers for an older file.
     tasks = [
-        graph.step(f"read-variants-{Path(path).stat().st_mtime_ns}", _read, path, normal, ignore_filter)
+        graph.batch(f"read-variants-{Path(path).stat().st_mtime_ns}", _read, path, normal, ignore_filter)
         for path in paths
     ]
-    read = list(graph.compute("Reading variants", *tasks))
+    read = [Calls.unpacked(arrays) for arrays in graph.compute("Reading variants", *tasks)]
     normals = [name for calls in read for name in calls.normals]
     if unused := [text for text in normal if not any(is_named(name, text) for name in normals)]:
         raise InputError(f"--normal {listed(unused)} matches no sample of any VCF. Check the #CHROM lines.")
@@ -110,13 +110,13 @@ def _read_all(
     return read
 
 
-def _read(path: str, normal: tuple[str, ...], ignore_filter: bool) -> Calls:
+def _read(path: str, normal: tuple[str, ...], ignore_filter: bool) -> graph.Arrays:
     try:
         if is_vcf(path):
-            return read_vcf(path, normal=normal, ignore_filter=ignore_filter)
+            return read_vcf(path, normal=normal, ignore_filter=ignore_filter).packed()
     except (OSError, EOFError, zlib.error, pa.ArrowInvalid) as error:
         raise InputError(f"{path} is cut short or damaged ({error}). Copy or download it again.") from error
-    return read_maf(path, ignore_filter=ignore_filter)
+    return read_maf(path, ignore_filter=ignore_filter).packed()
 
 
 def _mutations(

@@ -1,5 +1,6 @@
 """What VCF and MAF files have in common: alleles, sifted down to each sample's single-base substitutions."""
 
+import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from cherdask.channels.sets import BASES
 from cherdask.errors import InputError
+from cherdask.runtime.graph import Arrays
 
 SUBSTITUTION = pa.schema(
     {
@@ -42,6 +44,21 @@ class Calls:
 
     def place(self, record: int, contig: str, position: object, ref: str, alt: str) -> str:
         return f"{self.path}, {self.unit} {record} ({contig}:{position} {ref:.20}>{alt:.20})"
+
+    def packed(self) -> Arrays:
+        """As plain bytes, which is what a task may hand back and a checkpoint may keep."""
+        about = {name: value for name, value in vars(self).items() if name != "substitutions"}
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, SUBSTITUTION) as stream:
+            stream.write(self.substitutions)
+        parts = {"about": json.dumps(about).encode(), "substitutions": sink.getvalue()}
+        return {name: np.frombuffer(part, np.uint8) for name, part in parts.items()}
+
+    @classmethod
+    def unpacked(cls, arrays: Arrays) -> "Calls":
+        about = json.loads(arrays["about"].tobytes())
+        found = pa.ipc.open_stream(pa.py_buffer(arrays["substitutions"])).read_all()
+        return cls(**about | {"substitutions": found, "skipped": Counter(about["skipped"])})
 
 
 class Sieve:

@@ -42,7 +42,7 @@ def _file_labels(paths: Sequence[str]) -> list[str]:
     sharing = defaultdict(list)
     for path in paths:
         sharing[_ENDINGS.sub("", PurePath(path).name)].append(path)
-    labels = {}
+    labels: dict[str, str] = {}
     for stem, alike in sharing.items():
         folders = [PurePath(path).parent.parts for path in alike]
         common = set(folders[0]).intersection(*folders)

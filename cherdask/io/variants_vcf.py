@@ -20,10 +20,13 @@ from cherdask.io.variants_calls import Calls, Sieve, distinct, fails_filter, of_
 
 _FIXED = ["contig", "position", "id", "ref", "alt", "quality", "filter", "info", "format"]
 _BLOCK_BYTES = 2**24
+_ONLY_IN_NORMAL = "only in the normal"
 _GZIP = b"\x1f\x8b"
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _DECLARED_NORMAL = re.compile(r"##(?:normal_sample=|PEDIGREE=<.*\bOriginal=)([^,>]+)", re.IGNORECASE)
 _DECLARED_TUMOUR = re.compile(r"##tumou?r_sample=(.+)", re.IGNORECASE)
+_NORMAL_WORD = re.compile(r"NORMAL|(?<![A-Z])N(?![A-Z])")
+_TCGA_NORMAL = re.compile(r"(TCGA-\w\w-\w{4}-)1\d")
 _CONTIG = re.compile(r"##contig=<(?=.*\bID=([^,>]+))(?=.*\blength=(\d+))")
 
 
@@ -63,14 +66,16 @@ def read_vcf(path: str, *, normal: Sequence[str], ignore_filter: bool) -> Calls:
         tumours = [sample for sample in header.samples if sample not in normals]
         lengths = {contig: int(length) for contig, length in header.declared(_CONTIG)}
         calls = Calls(path, tumours or [""], contig_lengths=lengths, normals=normals)
-        parts, first = [calls.substitutions], 1
-        for block in _blocks(stream, header, path):
-            parts.append(_read_block(block, first, calls, ignore_filter))
-            first += len(block["contig"])
-    calls.substitutions = pa.concat_tables(parts)
+        blocks = _blocks(stream, header, path)
+        parts = [_read_block(block, first, calls, ignore_filter) for first, block in blocks]
+    calls.substitutions = pa.concat_tables([calls.substitutions, *parts])
     if len(tumours) > 1 and not normals:
         calls.doubts.append(
             f"{path}: {listed(tumours)} are each counted. If one is a matched normal, give --normal."
+        )
+    if (only := calls.skipped[_ONLY_IN_NORMAL]) > len(calls.substitutions) / 10:
+        calls.doubts.append(
+            f"{path}: {only:,} substitutions are only in the normal. Are the columns swapped?"
         )
     return calls
 
@@ -91,7 +96,7 @@ def _check_end(path: str) -> None:
 
 
 def _read_header(stream: BufferedReader, path: str) -> _Header:
-    meta = []
+    meta: list[str] = []
     for raw in stream:
         line = raw.decode("utf-8-sig", errors="replace").strip()
         if line.startswith("#CHROM"):
@@ -110,50 +115,57 @@ def _read_header(stream: BufferedReader, path: str) -> _Header:
 def _normals(header: _Header, patterns: Sequence[str], path: str) -> list[str]:
     samples = header.samples
     names = set(header.declared(_DECLARED_NORMAL))
-    names.update(name for name in samples if name.upper() == "NORMAL")
+    capitals = set(map(str.upper, samples))
+    names.update(name for name in samples if _is_named_as_normal(name.upper(), capitals))
     names.update(name for name in samples for text in patterns if is_named(name, text))
-    tumours = [name for name in samples if name.upper() in ("TUMOR", "TUMOUR")]
-    tumours = tumours or [name for name in samples if name in header.declared(_DECLARED_TUMOUR)]
+    tumours = set(header.declared(_DECLARED_TUMOUR)).intersection(samples)
     if len(samples) == 2 and len(tumours) == 1 and names.isdisjoint(samples):
-        names = set(samples) - set(tumours)
+        names = set(samples) - tumours
     if samples and names.issuperset(samples):
         raise InputError(f"{path}: its only samples ({listed(samples)}) are normals. Leave the file out.")
     return [name for name in samples if name in names]
 
 
-def _blocks(stream: BufferedReader, header: _Header, path: str) -> Iterator[dict[str, pa.Array]]:
-    """Columns of text by name; a sample's column is named by a tab and the sample."""
+def _is_named_as_normal(name: str, samples: set[str]) -> bool:
+    """NORMAL; P1_normal beside P1_tumor; P1-N beside P1-T; a TCGA normal beside that patient's tumour."""
+    if tcga := _TCGA_NORMAL.match(name):
+        return any(sample.startswith(f"{tcga[1]}0") for sample in samples)
+    partners = {_NORMAL_WORD.sub(word, name) for word in ("TUMOR", "TUMOUR", "T")} - {name}
+    return name == "NORMAL" or not partners.isdisjoint(samples)
+
+
+def _blocks(stream: BufferedReader, header: _Header, path: str) -> Iterator[tuple[int, dict[str, pa.Array]]]:
+    """Each block's first record number, and its columns. A sample's is named by a tab and the sample."""
     names = (_FIXED + [f"\t{sample}" for sample in header.samples])[: len(header.columns)]
+    first = 1
+    while text := stream.read(_BLOCK_BYTES) + stream.readline():
+        if text.strip():
+            block = _parse(text, names, first, path)
+            yield first, {name: block[name].combine_chunks() for name in block.column_names}
+            first += len(block)
+
+
+def _parse(text: bytes, names: list[str], first: int, path: str) -> pa.Table:
     wanted = [name for name in names if name not in ("id", "quality", "info")]
     ragged: list[Any] = []
 
-    def note(row: Any) -> str:
-        if not row.text.strip():
-            return "skip"
-        ragged.append(row)
-        return "error"
+    def set_aside(row: Any) -> str:
+        ragged.extend([row] if row.text.strip() and not ragged else [])
+        return "skip"
 
-    if not stream.peek(1).strip():
-        return
-    try:
-        for batch in pyarrow.csv.open_csv(
-            stream,
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False, invalid_row_handler=note),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
-            ),
-        ):
-            yield dict(zip(wanted, batch.columns, strict=True))
-    except pa.ArrowInvalid as error:
-        if not ragged:
-            raise
-        row = ragged[0]
+    block = pyarrow.csv.read_csv(
+        pa.BufferReader(text),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=len(text) + 1, use_threads=False),
+        pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False, invalid_row_handler=set_aside),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted),
+    )
+    for row in ragged:
         raise InputError(
-            f"{path}, record {row.number} ({':'.join(row.text.split()[:2])[:40]}): it has "
+            f"{path}, record {first + row.number - 1} ({':'.join(row.text.split()[:2])[:40]}): it has "
             f"{row.actual_columns} columns, and the header {row.expected_columns}. "
             "Correct it, or copy the file again if it was cut short."
-        ) from error
+        )
+    return block
 
 
 def _read_block(block: dict[str, pa.Array], first: int, calls: Calls, ignore_filter: bool) -> pa.Table:
@@ -175,18 +187,27 @@ def _read_block(block: dict[str, pa.Array], first: int, calls: Calls, ignore_fil
             f"{calls.path}, record {first + row[unassigned.argmax()]}: it has no GT, so nothing says "
             f"which of {listed(calls.samples)} carries it. Name the matched normal with --normal."
         )
-    for normal in calls.normals:
-        sieve.drop(genotypes.carried_by(normal), "also in the normal")
+    return of_samples(table, *_carriers(genotypes, sieve, calls, ignore_filter))
+
+
+def _carriers(
+    genotypes: "_Genotypes", sieve: Sieve, calls: Calls, ignore_filter: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of an allele and a sample in which it is somatic."""
     carried = [np.flatnonzero(genotypes.carried_by(sample) | genotypes.absent) for sample in calls.samples]
-    sieve.drop(np.bincount(np.concatenate(carried), minlength=len(row)) == 0, "in no sample's genotype")
-    parts = []
-    for place, (sample, rows) in enumerate(zip(calls.samples, carried, strict=True)):
-        own = Sieve(len(rows), calls.skipped)
-        own.kept &= sieve.kept[rows]
+    in_no_tumour = np.bincount(np.concatenate(carried), minlength=len(sieve.kept)) == 0
+    for in_normal in map(genotypes.carried_by, calls.normals):
+        sieve.drop(in_normal & in_no_tumour, _ONLY_IN_NORMAL)
+        sieve.drop(in_normal, "also in the normal")
+    sieve.drop(in_no_tumour, "in no sample's genotype")
+    kept = []
+    for sample, alleles in zip(calls.samples, carried, strict=True):
+        own = Sieve(len(alleles), calls.skipped)
+        own.kept &= sieve.kept[alleles]
         if not ignore_filter:
-            own.drop(genotypes.filtered_in(sample)[rows], "failed the sample's filter (FT)")
-        parts.append(of_samples(table, rows[own.kept], np.full(own.kept.sum(), place)))
-    return pa.concat_tables(parts)
+            own.drop(genotypes.filtered_in(sample)[alleles], "failed the sample's filter (FT)")
+        kept.append(alleles[own.kept])
+    return np.concatenate(kept), np.repeat(np.arange(len(kept)), list(map(len, kept)))
 
 
 class _Genotypes:
