@@ -1,5 +1,8 @@
 """Labelled counts as a checked catalogue: canonical channels, sorted samples, and their groups."""
 
+import logging
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -13,6 +16,8 @@ from cherdask.errors import InputError
 from cherdask.schema.inputs import CATALOG
 
 Groups: TypeAlias = Mapping[Any, Any] | pd.Series
+
+logger = logging.getLogger(__name__)
 
 _GROUP_MARK = "::"
 
@@ -34,9 +39,19 @@ def as_catalog(data: xr.Dataset | pd.DataFrame, *, groups: Groups | None = None)
     samples = list(counts.columns)
     arrays = {"channel": list(counts.index), "sample": samples, "counts": counts.to_numpy()}
     pooled_into = _named_groups(samples) if groups is None else _listed_groups(samples, groups)
-    return CATALOG.build(
-        arrays | ({"group": pooled_into} if pooled_into else {}), **{"record": record} | attrs
-    )
+    if pooled_into:
+        arrays["group"] = _spelt_alike(pooled_into)
+    return CATALOG.build(arrays, **{"record": record} | attrs)
+
+
+def _spelt_alike(groups: list[str]) -> list[str]:
+    """`lung`, `Lung` and `lung.` are one group, under its commonest spelling."""
+    keys = {name: unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in groups}
+    usual: dict[str, str] = {}
+    for name, _ in Counter(groups).most_common():
+        if usual.setdefault(keys[name], name) != name:
+            logger.warning("The group %r is taken to be %r.", name, usual[keys[name]])
+    return [usual[keys[name]] for name in groups]
 
 
 def _named_groups(samples: Sequence[str]) -> list[str]:

@@ -95,6 +95,13 @@ def groups_of(catalog):
     return catalog["group"].to_series().to_dict()
 
 
+def test_spellings_of_one_group_are_pooled(frame):
+    assert set(as_catalog(frame, groups={"s1": "Lung.", "s2": "lung", 697: "lung"})["group"].values) == {
+        "lung"
+    }
+    assert len(set(as_catalog(frame, groups={"s1": "ER+", "s2": "ER-", 697: "ER"})["group"].values)) == 3
+
+
 def test_groups_from_names_or_given(frame):
     assert "group" not in as_catalog(frame)
     typed = frame.set_axis(["Lung::s1", "Skin::s2", "Lung::697"], axis=1)
@@ -107,6 +114,7 @@ def test_groups_from_names_or_given(frame):
     "text",
     [
         "sample,group\ns1,lung\ns2,NA\n697,lung\n",
+        "sample,group\ns1,lung\ns2,NA\n697,lung\nabsent,Lung\n",
         "s1\tlung\ns2\tNA\n697\tlung\n",
         "Histology;ID\nlung;S1\nNA; s2\nlung;697\nskin;other\n",
         ",id,kind\n0,s1,lung\n1,s2,NA\n2,697,lung\n",

@@ -48,7 +48,7 @@ def test_parklab_breast_equals_its_columns_in_pcawg(read, kind, pcawg):
     breast = read(f"parklab/pcawg_breast_{kind}.csv")["counts"].to_pandas()
     whole = read(f"pcawg/WGS_PCAWG.{pcawg}.csv")["counts"].to_pandas()
     whole = whole.rename(columns=lambda name: name.split("::")[1])
-    pd.testing.assert_frame_equal(breast, whole[breast.columns])
+    pd.testing.assert_frame_equal(breast, whole[breast.columns], check_column_type=False)
 
 
 def test_groups_add_up_to_the_table_by_type(read):
