@@ -1,6 +1,6 @@
 """Explicit vectors for numba kernels.
 
-A vector has a fixed number of lanes, and LLVM maps it to whatever registers the CPU has. Arithmetic,
+A vector has a power of two of lanes, and LLVM maps it to whatever registers the CPU has. Arithmetic,
 comparisons, `&` and `|` work lane by lane, and a scalar operand is copied to every lane. Nothing is fused or
 reordered, so all CPUs round alike. Indices are not checked: pad arrays with `padded`.
 
@@ -95,6 +95,10 @@ class _Emitter:
         vector = self.types[0]
         return self.apply(operation, vector.dtype, self.values[0], self.vector(1, vector))
 
+    def packed(self) -> ir.Value:
+        one_per_lane = self.builder.bitcast(self.values[0], ir.IntType(self.types[0].lanes))
+        return self.builder.zext(one_per_lane, self.result)
+
     def fold(self, operation: Callable) -> ir.Value:
         value = self.values[0]
         while (half := value.type.count // 2) > 0:
@@ -152,8 +156,8 @@ def full(_: Any, lanes: Any, value: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def arange(_: Any, lanes: Any) -> Any:
     """0, 1, 2 and so on, as uint32."""
-    count = lanes.literal_value
-    return Vector(types.uint32, count)(lanes), _emit(lambda e: e.result(list(range(count))))
+    numbers = list(range(lanes.literal_value))
+    return Vector(types.uint32, len(numbers))(lanes), _emit(lambda e: e.result(numbers))
 
 
 @intrinsic
@@ -176,13 +180,13 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of a power of two of lanes."""
+    """The sum of the lanes."""
     return vector.dtype(vector), _emit(lambda e: e.fold(operator.add))
 
 
 @intrinsic
 def smallest(_: Any, vector: Any) -> Any:
-    """The least of a power of two of lanes."""
+    """The least of the lanes."""
     return vector.dtype(vector), _emit(lambda e: e.fold(min))
 
 
@@ -202,10 +206,13 @@ def reinterpret(_: Any, vector: Any) -> Any:
 @intrinsic
 def bits(_: Any, mask: Any) -> Any:
     """The mask as an integer, with lane 0 in the lowest bit."""
-    packed = ir.IntType(mask.lanes)
-    return types.int64(mask), _emit(
-        lambda e: e.builder.zext(e.builder.bitcast(e.values[0], packed), e.result)
-    )
+    return types.int64(mask), _emit(_Emitter.packed)
+
+
+@intrinsic
+def count(_: Any, mask: Any) -> Any:
+    """In how many lanes the mask holds."""
+    return types.int64(mask), _emit(lambda e: e.builder.ctpop(e.packed()))
 
 
 @intrinsic

@@ -5,7 +5,7 @@ travelled a path of length t since then is nearer or farther by at most t, which
 a new measurement. The bounds only spare work: points still move one at a time, as they would without them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,14 +13,14 @@ from cherdask.runtime import simd
 from cherdask.runtime.jit import kernel
 from cherdask.starkmeans.kernel_limits import FULL_PASSES, QUICK_PASSES
 
-LANES = 4
+LANES = 8
 RELUCTANCE = 1 + 1e-10  # keeps rounding from turning an exact tie into an endless exchange
 
 step = kernel(forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
 
 class Search(NamedTuple):
-    """The state of one sampling. Distances are not squared here, so that they obey the triangle inequality."""
+    """The state of one sampling. Distances are not squared here, for the triangle inequality."""
 
     rows: np.ndarray  # distinct rows × dimensions, padded
     row_of: np.ndarray  # per point
@@ -118,31 +118,59 @@ def _assign(s: Search, starts: np.ndarray) -> None:
 
 
 @step
-def _choose_second(s: Search, point: int) -> None:
-    """Make the best other cluster the point's second choice, measuring only those that could be."""
-    row, own, second = s.row_of[point], s.own[point], s.second[point]
-    least = (s.ceiling[row, second] + s.travel[second]) * s.join[second]
-    measured = False
+def _at_least(s: Search, row: int, cluster: int) -> float:
+    return s.floor[row, cluster] - s.travel[cluster]
+
+
+@step
+def _at_most(s: Search, row: int, cluster: int) -> float:
+    return s.ceiling[row, cluster] + s.travel[cluster]
+
+
+@step
+def _stays(s: Search, row: int, own: int, second: int) -> bool:
+    """Whether the bounds show that moving to the second choice does not pay."""
+    return _at_least(s, row, second) * s.join[second] >= _at_most(s, row, own) * s.leave[own]
+
+
+@step
+def _within(s: Search, row: int, block: int, limit: float) -> Any:
+    """For a vector of clusters: whether joining could cost no more than the limit."""
+    at_least = simd.load(s.floor, (row, block), LANES) - simd.load(s.travel, block, LANES)
+    return at_least * simd.load(s.join, block, LANES) <= limit
+
+
+@step
+def _contenders(s: Search, row: int, second: int) -> int:
+    """How many clusters, the second choice included, could be as cheap to join as the second choice."""
+    distance = max(_at_least(s, row, second), _at_most(s, row, second))  # rounding can cross the bounds
+    count = 0
     for block in range(0, len(s.join), LANES):
-        floor = simd.load(s.floor, (row, block), LANES) - simd.load(s.travel, block, LANES)
-        rivals = simd.bits(floor * simd.load(s.join, block, LANES) < least)
-        rivals &= ~simd.bits((simd.arange(LANES) + block == own) | (simd.arange(LANES) + block == second))
+        count += simd.count(_within(s, row, block, distance * s.join[second]))
+    return count
+
+
+@step
+def _best_other(s: Search, row: int, own: int, second: int) -> int:
+    """The cheapest cluster to join, measuring only those that could be."""
+    best, least = second, _distance(s, row, second) * s.join[second]
+    for block in range(0, len(s.join), LANES):
+        numbers = simd.arange(LANES) + block
+        rivals = simd.bits(_within(s, row, block, least)) & ~simd.bits((numbers == own) | (numbers == second))
         while rivals:
             rival = np.uint32(block + simd.lowest_bit(rivals))
             rivals &= rivals - 1
-            if not measured:
-                least, measured = _distance(s, row, second) * s.join[second], True
             cost = _distance(s, row, rival) * s.join[rival]
             if cost < least:
-                least, s.second[point] = cost, rival
+                best, least = rival, cost
+    return best
 
 
 @step
 def _offer(s: Search, point: int) -> bool:
     """Move the point to its second choice if that pays. Returns whether it did."""
     row, source, target = s.row_of[point], s.own[point], s.second[point]
-    least_cost = (s.floor[row, target] - s.travel[target]) * s.join[target]
-    if least_cost >= (s.ceiling[row, source] + s.travel[source]) * s.leave[source]:
+    if _stays(s, row, source, target):
         return False
     to_source, to_target = _distance(s, row, source), _distance(s, row, target)
     if to_target * s.join[target] >= to_source * s.leave[source]:
@@ -160,8 +188,12 @@ def _full_pass(s: Search) -> bool:
     """Offer every point its best other cluster. Returns whether any moved."""
     moved = False
     for point in range(len(s.row_of)):
-        if s.size[s.own[point]] > 1:
-            _choose_second(s, point)
+        row, own, second = s.row_of[point], s.own[point], s.second[point]
+        # A point that stays has its own cluster among the contenders, so with two there is no other.
+        if _stays(s, row, own, second) & (_contenders(s, row, second) == 2):
+            continue
+        if s.size[own] > 1:
+            s.second[point] = _best_other(s, row, own, second)
             moved |= _offer(s, point)
     return moved
 

@@ -1,8 +1,8 @@
 """Hartigan-Wong k-means on a table of squared distances between points: the fast path for few points.
 
 No centre is ever formed. For cluster k of n points with centre c, `spread[k, i]` is n |x_i - c|². Point i
-would add spread / (n + 1) to the sum of squares by joining k, and saves spread / (n - 1) by leaving it. A move
-changes two rows of `spread`, each by the mover's row of distances and a constant.
+would add spread / (n + 1) to the sum of squares by joining k, and saves spread / (n - 1) by leaving it.
+A move changes two rows of `spread`, each by the mover's row of distances and a constant.
 
 Points are judged a vector at a time, and the search jumps to the first that moves, so the moves and their
 order are those of visiting the points one by one.
@@ -18,7 +18,7 @@ from cherdask.starkmeans.kernel_limits import FULL_PASSES, QUICK_PASSES
 
 LANES = 8
 WIDE = 32
-TILE = 96  # twelve AVX2 registers, and exactly the commonest set of channels
+TILE = 3 * WIDE  # twelve AVX2 registers, and exactly the commonest set of channels
 NONE = np.uint32(2**32 - 1)  # no point or cluster, and a rank that loses to all others
 STAYS = np.float32(np.nan)  # the saving of a point that may not move: no cost compares below it
 ZERO = np.float32(0)
@@ -62,17 +62,9 @@ def search(distances: np.ndarray, clusters: int) -> Search:
 
 
 @step
-def _ranked(s: Search, costs: Any, cluster: int) -> Any:
+def _ranked(s: Search, costs: Any, cluster: Any) -> Any:
     """Integers that sort as the costs do and end in the cluster's number, so one minimum finds both."""
     return simd.reinterpret(costs) & (0x7FFFFFFF - s.tag) | cluster
-
-
-@step
-def _put(values: np.ndarray, point: int, value: int) -> None:
-    """Write one element as part of its vector: loading a vector just after a narrower store stalls."""
-    block = point & -LANES
-    mine = simd.arange(LANES) == point - block
-    simd.store(values, block, simd.where(mine, value, simd.load(values, block, LANES)))
 
 
 @step
@@ -107,36 +99,38 @@ def _measure(s: Search, cluster: int) -> None:
     """Fill a cluster's row of `spread`: the distances to its members, less its own sum of squares."""
     size = 0
     for tile in range(0, len(s.own), TILE):
-        sums, member, size = simd.full(TILE, ZERO), s.head[cluster], 0
+        left = middle = right = simd.full(WIDE, ZERO)  # as one vector, LLVM would not keep them in registers
+        member, size = s.head[cluster], 0
         while member != NONE:
-            sums = sums + simd.load(s.distances, (member, tile), TILE)
+            left = left + simd.load(s.distances, (member, tile), WIDE)
+            middle = middle + simd.load(s.distances, (member, tile + WIDE), WIDE)
+            right = right + simd.load(s.distances, (member, tile + 2 * WIDE), WIDE)
             member, size = s.link[member], size + 1
-        simd.store(s.spread, (cluster, tile), sums)
+        simd.store(s.spread, (cluster, tile), left)
+        simd.store(s.spread, (cluster, tile + WIDE), middle)
+        simd.store(s.spread, (cluster, tile + 2 * WIDE), right)
     _resize(s, cluster, size)
     within = simd.full(WIDE, ZERO)
     for block in range(0, len(s.own), WIDE):
         inside = simd.load(s.own, block, WIDE) == cluster
         within = within + simd.where(inside, simd.load(s.spread, (cluster, block), WIDE), ZERO)
     squares = simd.total(within) * s.reciprocal[np.uint32(size)] * np.float32(0.5)
-    for tile in range(0, len(s.own), TILE):
-        simd.store(s.spread, (cluster, tile), simd.load(s.spread, (cluster, tile), TILE) - squares)
+    for block in range(0, len(s.own), WIDE):
+        simd.store(s.spread, (cluster, block), simd.load(s.spread, (cluster, block), WIDE) - squares)
 
 
 @step
 def _transfer(s: Search, point: int, source: int, target: int) -> tuple[float, float]:
-    """Do the bookkeeping of a move, and return what it saves in the source and costs in the target."""
+    """Resize both clusters of a move, and return what it saves in the source and costs in the target."""
     saving = s.spread[source, point] * s.leave[source]
     cost = s.spread[target, point] * s.reciprocal[s.size[target] + 1]
     _resize(s, source, s.size[source] - 1)
     _resize(s, target, s.size[target] + 1)
-    _put(s.own, point, target)
-    _put(s.second, point, source)
     return saving, cost
 
 
 @step
-def _full_move(s: Search, point: int, target: int) -> None:
-    source = s.own[point]
+def _full_move(s: Search, point: int, source: int, target: int) -> None:
     saving, cost = _transfer(s, point, source, target)
     for block in range(0, len(s.own), WIDE):
         mover = simd.load(s.distances, (point, block), WIDE)
@@ -145,15 +139,16 @@ def _full_move(s: Search, point: int, target: int) -> None:
 
 
 @step
-def _judge(s: Search, block: int) -> tuple[Any, Any]:
+def _judge(s: Search, block: int, own: Any) -> tuple[Any, Any]:
     """For a vector of points: the rank of the best other cluster, and the saving of leaving their own."""
-    own = simd.load(s.own, block, LANES)
     best, saving = simd.full(LANES, NONE), simd.full(LANES, STAYS)
+    number = simd.full(LANES, np.uint32(0))
     for cluster in range(len(s.size)):
         spread = simd.load(s.spread, (cluster, block), LANES)
-        inside = own == cluster
-        best = simd.minimum(best, simd.where(inside, NONE, _ranked(s, spread * s.join[cluster], cluster)))
+        inside = own == number
+        best = simd.minimum(best, simd.where(inside, NONE, _ranked(s, spread * s.join[cluster], number)))
         saving = simd.where(inside, spread * s.leave[cluster], saving)
+        number = number + 1
     return best, saving
 
 
@@ -163,18 +158,25 @@ def _full_pass(s: Search) -> bool:
     moved = False
     lanes = simd.arange(LANES)
     for block in range(0, len(s.distances), LANES):
+        own, second = simd.load(s.own, block, LANES), simd.load(s.second, block, LANES)
         done = 0
         while done < LANES:
-            best, saving = _judge(s, block)
-            waiting = lanes >= done
+            best, saving = _judge(s, block, own)
+            waiting = (lanes >= done) & (saving == saving)  # STAYS is unequal to itself
             movers = simd.bits(waiting & (simd.reinterpret(best | s.tag) < saving))
-            mover = simd.lowest_bit(movers | 1 << LANES)
-            visited = waiting & (lanes < mover) & (saving == saving)  # STAYS is unequal to itself
-            simd.store(s.second, block, simd.where(visited, best & s.tag, simd.load(s.second, block, LANES)))
             if not movers:
+                second = simd.where(waiting, best & s.tag, second)
                 break
-            _full_move(s, np.uint32(block + mover), np.uint32(simd.lane(best, mover) & s.tag))
+            mover = simd.lowest_bit(movers)
+            point = np.uint32(block + mover)
+            _full_move(s, point, s.own[point], np.uint32(simd.lane(best, mover) & s.tag))
+            second = simd.where(
+                lanes == mover, own, simd.where(waiting & (lanes < mover), best & s.tag, second)
+            )
+            own = simd.where(lanes == mover, best & s.tag, own)
             moved, done = True, mover + 1
+        simd.store(s.own, block, own)
+        simd.store(s.second, block, second)
     return moved
 
 
@@ -193,10 +195,22 @@ def _first_mover(s: Search) -> int:
 
 
 @step
+def _swap_choices(s: Search, point: int) -> None:
+    """Exchange a point's two clusters. A scalar or masked store would stall the vector loads that follow."""
+    block = point & -LANES
+    change = simd.where(
+        simd.arange(LANES) + block == point, s.second[point] - s.own[point], simd.full(LANES, np.uint32(0))
+    )
+    simd.store(s.own, block, simd.load(s.own, block, LANES) + change)
+    simd.store(s.second, block, simd.load(s.second, block, LANES) - change)
+
+
+@step
 def _quick_move(s: Search, point: int) -> int:
     """Move a point to its second choice and reprice all points. Returns the next to move, or this one."""
     source, target = s.own[point], s.second[point]
     saved, spent = _transfer(s, point, source, target)
+    _swap_choices(s, point)
     leave_source, join_source = s.leave[source], s.join[source]
     leave_target, join_target = s.leave[target], s.join[target]
     # Unsigned, so that earlier points wrap round to the end of the queue, and this one to NONE.

@@ -20,8 +20,8 @@ def identify(
 ) -> int:
     """Give centres with the same members one row, and note each row's first centre. Returns the row count.
 
-    A centre's fingerprint in `prints` is the sum of its members' random 64-bit `marks`. `slots` is a hash table
-    of the first centres plus one. Both start as zeros, and the length of `slots` is a power of two.
+    A centre's fingerprint in `prints` is the sum of its members' random `marks`. `slots` is a hash table of
+    the first centres plus one. Both start as zeros, and the length of `slots` is a power of two.
     """
     clusters = len(row_of) // len(labels)
     for sampling in range(len(labels)):

@@ -40,7 +40,7 @@ def prepare(points: np.ndarray) -> dict[str, np.ndarray]:
 def run_partitions(
     prepared: dict[str, np.ndarray], clusters: int, tries: int, seed: int, first: int, count: int
 ) -> dict[str, np.ndarray]:
-    """Do `count` runs from number `first` on. A run's result does not depend on which others are done with it.
+    """Do `count` runs from number `first` on. A run's result never depends on the others.
 
     Returns "labels" (runs × points, numbered from 0 by first appearance) and "capped", the number of each
     run's searches that a cap ended, the search of its stack included.
@@ -170,6 +170,6 @@ def _check(prepared: dict[str, np.ndarray], clusters: int, tries: int) -> None:
     needed = bounds + (tries * each_try if tries > 1 else 0)
     if needed > MEMORY_LIMIT:
         raise InputError(
-            f"A run of {tries:,} tries with {clusters:,} clusters could need {needed / 2**30:,.1f} GiB, and the "
-            f"limit is {MEMORY_LIMIT // 2**30} GiB. Ask for fewer tries or fewer clusters."
+            f"A run of {tries:,} tries with {clusters:,} clusters could need {needed / 2**30:,.1f} GiB, "
+            f"and the limit is {MEMORY_LIMIT // 2**30} GiB. Ask for fewer tries or fewer clusters."
         )
