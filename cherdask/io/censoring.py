@@ -10,7 +10,8 @@ _TREATMENTS = {
     "bound": "took at their bound {} such as >8",
     "infinite": "replaced {}, being infinite, by the nearest finite one of the same {noun}, if there is any",
     "extrapolated": "kept {} above the top dose, which a fitted curve has extrapolated",
-    "piled": "kept {} piled up at a {noun}'s highest or lowest response, as at a top dose",
+    "piled_high": "kept {} piled up at a drug's highest response, which may be the limit of the assay",
+    "piled_low": "kept {} piled up at a drug's lowest response, which may be the limit of the assay",
 }
 _SMALLEST_PILE = 3
 _SMALLEST_SHARE = 0.05
@@ -20,8 +21,10 @@ def count_piles(matrix: Matrix) -> None:
     values = matrix.values[np.ix_(matrix.rows, matrix.columns)]
     highest, lowest = np.fmax.reduce(values), np.fmin.reduce(values)
     least = np.maximum(_SMALLEST_PILE, _SMALLEST_SHARE * (~np.isnan(values)).sum(axis=0))
-    top, bottom = (values == highest).sum(axis=0), (values == lowest).sum(axis=0) * (lowest < highest)
-    matrix.count("piled", top * (top >= least) + bottom * (bottom >= least))
+    for kind, extreme in (("piled_high", highest), ("piled_low", np.where(lowest < highest, lowest, np.nan))):
+        counts = (values == extreme).sum(axis=0)
+        # A screen's drugs often share a top dose, so one drug's pile shows what the others' few values are.
+        matrix.count(kind, counts * np.isin(extreme, extreme[counts >= least]))
 
 
 def note_censoring(source: Input, matrix: Matrix) -> None:

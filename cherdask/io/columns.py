@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,14 @@ Chooser = Callable[[list[str]], Sequence[int]]
 _CELLS_AT_ONCE = 1 << 21
 
 
+class Block(NamedTuple):
+    """Some rows of a file, numbered. With a `body` of numbers, `cells` has only the other columns."""
+
+    cells: pa.Table
+    rows: np.ndarray
+    body: np.ndarray | None = None
+
+
 def plain_name(name: str) -> str:
     """A column's name without case, spaces or punctuation: `IC50 (uM)` is `ic50um`."""
     return re.sub(r"[\W_]+", "", name.casefold())
@@ -23,7 +32,7 @@ def plain_name(name: str) -> str:
 
 @dataclass
 class Table:
-    """A header and its columns. `rows` holds each row's number in the file, and `sheets` its sheet, if several.
+    """A header and its columns. `rows` has each row's number in the file; `sheets` its sheet, if several.
 
     Columns are held as text in `texts`, except the numeric body of a wide matrix, which is in `packed`.
     """
@@ -111,7 +120,8 @@ def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def text_among_numbers(place: str, text: str) -> InputError:
     return InputError(
-        f"{place}: {text[:60]!r} is text among numbers. Correct it, or leave the cell empty if the value is missing."
+        f"{place}: {text[:60]!r} is text among numbers. "
+        "Correct it, or leave the cell empty if the value is missing."
     )
 
 

@@ -15,14 +15,16 @@ import pyarrow.csv
 
 from cherdask.errors import InputError
 from cherdask.io.cells import MISSING
+from cherdask.io.columns import Block
 from cherdask.io.header import find_header
 from cherdask.io.limits import MAX_LINE_CHARACTERS
 
-BLOCK_CHARACTERS = 32 << 20
+BLOCK_CHARACTERS = 16 << 20
 _HEAD_CHARACTERS = 1 << 19
 _HEAD_LINES = range(8, 1000)
 _SEPARATORS = "\t;,| "
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_BINARY = (b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"\x89HDF")
 _NOT_ASCII = bytes(range(128, 256))
 
 
@@ -43,23 +45,47 @@ class DelimitedText:
         self.first_rows = [row for row in rows[self._rows_read :] if len(row) == len(self.header)]
         self._unread = "".join(lines[ends[min(self._rows_read, len(ends)) - 1] :])
 
-    def blocks(self, wanted: Sequence[int], numeric: Sequence[int]) -> Iterator[tuple[pa.Table, np.ndarray]]:
-        """The wanted columns and the row numbers. `numeric` columns come as floats where that is safe."""
-        as_text = {str(column): pa.string() for column in wanted}
-        trusted = numeric if self.separator != ";" else []
-        typed = as_text | {str(column): pa.float64() for column in trusted}
+    def blocks(self, wanted: Sequence[int], body: Sequence[int], decimal: str | None) -> Iterator[Block]:
+        """The wanted columns as text, except that a `body` of clean numbers comes as an array."""
+        mark = decimal or ("," if self.separator == ";" else ".")
+        is_one_run = bool(body) and body[-1] - body[0] + 1 == len(body)
         while data := self._next_block():
-            try:
-                block, odd = self._parse(data, typed)
-            except pa.ArrowInvalid:
-                block, odd = self._parse(data, as_text)
-            numbers = np.delete(np.arange(block.num_rows + len(odd)), [row.number - 1 for row in odd])
-            for row in odd:
-                self._pass_over(row)
-            if b'"' in data and data.count(b"\n") > block.num_rows + len(odd):
-                self._check_quotes(block, numbers)
-            yield block, numbers + self._rows_read + 1
-            self._rows_read += block.num_rows + len(odd)
+            clean = self._clean_block(data, body[0], body[-1] + 1, mark) if is_one_run else None
+            yield clean or self._text_block(data, wanted)
+
+    def _text_block(self, data: bytes, wanted: Sequence[int]) -> Block:
+        cells, odd = self._parse(data, range(len(self.header)), wanted)
+        rows = np.delete(np.arange(cells.num_rows + len(odd)), [row.number - 1 for row in odd])
+        for row in odd:
+            self._pass_over(row)
+        if b'"' in data and data.count(b"\n") > cells.num_rows + len(odd) - (not data.endswith(b"\n")):
+            self._check_quotes(cells, rows)
+        rows += self._rows_read + 1
+        self._rows_read += cells.num_rows + len(odd)
+        return Block(cells, rows)
+
+    def _clean_block(self, data: bytes, start: int, stop: int, decimal: str) -> Block | None:
+        """Read the columns from `start` to `stop` as one long column, or give None if anything is irregular.
+
+        pyarrow spends kilobytes and microseconds on each column of each block, which adds up over 60,000.
+        """
+        separator, width = self.separator.encode(), len(self.header)
+        edges, numbers = [], []
+        for line in data.removesuffix(b"\n").split(b"\n"):
+            *left, rest = line.split(separator, start)
+            middle, *right = rest.rsplit(separator, width - stop)
+            if middle.count(separator) != stop - start - 1:
+                return None
+            edges.append(separator.join(left + right))
+            numbers.append(middle.replace(separator, b"\n"))
+        columns = [*range(start), *range(stop, width)]
+        cells, odd = self._parse(b"\n".join(edges), columns, columns)
+        values = _floats(b"\n".join([*numbers, b""]), self.separator, decimal)
+        if odd or cells.num_rows != len(edges) or values is None:
+            return None
+        rows = np.arange(len(edges)) + self._rows_read + 1
+        self._rows_read += len(edges)
+        return Block(cells, rows, values.reshape(len(edges), stop - start))
 
     def _line(self) -> str:
         line = self._text.readline(MAX_LINE_CHARACTERS)
@@ -87,7 +113,11 @@ class DelimitedText:
                 break
         return b"".join(part.encode() for part in parts)
 
-    def _parse(self, data: bytes, types: dict[str, pa.DataType]) -> tuple[pa.Table, list[Any]]:
+    def _parse(
+        self, data: bytes, columns: Sequence[int], wanted: Sequence[int]
+    ) -> tuple[pa.Table, list[Any]]:
+        """The wanted ones of these columns, and the rows that have another number of cells."""
+        types = {str(column): pa.string() for column in wanted}
         odd: list[Any] = []
 
         def set_aside(row: Any) -> str:
@@ -97,7 +127,7 @@ class DelimitedText:
         block = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
-                column_names=[str(column) for column in range(len(self.header))],
+                column_names=[str(column) for column in columns],
                 block_size=len(data) + 1,
                 use_threads=False,
             ),
@@ -108,7 +138,7 @@ class DelimitedText:
                 invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=types, include_columns=list(types), null_values=MISSING, check_utf8=False
+                column_types=types, include_columns=list(types), null_values=[], check_utf8=False
             ),
         )
         return block, odd
@@ -131,8 +161,6 @@ class DelimitedText:
         """A quotation mark that is never closed turns the rows after it into one cell."""
         separators = len(self.header) - 1
         for cells in block.columns:
-            if not pa.types.is_string(cells.type):
-                continue
             for row in np.flatnonzero(pc.match_substring(cells, "\n")):
                 later = cells[int(row)].as_py().split("\n")[1:]
                 if any(line.count(self.separator) >= separators for line in later):
@@ -142,11 +170,34 @@ class DelimitedText:
                     )
 
 
+def _floats(lines: bytes, separator: str, decimal: str) -> np.ndarray | None:
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(lines),
+            pyarrow.csv.ReadOptions(column_names=["value"]),
+            pyarrow.csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types={"value": pa.float64()}, null_values=MISSING, decimal_point=decimal
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return table.column(0).to_numpy()
+
+
 def _decoded(stream: IO[bytes], name: str) -> IO[str]:
     start = stream.read(_HEAD_CHARACTERS)
     stream.seek(0)
+    if start.startswith(_BINARY):
+        raise InputError(
+            f"{name} is not text. End its name as its format does: .gz, .xlsx, .parquet or .h5ad."
+        )
     whole_characters = start if len(start) < _HEAD_CHARACTERS else start.rstrip(_NOT_ASCII)
-    match = charset_normalizer.from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=10).best()
+    fitting = charset_normalizer.from_bytes(
+        whole_characters, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
+    )
+    # Its own ranking is made for prose, and takes a table's lone "−" or "µ" in UTF-8 for Windows text.
+    match = min(fitting, key=lambda each: each.encoding == "cp1252", default=None)
     if match is None:
         raise InputError(f"{name} is not text in a known encoding. Save it as CSV (UTF-8), xlsx or Parquet.")
     return io.TextIOWrapper(stream, match.encoding)

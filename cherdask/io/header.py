@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cherdask.errors import InputError
-from cherdask.io.cells import label, looks_numeric
+from cherdask.io.cells import MISSING, label, looks_numeric
+from cherdask.io.columns import plain_name
 from cherdask.io.limits import MAX_COLUMNS
+from cherdask.io.vocabulary import sample_id_rank
 
 Row = Sequence[str]
 _PROBED_CELLS = 200
+_PROBED_ROWS = 8
 
 
 class Header(NamedTuple):
@@ -21,15 +24,16 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Row], name: str) -> Header:
-    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
+    filled = [_filled(row) for row in rows]
     used = [i for i, count in enumerate(filled) if count]
     if not used:
         raise InputError(f"{name} is empty. Export or download it again.")
-    plain = [i for i in used if not _is_comment(rows[i])] or used
+    is_gct = len(rows) > 2 and list(rows[0][:1]) in (["#1.2"], ["#1.3"])
+    plain = [i for i in used if not _is_comment(rows[i]) and not (is_gct and i == 1)] or used
     most = max(filled[i] for i in plain)
     if most > MAX_COLUMNS:
         raise InputError(f"{name} has {most:,} columns; the limit is {MAX_COLUMNS:,}. Leave some out.")
-    at = next(p for p, i in enumerate(plain) if _can_head(rows, plain[p : p + 3], filled[i], most))
+    at = next((p for p in range(len(plain)) if _can_head(rows, plain[p : p + _PROBED_ROWS], most)), 0)
     index, below = plain[at], [rows[i] for i in plain[at + 1 :]]
     names = rows[index]
     if (above := index - 1) in used and _is_commented_header(rows[above], names, below):
@@ -52,28 +56,43 @@ def _numbers(row: Row) -> int:
     return sum(map(looks_numeric, row[1:_PROBED_CELLS]))
 
 
-def _can_head(rows: Sequence[Row], these: list[int], filled: int, most: int) -> bool:
-    """A header names nearly every column. Only the column of ids often goes without a name."""
+def _can_head(rows: Sequence[Row], these: list[int], most: int) -> bool:
+    """Whether the first of these rows is the header, given that the fullest row has `most` cells filled."""
     row, *below = (rows[i] for i in these)
+    filled = _filled(row)
     if filled == most or (not row[0].strip() and filled == most - 1):
-        return not (most == 2 and _is_detail(row, below))
-    if filled < 2 or filled < min(most - 1, 0.8 * most):
+        return not (most == 2 and _is_detail(rows, these))
+    if filled < 2 or not below or these[1] > these[0] + 1 or _heads(below):
         return False
-    return bool(below) and (len(row) == filled == most - 1 or filled >= 0.8 * most) and not _heads(below)
+    lacks_first_name = len(row) == filled == most - 1
+    is_above_data = len(row) == len(below[0]) and _filled(below[0]) > filled and _is_mostly_numbers(below[0])
+    return lacks_first_name or filled >= 0.8 * most or (is_above_data and 2 * filled >= most)
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, map(str.strip, row)))
+
+
+def _is_mostly_numbers(row: Row) -> bool:
+    return 2 * _numbers(row) > _filled(row[1:_PROBED_CELLS])
 
 
 def _heads(rows: list[Row]) -> bool:
-    """Whether the first row has words where the second has numbers."""
-    if len(rows) < 2:
-        return False
-    pairs = list(zip(rows[0][1:_PROBED_CELLS], rows[1][1:], strict=False))
-    named = sum(any(map(str.isalpha, a)) and len(a) > 3 and looks_numeric(b) for a, b in pairs)
-    return named > 0 and not _numbers(rows[0])
+    """Whether the first row names a column of samples, or has words where the second has numbers."""
+    if sample_id_rank(plain_name(rows[0][0])) is not None:
+        return True
+    pairs = zip(rows[0][1:_PROBED_CELLS], rows[1][1:] if rows[1:] else [], strict=False)
+    return not _numbers(rows[0]) and any(a.strip() not in MISSING and looks_numeric(b) for a, b in pairs)
 
 
-def _is_detail(row: Row, below: list[Row]) -> bool:
-    """`Exported:,2024-05-01` above a table of two columns."""
-    return len(below) > 1 and row[0].strip().endswith(":")
+def _is_detail(rows: Sequence[Row], these: list[int]) -> bool:
+    """`Exported,2024-05-01` fills a table of two columns, but has a colon, or a gap and a header below."""
+    first = rows[these[0]][0].strip()
+    gaps = (p for p in range(1, len(these)) if these[p] > these[p - 1] + 1)
+    after_gap = [rows[i] for i in these[next(gaps, len(these)) :]]
+    if len(these) > 2 and first.endswith(":"):
+        return True
+    return bool(first and after_gap) and sample_id_rank(plain_name(first)) is None and _heads(after_gap)
 
 
 def _is_commented_header(comment: Row, first: Row, below: list[Row]) -> bool:

@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 64
 
 
 def check_overlap(source: Input, matrix: Matrix, first: Input, first_matrix: Matrix) -> None:
-    """Each layer must share samples with the first input. Ids that nearly match are pointed out, not merged."""
+    """A layer must share samples with the response. Ids that nearly match are shown, not merged."""
     own, theirs = id_keys(matrix.samples), id_keys(first_matrix.samples)
     loose = {
         plain_name(sample): sample for sample in sorted(first_matrix.samples) if id_key(sample) not in own
@@ -107,8 +107,8 @@ def _features(layers: Mapping[str, Matrix], index: pd.Index, width: int, record:
     if any_missing:
         record.add(
             "screen",
-            "missing feature values stay missing in the store; fit fills in the mean of the sample's context, "
-            "so they carry no evidence",
+            "missing feature values stay missing in the store; fit fills in the mean of the sample's "
+            "context, so they carry no evidence",
         )
     return features
 
@@ -120,10 +120,10 @@ def _responses(
         record.add("response", "none given, so this screen is for prediction only")
         return np.empty(0, object), np.empty((len(index), 0))
     if (dropped := _positions(response, index) < 0).any():
-        names = examples(response.samples[dropped])
+        count, names = counted(int(dropped.sum()), "sample"), examples(response.samples[dropped])
         record.add(
             "response",
-            f"dropped {counted(int(dropped.sum()), 'sample')} with no feature in any layer: {names}",
+            f"dropped {count} with no feature in any layer: {names}",
             warn=True,
         )
         response.keep_samples(~dropped)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cherdask.errors import InputError
 from cherdask.io import wide
-from cherdask.io.layout import HEADER, Input, find_samples, id_key, id_keys, undecided
+from cherdask.io.layout import HEADER, Input, Known, find_samples, id_key, id_keys, undecided
 from cherdask.io.locations import Location, locate
 from cherdask.io.long import long_name_column, read_long
 from cherdask.io.matrix import Matrix, distinct
@@ -23,24 +23,24 @@ _SYMBOL_AND_ID = re.compile(r"(\S+) \((\d+|ENSG[\d.]+)\)")
 _DATE = re.compile(r"\d{1,2}-(mar|sept?|dec|oct)|\d{4}-\d\d-\d\d( 00:00:00)?", re.IGNORECASE)
 
 
-def read_matrices(inputs: Sequence[Input], table_ids: set[str]) -> dict[str, Matrix]:
+def read_matrices(inputs: Sequence[Input], table_ids: Sequence[set[str]]) -> dict[str, Matrix]:
     """Settle the inputs in turn: the ids of each one that is settled help with the next."""
     matrices: dict[str, Matrix] = {}
     waiting, settled = list(inputs), set[str]()
     while waiting:
-        evidence = [[table_ids, settled or _offered(source, waiting)] for source in waiting]
+        evidence = [Known(table_ids, settled or _offered(source, waiting)) for source in waiting]
         places = (find_samples(source, known) for source, known in zip(waiting, evidence, strict=True))
         turn, where = next(((i, place) for i, place in enumerate(places) if place is not None), (0, None))
         if where is None:
             raise undecided(waiting[0], evidence[0])
         source = waiting.pop(turn)
-        matrices[source.role] = _read(source, where, set().union(*evidence[turn]))
+        matrices[source.role] = _read(source, where, evidence[turn].every())
         settled |= id_keys(matrices[source.role].samples)
     return {source.role: matrices[source.role] for source in inputs}
 
 
 def _offered(source: Input, inputs: Sequence[Input]) -> set[str]:
-    """Whatever could be a sample in the other inputs. Layers share genes too, so a response's ids go first."""
+    """What could be samples in the other inputs: in the response if it waits, as layers share genes too."""
     others = [other for other in inputs if other is not source]
     others = [other for other in others if other.role == "response"] or others
     return set().union(*(ids for other in others for ids in other.possible_ids.values()))
@@ -88,7 +88,7 @@ def tidy_layer(source: Input, matrix: Matrix, *, symbols: bool) -> None:
 def apply_roster(
     source: Input, matrix: Matrix, roster: Roster, table: SampleTable | None, known: set[str]
 ) -> None:
-    """In a mutation list, a sequenced sample without a row is wild type. In a matrix, any other is missing."""
+    """In a mutation list, a listed sample without a row is wild type. In a matrix, others are missing."""
     present = id_keys(matrix.samples)
     known = known | present
     listed = _listed(roster, table, known, source)
@@ -113,7 +113,7 @@ def apply_roster(
 
 def _listed(roster: Roster, table: SampleTable | None, known: set[str], source: Input) -> np.ndarray:
     """The roster's samples that some other file knows too, which leaves out a header."""
-    every = known | (table.ids if table else set())
+    every = known.union(*(table.ids if table else []))
     if not isinstance(roster, str | os.PathLike):
         listed = np.array([str(sample).strip() for sample in roster], object)
     elif table and not _exists(roster) and (column := table.table.find(os.fspath(roster))) is not None:

@@ -5,17 +5,20 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from cherdask.errors import InputError
 from cherdask.io import vocabulary
+from cherdask.io.cells import MISSING, looks_numeric
 from cherdask.io.record import Record, examples
 from cherdask.io.table import Table
 
 HEADER = -1
 _EDGE = 20
-_FRACTION = re.compile(r"[-+<>]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
+_NOT_WORDS = {*MISSING, "true", "false", "inf", "-inf"}
+FRACTION = re.compile(r"[-+<>]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def id_key(sample: str) -> str:
@@ -34,16 +37,30 @@ def named_column(table: Table, name: str, option: str) -> int:
     bare = [i for i, each in enumerate(table.header) if each.split(" (")[0].casefold() == name.casefold()]
     if len(bare) != 1:
         raise InputError(
-            f"{table.name} has no column {name!r} for {option}. Its columns are: {examples(table.header, 30)}."
+            f"{table.name} has no column {name!r} for {option}. It has: {examples(table.header, 30)}."
         )
     return bare[0]
 
 
 def is_row_numbers(table: Table, column: int) -> bool:
-    """The unnamed column that R and pandas put before a table."""
-    if column > 0 or table.plain_header[column] not in ("", "unnamed0"):
+    """The counter that R and pandas put before a table. Taken for ids, it would match samples by position."""
+    if column > 0 or table.plain_header[column] not in ("", "unnamed0", "x", "v1", "index", "row", "no"):
         return False
-    return all(map(str.isdigit, table.text(column)))
+    return all(cell.isdecimal() and int(cell) <= 10 * len(table) for cell in table.text(column))
+
+
+def is_bare_numbers(table: Table, column: int) -> bool:
+    """Whole numbers under a name that does not call them ids: counts or ranks, which match ids by chance."""
+    digits = all(
+        cell.lstrip("-").isdecimal() or cell in MISSING for cell in table.texts[column][:20].to_pylist()
+    )
+    return digits and not vocabulary.is_identifier(table.header[column])
+
+
+def _has_numbers(table: Table, column: int) -> bool:
+    return any(
+        looks_numeric(cell) or cell.lower() in _NOT_WORDS for cell in table.texts[column][:5].to_pylist()
+    )
 
 
 @dataclass
@@ -83,24 +100,32 @@ class Input:
         taken = {table.find(name) for name in (*self.variables.names, *self.variables.ids)} | set(named)
         edges = [i for i in table.texts if i not in taken and min(i, len(table.header) - i) < _EDGE]
         others = [i for i in edges if self._could_be_ids(i, beside_named=bool(named))]
-        others.sort(key=lambda i: is_row_numbers(table, i))
+        if is_row_numbers(table, 0) and (named or any(map(self._is_unique, set(others) - {0}))):
+            others = [i for i in others if i]
         return [i for i in named + others if i not in self.skipped]
 
+    def _is_unique(self, column: int) -> bool:
+        return len(set(self.table.text(column))) > 0.9 * len(self.table)
+
     def _could_be_ids(self, column: int, *, beside_named: bool) -> bool:
-        first = [cell for cell in self.table.texts[column][:20].to_pylist() if cell]
-        if 2 * sum(bool(_FRACTION.fullmatch(cell)) and not cell.endswith(".0") for cell in first) > len(
-            first
-        ):
+        table = self.table
+        first = [cell for cell in table.texts[column][:20].to_pylist() if cell not in MISSING]
+        if 2 * sum(bool(FRACTION.fullmatch(cell)) and not cell.endswith(".0") for cell in first) > len(first):
             return False
         if column == 0:
             return True
-        could_be_long = (
-            not beside_named and len(self.table.header) < _EDGE and not all(map(str.isdigit, first))
-        )
-        return could_be_long or len(set(self.table.text(column))) > 0.9 * len(self.table)
+        could_be_long = not beside_named and len(table.header) < _EDGE
+        return not is_bare_numbers(table, column) and (could_be_long or self._is_unique(column))
 
     def ids(self, where: int) -> np.ndarray | list[str]:
-        return self.table.header[1:] if where == HEADER else self.table.text(where)
+        table = self.table
+        if where != HEADER:
+            return table.text(where)
+        return [
+            name
+            for i, name in enumerate(table.header)
+            if i and (i not in table.texts or _has_numbers(table, i))
+        ]
 
     @cached_property
     def possible_ids(self) -> dict[int, set[str]]:
@@ -110,33 +135,61 @@ class Input:
         return {where: id_keys(self.ids(where)) for where in places}
 
 
-def find_samples(source: Input, known: Sequence[set[str]]) -> int | None:
-    """The column of sample ids, or HEADER; None where two readings fit. `known` are the other files' ids."""
-    matches = {where: sum(len(ids & each) for each in known) for where, ids in source.possible_ids.items()}
-    in_header = matches.pop(HEADER, None)
+class Known(NamedTuple):
+    """The ids to compare an input's with: each id column of the sample table, and the other inputs."""
+
+    columns: Sequence[set[str]]
+    others: set[str]
+
+    def matches(self, ids: set[str]) -> int:
+        return max((len(ids & column) for column in self.columns), default=0) + len(ids & self.others)
+
+    def every(self) -> set[str]:
+        return self.others.union(*self.columns)
+
+
+def find_samples(source: Input, known: Known) -> int | None:
+    """The column of sample ids, or HEADER; None where two readings fit."""
+    matches = {where: known.matches(ids) for where, ids in source.possible_ids.items()}
+    across = matches.pop(HEADER, None)
     column = max(matches, key=matches.__getitem__, default=None)
-    if in_header is None or column is None:
-        return column if in_header is None else HEADER if in_header or not source.is_frame else None
-    if max(in_header, matches[column]) > 2 * min(in_header, matches[column]):
-        return HEADER if in_header > matches[column] else column
-    return _by_names(source, column)
+    if across is None:
+        return column
+    if column is None:
+        return HEADER if across or source.samples_in or _names_variables(source) else None
+    down = matches[column]
+    if bool(across) != bool(down):
+        return HEADER if across else column
+    if (where := _by_names(source, column)) is not None:
+        return where
+    if 1.5 * len(source.possible_ids[column]) < len(source.table) and down > across:
+        return column  # Only a long table repeats its ids.
+    # A few matches on one side are chance; many mean that the files share their genes as well.
+    weak, strong = sorted([(across, HEADER), (down, column)])
+    is_chance = 5 * weak[0] < min(strong[0], len(source.possible_ids[weak[1]]))
+    return strong[1] if is_chance else None
+
+
+def _names_variables(source: Input) -> bool:
+    table, variables = source.table, source.variables
+    named = source.name_column or table.find(*variables.names, *variables.ids) is not None
+    return bool(named) or table.name.lower().removesuffix(".gz").endswith(".gct")
 
 
 def _by_names(source: Input, column: int) -> int | None:
-    table, variables = source.table, source.variables
-    if vocabulary.sample_id_rank(table.plain_header[column]) is not None:
-        return column
-    if table.find(*variables.names, *variables.ids) is not None or ".gct" in table.name.lower():
-        return HEADER
-    down, across = (vocabulary.sample_likeness(list(source.ids(where))) for where in (column, HEADER))
+    down, across = (vocabulary.sample_likeness(list(set(source.ids(where)))) for where in (column, HEADER))
     if down != across:
         return column if down > across else HEADER
+    if vocabulary.sample_id_rank(source.table.plain_header[column]) is not None:
+        return column
+    if _names_variables(source):
+        return HEADER
     return column if source.is_frame else None
 
 
-def undecided(source: Input, known: Sequence[set[str]]) -> InputError:
+def undecided(source: Input, known: Known) -> InputError:
     """Why `find_samples` gave no answer, and the remedy."""
-    table, others = source.table, set().union(*known)
+    table, others = source.table, known.every()
     if not source.id_columns:
         return InputError(
             f"{table.name} has no column of sample ids. Add one (in a frame, put the ids in the index), "

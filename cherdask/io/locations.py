@@ -24,9 +24,10 @@ def locate(location: Location) -> tuple[fsspec.AbstractFileSystem, str]:
         return fsspec.filesystem("file"), local.expanduser().resolve().as_posix()
     try:
         filesystem, path = fsspec.core.url_to_fs(os.fspath(location))
-    except (ImportError, ValueError) as error:
-        raise InputError(f"{location}: cannot open this kind of URL. {error}") from error
-    filesystem.invalidate_cache()
+        filesystem.invalidate_cache()
+        filesystem.exists(path)
+    except Exception as error:  # Each service has its own errors for a missing login or a dead address.
+        raise InputError(f"{location} cannot be reached ({error}). Check the URL and your access.") from error
     return filesystem, path.rstrip("/")
 
 
@@ -56,5 +57,5 @@ def writing(location: Location) -> Iterator[tuple[fsspec.AbstractFileSystem, str
                 filesystem.rm(draft, recursive=True)
     except OSError as error:
         raise InputError(
-            f"{location}: cannot be written ({error.strerror or error}). Choose another place, or free this one."
+            f"{location}: cannot be written ({error.strerror or error}). Choose another place."
         ) from error

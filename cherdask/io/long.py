@@ -8,7 +8,7 @@ from cherdask.io import vocabulary
 from cherdask.io.cells import reads_as_words
 from cherdask.io.layout import Input, is_row_numbers, named_column
 from cherdask.io.limits import check_memory
-from cherdask.io.matrix import Matrix, check_not_empty, distinct, variable_columns, variable_names
+from cherdask.io.matrix import Matrix, check_not_empty, distinct, lookalikes, variable_columns, variable_names
 from cherdask.io.record import counted, examples
 
 _MOST_COLUMNS = 40
@@ -18,19 +18,34 @@ def long_name_column(source: Input, id_column: int) -> int | None:
     """The column that names each row's drug or feature, if the table is long."""
     table = source.table
     name, _ = variable_columns(source)
-    if source.name_column or (name is not None and len(table.header) <= _MOST_COLUMNS):
+    if source.name_column:
         return name
-    codes, samples = distinct(table.text(id_column))
-    if table.packed is not None or (1.5 * len(samples) > len(table) and not source.measure):
+    if table.packed is not None:
         return None
+    codes, samples = distinct(table.text(id_column))
+    if 1.5 * len(samples) > len(table) and not source.measure:
+        return name if name is not None and _is_long_without_repeats(source, id_column, name) else None
+    if name is not None:
+        return name
     texts = [i for i in _other_columns(source, {id_column}) if _is_text(source, i)]
-    varying = [name] if name is not None else [i for i in texts if not _constant_within(codes, table.text(i))]
+    varying = [i for i in texts if not _constant_within(codes, table.text(i))]
     if len(varying) > 1:
+        columns = examples((table.header[i] for i in varying), 20)
         raise InputError(
-            f"{table.name} repeats its samples, and the {source.variables.noun}s could be in any of the columns "
-            f"{examples((table.header[i] for i in varying), 20)}. Give {source.option('--name-column', 'COLUMN')}."
+            f"{table.name} repeats its samples, and the {source.variables.noun}s could be in any of the "
+            f"columns {columns}. Give {source.option('--name-column', 'COLUMN')}."
         )
     return varying[0] if varying else None
+
+
+def _is_long_without_repeats(source: Input, id_column: int, name: int) -> bool:
+    """A short list of variants, or one drug's results, as against a matrix with a column called treatment."""
+    table = source.table
+    if table.find(*vocabulary.CONSEQUENCES, *vocabulary.VARIANT_DETAILS) is not None:
+        return True
+    if len(set(table.text(name))) == 1:
+        return len(table.header) <= _MOST_COLUMNS
+    return _is_text(source, name) and len(measure_columns(source, {id_column, name})) <= 1
 
 
 def measure_columns(source: Input, taken: set[int]) -> list[int]:
@@ -39,7 +54,8 @@ def measure_columns(source: Input, taken: set[int]) -> list[int]:
     return [
         i
         for i in _other_columns(source, taken)
-        if not (i in ids or vocabulary.is_identifier(table.header[i]) or is_row_numbers(table, i))
+        if table.header[i]
+        and not (i in ids or vocabulary.is_identifier(table.header[i]) or is_row_numbers(table, i))
         and vocabulary.sample_id_rank(plain := table.plain_header[i]) is None
         and not (vocabulary.describes_variable(plain) or vocabulary.is_dose(plain))
         and not _is_text(source, i)
@@ -62,6 +78,8 @@ def read_long(source: Input, id_column: int, name_column: int) -> Matrix:
     check_memory(
         16 * len(samples) * len(names), f"The {len(samples):,} x {len(names):,} matrix of {table.name}"
     )
+    if alike := lookalikes(columns, names):
+        source.note(f"kept apart names that differ only in punctuation: {examples(alike)}", warn=True)
     dtype = float if source.role == "response" else np.float32
     matrix = Matrix.whole(samples, names, np.full((len(samples), len(names)), np.nan, dtype))
     kinds = {

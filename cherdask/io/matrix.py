@@ -1,6 +1,7 @@
 """What every layout becomes: values for samples x variables. Also the naming rules that the layouts share."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +10,9 @@ import pandas as pd
 from cherdask.errors import InputError
 from cherdask.io.cells import MISSING
 from cherdask.io.layout import Input, id_key
-from cherdask.io.record import counted, examples
+from cherdask.io.record import examples
+
+_JOINERS = re.compile(r"[\s_]|(?<=[a-z])[-.](?=\w)|\.$")
 
 
 @dataclass
@@ -59,6 +62,15 @@ def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return merged[codes], best
 
 
+def lookalikes(codes: np.ndarray, labels: np.ndarray) -> list[str]:
+    """Spellings such as `SN-38 and SN38`, at least one of them in repeated use, which may be one thing."""
+    counts, groups = np.bincount(codes), defaultdict(list)
+    for i, each in enumerate(labels):
+        groups[_JOINERS.sub("", each.casefold())].append(i)
+    alike = [group for key, group in groups.items() if key and len(group) > 1 and counts[group].max() > 1]
+    return [" and ".join(sorted(labels[group])) for group in alike]
+
+
 def variable_columns(source: Input) -> tuple[int | None, int | None]:
     """The columns that name and that identify each row's drug or feature."""
     name = source.named(source.name_column, "--name-column", source.variables.names)
@@ -76,9 +88,7 @@ def variable_names(source: Input, name: int, identifier: int | None) -> np.ndarr
     pairs.loc[has_id & pairs["name"].isin([*MISSING, "---"]), "name"] = pairs["id"]
     ids_per_name = pairs[has_id].groupby("name")["id"].nunique()
     if shared := list(ids_per_name.index[ids_per_name > 1]):
-        source.note(
-            f"kept apart, as 'name (id)', the ids that share {counted(len(shared), 'name')}: {examples(shared)}"
-        )
+        source.note(f"kept apart, as 'name (id)', the ids that share a name: {examples(shared)}")
         apart = has_id & pairs["name"].isin(shared)
         pairs.loc[apart, "name"] = pairs["name"][apart] + " (" + pairs["id"][apart] + ")"
     return pairs["name"].to_numpy(object)

@@ -79,6 +79,8 @@ def _changes_protein(source: Input) -> np.ndarray:
     source.note(
         f"counted {counted(int((~silent)[codes].sum()), 'variant')} by {table.header[column]!r}: {kinds}"
     )
+    if blank := int((classes == "")[codes].sum()):
+        source.note(f"counted {counted(blank, 'variant')} of unknown consequence", warn=True)
     if silent.any():
         left_out = counted(int(silent[codes].sum()), "silent or non-coding variant")
         source.note(f"did not count {left_out}: {examples(classes[silent], 12)}")

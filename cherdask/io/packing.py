@@ -19,7 +19,7 @@ def body_columns(first_rows: Sequence[Sequence[str]]) -> list[int]:
     if not first_rows or len(first_rows[0]) < _WIDE:
         return []
     cells = pa.array([cell for row in first_rows for cell in row], pa.string())
-    return _inner(~reads_as_words(cells).reshape(len(first_rows), -1).any(axis=0))
+    return _inner(reads_as_words(cells).reshape(len(first_rows), -1).sum(axis=0) == 0)
 
 
 def frame_body(frame: pd.DataFrame, *, offset: int) -> tuple[np.ndarray | None, set[int]]:
@@ -47,39 +47,27 @@ class Packer:
 
     def __init__(self, table: Table, body: list[int]) -> None:
         self._table, self._body = table, body
-        self._blocks: list[np.ndarray] = []
+        self._packed = np.empty((0, len(table.header)), np.float32)
         self._bounds = 0
 
-    def add(self, block: pa.Table, rows: np.ndarray) -> None:
-        if not self._body or not len(rows):
-            return
-        body = block.select(self._body).combine_chunks().to_batches()[0]
-        if pa.types.is_string(body.column(0).type):
-            values = self._parsed(body, rows)
-        else:
-            values = body.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+    def add(self, values: np.ndarray) -> None:
+        start, width = self._packed.shape
+        self._packed.resize((start + len(values), width), refcheck=False)  # Grows in place, without a copy.
+        first, last = self._body[0], self._body[-1]
+        columns = slice(first, last + 1) if last - first + 1 == len(self._body) else self._body
         with np.errstate(over="ignore"):  # Too large for float32 is infinite, and counted as such later.
-            self._blocks.append(values.astype(np.float32))
+            self._packed[start:, columns] = values
 
     def finish(self) -> np.ndarray | None:
         """An array as wide as the table. The places of the columns that stayed text are free to fill."""
-        if not self._blocks:
-            return None
         if self._bounds:
-            self._table.notes.append(f"{self._bounds:,} value(s) such as >8 were taken at their bound")
-        end = sum(map(len, self._blocks))
-        packed = np.empty((end, len(self._table.header)), np.float32)
-        body = self._body
-        columns = slice(body[0], body[-1] + 1) if body[-1] - body[0] == len(body) - 1 else body
-        while self._blocks:  # Each block is freed as it is copied.
-            block = self._blocks.pop()
-            packed[end - len(block) : end, columns] = block
-            end -= len(block)
-        return packed
+            self._table.notes.append(f"took at their bound {self._bounds:,} value(s) such as >8")
+        return self._packed if self._body else None
 
-    def _parsed(self, body: pa.RecordBatch, rows: np.ndarray) -> np.ndarray:
+    def parse(self, block: pa.Table, rows: np.ndarray) -> np.ndarray:
+        """The body of a block that had to be read as text."""
         table = self._table
-        cells = pa.concat_arrays(body.columns)
+        cells = pa.concat_arrays([column.combine_chunks() for column in block.select(self._body).columns])
         numbers = parse(cells, name=table.name, decimal=table.decimal, semicolons=table.semicolons)
         if numbers.words.any():
             at = int(numbers.words.argmax())
@@ -87,4 +75,4 @@ class Packer:
             place = f"{table.name}, row {rows[at % len(rows)]}, column {column!r}"
             raise text_among_numbers(place, cells[at].as_py())
         self._bounds += int(numbers.bounds.sum())
-        return numbers.values.reshape(-1, len(rows)).T
+        return numbers.values.reshape(len(self._body), len(rows)).T

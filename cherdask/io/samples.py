@@ -8,8 +8,9 @@ import pandas as pd
 
 from cherdask.errors import InputError
 from cherdask.io import vocabulary
-from cherdask.io.layout import id_key, id_keys, is_row_numbers, named_column
-from cherdask.io.matrix import Matrix, distinct
+from cherdask.io.cells import reads_as_words
+from cherdask.io.layout import id_key, id_keys, is_bare_numbers, is_row_numbers, named_column
+from cherdask.io.matrix import Matrix, distinct, lookalikes
 from cherdask.io.record import Record, counted, examples
 from cherdask.io.table import Table
 
@@ -27,7 +28,13 @@ def annotation(cells: np.ndarray, name: str, record: Record) -> np.ndarray:
             f"{old} as {new}" for old, new in zip(cells[changed], spellings[codes][changed], strict=True)
         }
         record.add("samples", f"in {name!r}, read {examples(merged)}")
+    if alike := lookalikes(codes, spellings):
+        record.add("samples", f"in {name!r}, kept apart the similar values {examples(alike)}", warn=True)
     return spellings[codes]
+
+
+def _is_unique(table: Table, column: int) -> bool:
+    return len(set(table.text(column))) == len(table) and bool(reads_as_words(table.texts[column]).any())
 
 
 class SampleTable:
@@ -38,7 +45,9 @@ class SampleTable:
         self._chosen = id_column is not None
         ranks = {i: vocabulary.sample_id_rank(name) for i, name in enumerate(table.plain_header)}
         named = sorted((i for i in ranks if ranks[i] is not None), key=lambda i: ranks[i] or 0)
-        first = int(is_row_numbers(table, 0) and bool(named))
+        first = int(
+            len(table.header) > 1 and is_row_numbers(table, 0) and (bool(named) or _is_unique(table, 1))
+        )
         self._own = named_column(table, id_column, "--id-column") if id_column else [*named, first][0]
         self._named = {self._own, first, *named}
         self.key = self._own
@@ -55,14 +64,15 @@ class SampleTable:
                 rows[id_key(cell)].append(row)
             for gap in ["", *(gap for gap in id_keys(_NOT_GIVEN) if len(rows.get(gap, ())) > 1)]:
                 rows.pop(gap, None)
-            if column in self._named or len(rows) > 0.8 * sum(map(len, rows.values())):
+            mostly_unique = len(rows) > 0.8 * sum(map(len, rows.values()))
+            if column in self._named or (mostly_unique and not is_bare_numbers(self.table, column)):
                 found[column] = dict(rows)
         return found
 
     @cached_property
-    def ids(self) -> set[str]:
-        """Every id and alias."""
-        return set().union(*self._rows.values())
+    def ids(self) -> list[set[str]]:
+        """The ids in each column that has any."""
+        return [set(rows) for rows in self._rows.values()]
 
     def _best_column(self, ids: set[str]) -> tuple[int, int]:
         matches = {column: len(ids & rows.keys()) for column, rows in self._rows.items()}
@@ -90,8 +100,8 @@ class SampleTable:
                 f"{table.rows[first]} and {table.rows[second]}. Keep one row for each sample."
             )
         if unclear := repeated.keys() & ids:
-            sentence = f"{counted(len(unclear), 'id')} fit several rows, so none is used: {examples(unclear)}"
-            self._record.add("samples", sentence, warn=True)
+            sentence = f"several rows, so no annotations, for {counted(len(unclear), 'id')}"
+            self._record.add("samples", f"{sentence}: {examples(unclear)}", warn=True)
 
     def _name(self, column: int) -> str:
         return repr(self.table.header[column] or f"column {column + 1}")
@@ -101,7 +111,7 @@ class SampleTable:
         return rows[0] if len(rows) == 1 else None
 
     def translate(self, samples: np.ndarray, known: set[str], role: str) -> np.ndarray:
-        """The ids as the key column has them, if they are aliases. An id that might be another's becomes ""."""
+        """The key's ids, if these are aliases. An id that might be another sample's becomes empty."""
         ids, keys = id_keys(samples), self.table.text(self.key)
         taken = known | self._rows[self.key].keys()
         column, matched = self._best_column(ids)
@@ -117,15 +127,15 @@ class SampleTable:
         self._record.add(
             role,
             f"matched {found:,} of {counted(len(samples), 'id')} through the sample table, from "
-            f"{self._name(column)} to {self._name(self.key)}; an id that fits no row or several is not matched",
+            f"{self._name(column)} to {self._name(self.key)}; ids in no row or in several stay unmatched",
         )
         return translated
 
     def rename(self, matrix: Matrix, known: set[str], role: str) -> None:
         translated = self.translate(matrix.samples, known, role)
         if (unclear := translated == "").any():
-            names = f"{counted(int(unclear.sum()), 'sample')} whose id may be another's: {examples(matrix.samples[unclear])}"
-            self._record.add(role, f"dropped {names}", warn=True)
+            dropped, names = counted(int(unclear.sum()), "sample"), examples(matrix.samples[unclear])
+            self._record.add(role, f"dropped {dropped} whose id may be another's: {names}", warn=True)
         matrix.samples = translated
         matrix.keep_samples(~unclear)
 

@@ -50,7 +50,7 @@ def import_screen(
     id_column: the column of sample ids; also for "samples".
     name_column: the column of drug or feature names.
     skip_columns: columns to ignore.
-    sequenced: for a layer, the samples that were assayed: ids, a file of ids, or a yes/no column of `samples`.
+    sequenced: for a layer, the samples assayed: ids, a file of ids, or a yes/no column of `samples`.
     decimal: "." or ",", where numbers such as 1,234 could be read either way.
     symbols: shorten labels such as "BRAF (673)" to "BRAF".
     """
@@ -74,7 +74,7 @@ def import_screen(
     for role, source in sources.items():
         said = {option: values[role] for option, values in settings.items() if role in values}
         inputs.append(_input(role, source, said, (skip_columns or {}).get(role, []), decimal, record))
-    matrices = read_matrices(inputs, table.ids if table else set())
+    matrices = read_matrices(inputs, table.ids if table else [])
     _reconcile(inputs, matrices, table, sequenced or {}, symbols)
     if response is not None:
         meaning = f"means {high_means}" if high_means else "was not given a meaning (--high-means)"

@@ -19,7 +19,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
-from typing import IO
+from typing import IO, TypeAlias
 
 import fsspec.compression
 import fsspec.utils
@@ -31,7 +31,7 @@ from python_calamine import CalamineError
 
 from cherdask.errors import InputError
 from cherdask.io import workbook
-from cherdask.io.columns import Chooser, Table, as_text, plain_name, wanted_columns
+from cherdask.io.columns import Block, Chooser, Table, as_text, plain_name, wanted_columns
 from cherdask.io.delimited import DelimitedText
 from cherdask.io.frames import as_frame, from_frame, read_h5ad, read_parquet
 from cherdask.io.limits import MAX_WORKBOOK_BYTES, check_memory
@@ -40,7 +40,7 @@ from cherdask.io.packing import Packer, body_columns
 
 __all__ = ["Source", "Table", "plain_name", "read_table"]
 
-Source = Location | pd.DataFrame
+Source: TypeAlias = Location | pd.DataFrame
 
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, csv.Error, CalamineError)
 _SUMMARY = re.compile(
@@ -120,7 +120,7 @@ def _from_text(
     body = body_columns(text.first_rows) if pack and whole else []
     table = Table(text.name, [text.header[i] for i in wanted], np.empty(0, int), {}, text.notes)
     table.decimal, table.semicolons = decimal, text.separator == ";"
-    _fill(table, text.blocks(wanted, [] if decimal == "," else body), body, share_read)
+    _fill(table, text.blocks(wanted, body, decimal), body, share_read)
     return table
 
 
@@ -143,7 +143,7 @@ def _from_workbook(
 
 def _fill(
     table: Table,
-    blocks: Iterable[tuple[pa.Table, np.ndarray]],
+    blocks: Iterable[Block],
     body: list[int],
     share_read: Callable[[], float],
 ) -> list[int]:
@@ -151,15 +151,18 @@ def _fill(
     packer = Packer(table, body)
     loose = sorted(set(range(len(table.header))) - set(body))
     kept, rows, held = [], [], 0
-    for block, numbers in blocks:
-        is_data = ~_empty_or_comment(block)
-        if not is_data.all():
-            block, numbers = block.filter(is_data), numbers[is_data]
-        packer.add(block, numbers)
-        kept.append(block.select(loose))
-        rows.append(numbers)
-        held += kept[-1].nbytes + 4 * len(body) * len(numbers)
+    for cells, numbers, values in blocks:
+        if body and values is None:
+            cells, values = cells.select(loose), packer.parse(cells, numbers)
+        is_data = ~_empty_or_comment(cells)
+        if values is not None:
+            is_data[~is_data] = ~np.isnan(values[~is_data]).all(axis=1)
+            packer.add(values if is_data.all() else values[is_data])
+        kept.append(cells.filter(is_data) if not is_data.all() else cells)
+        rows.append(numbers[is_data])
+        held += cells.nbytes + 4 * len(body) * len(numbers)
         check_memory(2 * held / (share_read() or 1), f"Reading {table.name}")
+    pa.default_memory_pool().release_unused()
     if kept:
         table.rows, table.packed = np.concatenate(rows), packer.finish()
         table.texts = dict(zip(loose, map(as_text, pa.concat_tables(kept).columns), strict=True))
@@ -172,12 +175,7 @@ def _empty_or_comment(block: pa.Table) -> np.ndarray:
     for column in range(1, block.num_columns):
         if not spare.any():
             break
-        cells = block.column(column)
-        spare &= np.array(
-            pc.equal(pc.utf8_trim_whitespace(cells), "")
-            if pa.types.is_string(cells.type)
-            else cells.is_null()
-        )
+        spare &= np.array(pc.equal(pc.utf8_trim_whitespace(block.column(column)), ""))
     return spare
 
 

@@ -91,7 +91,7 @@ _DESCRIPTION = re.compile(
     r"|(gene|transcript|effective)?length|width|cytoband|locusid|egid|pubchem(c?id)?|.*version|rep(licate)?(id|no)?"
     r"|(min|max)(conc|dose).*|numdata"
 )
-_IDENTIFIER = re.compile(r"(?i:.*[\s_.](id|identifier|factor)|id|index|tissue|lineage|batch)|.*[a-z](ID|Id)")
+_IDENTIFIER = re.compile(r"(?i:.*[\s_.](id|identifier)|id|index|tissue|lineage|batch)|.*([a-z]I[Dd]|_FACTOR)")
 _DOSE = re.compile(r"(drug|log\d*)?(dose|conc|concentration)([uμnm]m|micromolar)?")
 _SAMPLE_VALUE = re.compile(
     r"ACH-\d{6}|SIDM\d+|TCGA-\w\w-.*|CVCL_\w+|GSM\d+|(sample|patient|line)[ _-]?\d+", re.I

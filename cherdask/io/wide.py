@@ -8,7 +8,7 @@ import pandas as pd
 
 from cherdask.errors import InputError
 from cherdask.io import vocabulary
-from cherdask.io.layout import Input, id_key, is_row_numbers
+from cherdask.io.layout import FRACTION, Input, id_key, is_row_numbers
 from cherdask.io.matrix import Matrix, check_not_empty, variable_columns, variable_names
 from cherdask.io.record import counted, examples
 
@@ -137,9 +137,14 @@ def _body(
 def _check_columns(source: Input, columns: np.ndarray) -> None:
     table = source.table
     if not columns.size:
+        example = table.text(len(table.header) - 1)[0]
         raise InputError(
-            f"{table.name} has no column of numbers; its first row ends with {table.text(len(table.header) - 1)[0]!r}. "
+            f"{table.name} has no column of numbers; it holds text such as {example!r}. "
             "Give numbers (0 and 1 for calls), separated by commas, tabs or semicolons."
+        )
+    if 2 * sum(bool(FRACTION.fullmatch(table.header[i])) for i in columns) > len(columns):
+        raise InputError(
+            f"{table.name} has numbers where its header should be. Put a row of names above them."
         )
     if unnamed := [i for i in columns if not table.header[i]]:
         raise InputError(

@@ -8,6 +8,7 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from cherdask.errors import InputError
+from cherdask.io.columns import Block
 from cherdask.io.header import find_header
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -29,11 +30,11 @@ class Workbook:
         if len(book.sheet_names) > 1:
             self.notes.insert(0, f"read the sheet(s) {', '.join(self.sheets)}")
 
-    def blocks(self, wanted: Sequence[int]) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    def blocks(self, wanted: Sequence[int]) -> Iterator[Block]:
         for title, rows in self._cells.items():
             start = self._headers[title].start
             columns = {str(i): pa.array([row[i] for row in rows[start:]], pa.string()) for i in wanted}
-            yield pa.table(columns), np.arange(start, len(rows)) + 1
+            yield Block(pa.table(columns), np.arange(start, len(rows)) + 1)
 
 
 def choose_sheet(name: str, sheets: Sequence[str]) -> str:

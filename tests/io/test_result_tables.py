@@ -1,0 +1,41 @@
+import csv
+
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cherdask import InputError
+from cherdask.io.results import tables, write_table
+from cherdask.io.table import read_table
+
+
+def test_text_never_becomes_a_formula_and_numbers_stay_numbers(tmp_path):
+    texts = ["=1+1", "+A1", "-A1", "@SUM(1)", " =1", "\t=1", "a\r=1", "-1.5", "T-T"]
+    write_table(pd.DataFrame({"=name": pd.Categorical(texts), "value": -1.5}), tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(newline="") as file:
+        names, values = zip(*csv.reader(file), strict=True)
+    assert names == ("'=name", "'=1+1", "'+A1", "'-A1", "'@SUM(1)", "' =1", "'\t=1", "a\n=1", "-1.5", "T-T")
+    assert set(values[1:]) == {"-1.5"}
+
+
+@given(
+    ids=st.lists(st.text("=+-@'a1,\"", min_size=1, max_size=4), min_size=2, max_size=5),
+    name=st.sampled_from(["t.csv", "t.tsv", "t.tsv.gz"]),
+)
+def test_guarded_ids_read_back_as_they_were(ids, name):
+    write_table(pd.DataFrame({"sample": ids, "=drug": -1.5}), f"memory://guarded/{name}")
+    table = read_table(f"memory://guarded/{name}")
+    assert table.header == ["sample", "=drug"]
+    assert list(table.text(0)) == ids
+
+
+def test_a_folder_is_not_written_over(tmp_path):
+    with pytest.raises(InputError, match="is a folder"):
+        write_table(pd.DataFrame({"a": [1]}), tmp_path)
+
+
+def test_only_results_have_tables():
+    with pytest.raises(InputError, match="not a screen"):
+        tables(xr.Dataset(attrs={"kind": "screen"}))

@@ -1,0 +1,105 @@
+import json
+import uuid
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from cherdask import InputError
+from cherdask.io import store
+from cherdask.io.store import load, save
+from cherdask.schema.inputs import SCREEN
+
+
+def screen(value=0.0, features=3):
+    arrays = {
+        "sample": ["697", "NA", "é"],
+        "drug": [],
+        "annotation": ["tissue"],
+        "layer": ["expression"] * features,
+        "feature_name": [f"g{i}" for i in range(features)],
+        "response": np.empty((3, 0)),
+        "features": np.full((3, features), value),
+        "annotations": [[""], [""], [""]],
+    }
+    return SCREEN.build(arrays, record=["a sentence"], nested={"a": [1, None]})
+
+
+@pytest.fixture(params=["folder", "url"])
+def path(request, tmp_path):
+    return tmp_path / "new" / "s.zarr" if request.param == "folder" else f"memory://{uuid.uuid4()}/s.zarr"
+
+
+def test_a_store_reads_back_the_same(path):
+    dataset = screen(np.nan).assign(flag=("sample", [True, False, True]), seed=3)
+    save(dataset, path)
+    loaded = load(path)
+    xr.testing.assert_identical(loaded, dataset)
+    assert loaded["layer"].dtype == object
+
+
+def test_a_store_is_replaced_only_on_request(path):
+    save(screen(1).assign(former=1), path)
+    with pytest.raises(InputError, match="--overwrite"):
+        save(screen(2), path)
+    save(screen(2), path, overwrite=True)
+    xr.testing.assert_identical(load(path), screen(2))
+
+
+def test_xarray_opens_a_store_of_several_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "_CHUNK_CELLS", 8)
+    save(screen(2, features=20), tmp_path / "s.zarr")
+    features = xr.open_zarr(tmp_path / "s.zarr", consolidated=False)["features"]
+    assert features.data.npartitions > 1
+    assert (features == 2).all()
+
+
+@pytest.mark.parametrize("target", ["", "thesis.txt"])
+def test_what_is_not_a_store_is_never_replaced(tmp_path, target):
+    (tmp_path / "thesis.txt").write_text("years of work")
+    with pytest.raises(InputError, match="not a cherdask store"):
+        save(screen(), tmp_path / target, overwrite=True)
+    assert (tmp_path / "thesis.txt").read_text() == "years of work"
+
+
+def test_a_failed_write_leaves_the_former_store_and_nothing_else(tmp_path, monkeypatch):
+    save(screen(1), tmp_path / "s.zarr")
+
+    def full_disk(shape):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(store, "_chunks", full_disk)
+    for name in ("s.zarr", "other.zarr"):
+        with pytest.raises(InputError, match="No space left"):
+            save(screen(2), tmp_path / name, overwrite=True)
+    assert [each.name for each in tmp_path.iterdir()] == ["s.zarr"]
+    xr.testing.assert_identical(load(tmp_path / "s.zarr"), screen(1))
+
+
+@pytest.mark.parametrize(
+    "file", ["features/c/0/0", "sample/c/0", "annotations/c/0/0", "layer/zarr.json", "zarr.json"]
+)
+@pytest.mark.parametrize("damage", ["delete", "truncate", "empty", "flip"])
+def test_damage_is_an_error(tmp_path, file, damage):
+    save(screen(), tmp_path / "s.zarr")
+    victim = tmp_path / "s.zarr" / file
+    content = victim.read_bytes()
+    if damage == "delete":
+        victim.unlink()
+    else:
+        flipped = bytes([content[0] ^ 1]) + content[1:]
+        victim.write_bytes({"truncate": content[:-5], "empty": b"", "flip": flipped}[damage])
+    with pytest.raises(InputError, match="damaged"):
+        load(tmp_path / "s.zarr")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [({"format_version": 99}, "format 99"), ({"cherdask_contents": {}}, "incomplete")]
+)
+def test_other_formats_and_unfinished_stores_are_refused(tmp_path, change, message):
+    save(screen(), tmp_path / "s.zarr")
+    metadata = json.loads((tmp_path / "s.zarr/zarr.json").read_text())
+    metadata["attributes"] |= change
+    (tmp_path / "s.zarr/zarr.json").write_text(json.dumps(metadata))
+    with pytest.raises(InputError, match=message):
+        load(tmp_path / "s.zarr")
