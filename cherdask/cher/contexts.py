@@ -165,7 +165,9 @@ def _strata(
 def _level_splits(screen: xr.Dataset, rows: np.ndarray, column: str, notes: list[str]) -> list[Split]:
     sizes = Counter(annotation(screen, column)[rows])
     if sizes[""]:
-        notes.append(f"{sizes['']} samples have no {column}. They have their own mean, and count as the rest.")
+        notes.append(
+            f"{sizes['']} samples have no {column}. They have their own mean, and count as the rest."
+        )
     splits = []
     for level in sorted(set(sizes) - {""}):
         others = set(sizes) - {level}

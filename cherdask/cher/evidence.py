@@ -13,7 +13,7 @@ def term_columns(adjusted: np.ndarray, sides: np.ndarray, kind: np.ndarray, spli
     """(sample, term) values: each term's column of `adjusted`, and 0 on the side where it does not act."""
     acts = np.ones(adjusted.shape, bool)
     sided = kind != SHARED
-    acts[:, sided] = sides[split[sided]].T == (kind[sided] == INSIDE)
+    acts[:, sided] = (kind[sided] == INSIDE) == sides[split[sided]].T
     return adjusted * acts
 
 
@@ -44,7 +44,11 @@ def weigh_terms(
         sided = (kind != SHARED)[left]
         side_bits = ONE_SIDED_BITS + (split_bits[split] if sided.sum() == 1 else 0)
         worth = coefficients[left] ** 2 / inverse.diagonal()[left]
-        net = (freedom - left.sum()) / 2 * np.log2(1 + worth / rss) - feature_bits[feature[left]] - sided * side_bits
+        net = (
+            (freedom - left.sum()) / 2 * np.log2(1 + worth / rss)
+            - feature_bits[feature[left]]
+            - sided * side_bits
+        )
         weakest = np.flatnonzero(left)[net.argmin()]
         evidence[weakest] = surcharge = max(surcharge, net.min())
         rss += worth[net.argmin()]

@@ -1,15 +1,17 @@
 """CHER as Dask tasks. Batches are sized by the data's shape alone, never by the number of workers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from dask.delayed import Delayed
 
 from cherdask.cher import batches
+from cherdask.cher.predictor import DRUGS_PER_BATCH, train_predictor
 from cherdask.cher.preparation import prepare
 from cherdask.cher.resampling import resample_weights
+from cherdask.cher.ridge import kernel_root
 from cherdask.cher.settings import Settings
 from cherdask.runtime.graph import Arrays, batch, reduce, step
 
@@ -23,63 +25,86 @@ _REAL_STEPS, _PERMUTED_STEPS, _EVIDENCE_STEPS = 12, 2, 30  # typical sweeps in o
 
 @dataclass(frozen=True)
 class Rounds:
-    """One run's rounds: the tally of each, and the terms of the last one's models."""
+    """One run's rounds: the terms of each one's models, and their tally."""
 
+    entries: list[Delayed]
     tallies: list[Delayed]
-    entries: Delayed | None
 
 
 class Training:
     """The tasks that learn from one set of samples: a whole cohort, or the training part of a fold."""
 
-    def __init__(self, shared: Delayed, inputs: Arrays, train: np.ndarray, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(
+        self, shared: Delayed, inputs: Arrays, train: np.ndarray, settings: Settings, *, splits: bool = True
+    ) -> None:
         self.drugs = inputs["response"].shape[1]
+        # A drug on its own has nobody to learn from, and every round would repeat the first.
+        self.settings = settings if self.drugs > 1 else replace(settings, rounds=1)
         self.cells = len(train) * inputs["features"].shape[1]
         self.prepared = step("cher-prepare", prepare, shared, train)
+        if not splits:
+            self.prepared = step("cher-prepare", _without_splits, self.prepared)
         self._draws = step("cher-draw", _draw, self.prepared, settings)
 
-    def rounds(self, count: int, run: int = 0, real: Rounds | None = None) -> Rounds:
-        """Resampled fits and transfer. A permuted run is also given the `real` one, whose priors it must face."""
+    def rounds(self, run: int = 0, real: Rounds | None = None) -> Rounds:
+        """Resampled fits and transfer. A permuted run is also given the `real` one, whose priors it must face.
+
+        Evidence rests on the priors that enter the last round, so a permuted run need not resample that round.
+        """
         resamples = self.settings.resamples
         size = min(self._fits_per_batch(_PERMUTED_STEPS if run else _REAL_STEPS, 0.5), MOST_DRUGS * resamples)
         tallies: list[Delayed] = []
-        entries = None
-        for done in range(count):
+        entries: list[Delayed] = []
+        for done in range(self.settings.rounds - (run > 0)):
             priors = _priors(done, tallies, real)
             name = f"cher-round-{done + 1}" + "-permuted" * (run > 0)
             parts = [
-                batch(name, batches.resampled_models, self.prepared, self._draws, self.settings, run, span, *priors)
-                for span in _spans(self.drugs * resamples, size)
+                batch(
+                    name,
+                    batches.resampled_models,
+                    self.prepared,
+                    self._draws,
+                    self.settings,
+                    run,
+                    span,
+                    *priors,
+                )
+                for span in spans(self.drugs * resamples, size)
             ]
-            entries = reduce("cher-gather", batches.concatenate, parts)
-            tallies.append(step("cher-frequencies", batches.tally, self.prepared, entries, self.settings))
-        return Rounds(tallies, entries)
+            entries.append(reduce("cher-gather", batches.concatenate, parts))
+            tallies.append(step("cher-frequencies", batches.tally, self.prepared, entries[-1], self.settings))
+        return Rounds(entries, tallies)
 
     def evidence(self, real: Rounds, permutations: int) -> Delayed:
-        """The evidence of the real run's terms and of every permuted run's.
-
-        Evidence rests on the priors that enter the last round, so permuted runs need not resample that round.
-        """
+        """The evidence of the real run's terms and of every permuted run's."""
         transfers = self.settings.rounds - 1
         size = min(self._fits_per_batch(_EVIDENCE_STEPS, 1), MOST_DRUGS)
         parts = []
         for run in range(1 + permutations):
-            own = self.rounds(transfers, run, real) if run else real
+            own = self.rounds(run, real) if run else real
             priors = _priors(transfers, own.tallies, real if run else None)
             parts += [
                 batch("cher-evidence", batches.evidence, self.prepared, self.settings, run, span, *priors)
-                for span in _spans(self.drugs, size)
+                for span in spans(self.drugs, size)
             ]
         return reduce("cher-gather", batches.concatenate, parts)
 
+    def predictor(self, real: Rounds) -> Delayed:
+        """All that `apply_predictor` needs, and each drug's status."""
+        kernel = step("cher-kernel", kernel_root, self.prepared)
+        arguments = kernel, self.settings.resamples, *real.entries
+        trained = self.over_drugs("cher-predictor", train_predictor, DRUGS_PER_BATCH, *arguments)
+        return step("cher-model", _with_preparation, self.prepared, trained)
+
     def over_drugs(self, name: str, function: Callable[..., Arrays], size: int, *args: Any) -> Delayed:
         """`function(prepared, span, *args)` for spans of drugs, joined."""
-        parts = [batch(name, function, self.prepared, span, *args) for span in _spans(self.drugs, size)]
+        parts = [batch(name, function, self.prepared, span, *args) for span in spans(self.drugs, size)]
         return reduce("cher-gather", batches.concatenate, parts)
 
     def _fits_per_batch(self, steps: int, share: float) -> int:
-        return max(1, int(BATCH_SECONDS / (steps * (self.cells * share * _SECONDS_PER_CELL + _SECONDS_PER_STEP))))
+        return max(
+            1, int(BATCH_SECONDS / (steps * (self.cells * share * _SECONDS_PER_CELL + _SECONDS_PER_STEP)))
+        )
 
 
 def _priors(done: int, own: list[Delayed], real: Rounds | None) -> list[Delayed]:
@@ -89,12 +114,24 @@ def _priors(done: int, own: list[Delayed], real: Rounds | None) -> list[Delayed]
     return [own[done - 1]] + ([real.tallies[done - 1]] if real else [])
 
 
-def _spans(count: int, size: int) -> list[range]:
+def spans(count: int, size: int) -> list[range]:
     """Nearly equal spans of at most `size`."""
     parts = -(-count // size)
     return [range(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
+def _without_splits(prepared: Arrays) -> Arrays:
+    return prepared | {"sides": prepared["sides"][:0]}
+
+
+def _with_preparation(prepared: Arrays, trained: Arrays) -> Arrays:
+    return trained | {
+        name: prepared[name] for name in ("baseline_mean", "feature_baseline", "scale", "status")
+    }
+
+
 def _draw(prepared: Arrays, settings: Settings) -> Arrays:
     strata, groups = prepared["strata"], prepared["groups"]
-    return {"weights": resample_weights(strata, groups, settings.resampling, settings.resamples, settings.seed)}
+    return {
+        "weights": resample_weights(strata, groups, settings.resampling, settings.resamples, settings.seed)
+    }

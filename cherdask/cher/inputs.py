@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from cherdask.cher.contexts import Contexts, learn_contexts
-from cherdask.cher.labels import annotation, canonical, find
+from cherdask.cher.labels import annotation, as_list, canonical, find, match
 from cherdask.cher.settings import MIN_SAMPLES
 from cherdask.errors import InputError
 from cherdask.runtime.graph import Arrays, fingerprint
@@ -27,13 +27,23 @@ class Cohort:
     rows: np.ndarray
     contexts: Contexts
     arrays: Arrays
+    choices: dict[str, object]
     notes: list[str]
+
+    def labels(self) -> dict[str, np.ndarray]:
+        """What every result holds of its samples and drugs."""
+        return {
+            "sample": self.screen["sample"].values[self.rows],
+            "drug": self.screen["drug"].values,
+            "response": self.arrays["response"],
+            "stratum": self.contexts.stratum_labels()[self.arrays["strata"]],
+        }
 
     def provenance(self, parameters: dict[str, object]) -> dict[str, object]:
         """What a result says of where it came from."""
         names = ["response", "features", "annotations"]
         return {
-            "parameters": parameters,
+            "parameters": self.choices | parameters,
             "fingerprints": {name: fingerprint({name: self.screen[name].values}) for name in names},
             "record": list(self.screen.attrs.get("record", [])),
             "high_means": self.screen.attrs.get("high_means") or "",
@@ -44,21 +54,25 @@ class Cohort:
 def select_cohort(
     screen: xr.Dataset,
     *,
-    context: Sequence[str],
-    split: Sequence[str],
-    covariate: Sequence[str],
-    drug: Sequence[str],
-    where: Where,
+    context: str | Sequence[str],
+    split: str | Sequence[str],
+    covariate: str | Sequence[str],
+    drug: str | Sequence[str],
+    where: Where | None,
     group_by: str | None,
 ) -> Cohort:
     """Apply the user's choices. The feature matrix is not copied: the arrays name the rows to use."""
     screen = canonical(screen)
+    context, split, covariate, drug = map(as_list, (context, split, covariate, drug))
     if not screen.sizes["drug"]:
         raise InputError("This screen holds no responses. Import it again with --response.")
     if drug:
         screen = screen.isel(drug=sorted({find(name, screen["drug"].values, "drug") for name in drug}))
     response = screen["response"].values.astype(np.float64)
-    wanted = _matching(screen, where)
+    kept = {column: _levels(screen, column, names) for column, names in (where or {}).items()}
+    wanted = np.ones(len(response), bool)
+    for column, levels in kept.items():
+        wanted &= np.isin(annotation(screen, column), levels)
     rows = np.flatnonzero(wanted & ~np.isnan(response).all(axis=1))
     if len(rows) < MIN_SAMPLES:
         raise InputError(
@@ -83,17 +97,23 @@ def select_cohort(
     }
     for note in notes:
         logger.info(note)
-    return Cohort(screen, rows, contexts, arrays, notes)
+    choices = {"context": contexts.columns, "split": split, "covariate": covariate, "group_by": group_by}
+    return Cohort(screen, rows, contexts, arrays, {**choices, "drug": drug, "where": kept}, notes)
 
 
-def _matching(screen: xr.Dataset, where: Where) -> np.ndarray:
-    keep = np.ones(screen.sizes["sample"], bool)
-    for column, wanted in where.items():
-        values = annotation(screen, column)
-        levels = np.unique(values[values != ""])
-        names = [wanted] if isinstance(wanted, str) else wanted
-        keep &= np.isin(values, [levels[find(name, levels, f"value of {column!r}")] for name in names])
-    return keep
+def _levels(screen: xr.Dataset, column: str, wanted: str | Sequence[str]) -> list[str]:
+    """The column's values that are asked for. In one text, commas part the values, unless a value holds them."""
+    levels = sorted(set(annotation(screen, column)) - {""})
+    pieces = wanted.split(",") if isinstance(wanted, str) else as_list(wanted)
+    found = []
+    while pieces:
+        joined = [
+            ",".join(pieces[: count + 1]) for count in range(len(pieces) if isinstance(wanted, str) else 1)
+        ]
+        last = max(np.flatnonzero(match(joined, levels) >= 0), default=0)
+        found.append(levels[find(joined[last], levels, f"{column!r} value")])
+        pieces = pieces[last + 1 :]
+    return found
 
 
 def _groups(screen: xr.Dataset, rows: np.ndarray, column: str | None) -> np.ndarray:

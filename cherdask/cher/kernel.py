@@ -207,7 +207,14 @@ def _least_squares(
 
 @kernel()
 def _settle(
-    design: Design, fits: Fits, paths: Paths, steps: Steps, slots: _Slots, path: int, slot: int, rows: np.ndarray
+    design: Design,
+    fits: Fits,
+    paths: Paths,
+    steps: Steps,
+    slots: _Slots,
+    path: int,
+    slot: int,
+    rows: np.ndarray,
 ) -> bool:
     """Refit, dropping terms while that saves bits. Says whether the model may still grow."""
     fit, terms, drawn = paths.fit[path], paths.terms[path], len(rows)
@@ -302,7 +309,9 @@ def _count_distinct(rows: np.ndarray) -> int:
 
 
 @kernel()
-def _sweep(design: Design, fits: Fits, paths: Paths, steps: Steps, slots: _Slots, first: int, count: int) -> None:
+def _sweep(
+    design: Design, fits: Fits, paths: Paths, steps: Steps, slots: _Slots, first: int, count: int
+) -> None:
     """Score every feature that could be the best addition to one of the slots' paths.
 
     A term explains at most (x·r)² / ((1 − MOST_EXPLAINED) x·x) of the residual r, and to save b bits it must
@@ -338,7 +347,10 @@ def _sweep(design: Design, fits: Fits, paths: Paths, steps: Steps, slots: _Slots
             u = u + slots.least_side_bits[slot] * per_bit
             bar, lift, excess = u * room, u + 1, zero
             for segment in range(segments - 1):
-                product, square = simd.load(partial, (segment, 0, 0), TILE), simd.load(partial, (segment, 1, 0), TILE)
+                product, square = (
+                    simd.load(partial, (segment, 0, 0), TILE),
+                    simd.load(partial, (segment, 1, 0), TILE),
+                )
                 excess = simd.maximum(excess, lift * product * product - bar * square)
                 product, square = products - product, squares - square
                 excess = simd.maximum(excess, lift * product * product - bar * square)
@@ -357,7 +369,9 @@ def _exact_sums(tiles: np.ndarray, slots: _Slots, slot: int, feature: int, sums:
     for block in range(slots.size[slot] // _BLOCK + 1):
         for segment in range(slots.segments[slot]):
             products, square = simd.full(_BLOCK, 0.0), 0.0
-            for position in range(np.uint64(slots.ends[slot, segment]), np.uint64(slots.ends[slot, segment + 1])):
+            for position in range(
+                np.uint64(slots.ends[slot, segment]), np.uint64(slots.ends[slot, segment + 1])
+            ):
                 row = slots.rows[slot, position]
                 x = np.float64(tiles[tile, row, lane])
                 products = products + simd.load(slots.basis, (slot, block, row, 0), _BLOCK) * x
@@ -368,7 +382,15 @@ def _exact_sums(tiles: np.ndarray, slots: _Slots, slot: int, feature: int, sums:
 
 @kernel()
 def _score(
-    design: Design, fits: Fits, fit: int, steps: Steps, slots: _Slots, path: int, slot: int, feature: int, sums: np.ndarray
+    design: Design,
+    fits: Fits,
+    fit: int,
+    steps: Steps,
+    slots: _Slots,
+    path: int,
+    slot: int,
+    feature: int,
+    sums: np.ndarray,
 ) -> None:
     """Keep the feature's terms that beat the best additions so far."""
     segments, size, rss = slots.segments[slot], slots.size[slot], slots.rss[slot]
@@ -385,11 +407,16 @@ def _score(
         explained = 0.0
         for k in range(1, size + 1):
             explained += (of_whole * sums[whole, k] + of_inside * sums[segment, k]) ** 2
-        if square < max(LEAST_SQUARES, LEAST_SIDE_SHARE * sums[whole, -1]) or explained > MOST_EXPLAINED * square:
+        if (
+            square < max(LEAST_SQUARES, LEAST_SIDE_SHARE * sums[whole, -1])
+            or explained > MOST_EXPLAINED * square
+        ):
             continue
         gain = (of_whole * sums[whole, 0] + of_inside * sums[segment, 0]) ** 2 / (square - explained)
         split = -1 if kind == SHARED else slots.splits[slot, segment]
-        bits = fits.feature_bits[fits.prices[fit], feature] + (0.0 if kind == SHARED else slots.side_bits[slot, split])
+        bits = fits.feature_bits[fits.prices[fit], feature] + (
+            0.0 if kind == SHARED else slots.side_bits[slot, split]
+        )
         left = max(rss - gain, LEAST_RESIDUAL * rss)
         best = max(steps.saving[path, 0], steps.saving[path, 1 + split]) + TIE
         if slots.drawn[slot] / (2 * math.log(2)) * gain < (bits + best) * left:

@@ -26,17 +26,25 @@ def prepare(inputs: Arrays, train: np.ndarray) -> Arrays:
     known = ~np.isnan(covariates)
     shares = np.bincount(strata, minlength=inputs["strata"].max() + 1) / len(train)
     baseline_mean = np.append(shares, np.nansum(covariates, axis=0) / np.maximum(known.sum(axis=0), 1))
-    baseline = baseline_columns(strata, covariates, baseline_mean)
+    frame = {
+        "baseline": baseline_columns(strata, covariates, baseline_mean),
+        "is_stratum": np.arange(len(baseline_mean)) < len(shares),
+    }
     return {
-        "baseline": baseline,
+        **frame,
         "baseline_mean": baseline_mean,
         "strata": strata,
         "groups": inputs["groups"][train],
         "sides": np.ascontiguousarray(inputs["sides"][:, train]),
         "layers": inputs["layers"],
-        **_prepare_features(inputs["features"], inputs["rows"][train], baseline),
-        **_prepare_responses(inputs["response"][train], baseline),
+        **_prepare_features(inputs["features"], inputs["rows"][train], frame),
+        **_prepare_responses(inputs["response"][train], frame),
     }
+
+
+def skip_reasons(status: np.ndarray) -> np.ndarray:
+    reasons = {TOO_FEW: f"fewer than {MIN_SAMPLES} responses", CONSTANT: "constant response within contexts"}
+    return np.array([f"skipped: {reasons[code]}" if code != FITTED else "" for code in status], object)
 
 
 def baseline_columns(strata: np.ndarray, covariates: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -47,7 +55,7 @@ def baseline_columns(strata: np.ndarray, covariates: np.ndarray, mean: np.ndarra
     return np.hstack([indicators, np.nan_to_num(covariates - centre)])
 
 
-def regress(baseline: np.ndarray, values: np.ndarray) -> np.ndarray:
+def regress(frame: Arrays, values: np.ndarray) -> np.ndarray:
     """Each column's coefficients on the baseline, over the samples where it is known.
 
     A stratum with no known value gets the column's overall mean.
@@ -56,8 +64,9 @@ def regress(baseline: np.ndarray, values: np.ndarray) -> np.ndarray:
     filled = np.where(known, values, 0)
     mean = filled.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
     # Covariates may be in any unit, and the cut for collinear columns must not depend on it.
-    length = np.maximum(np.linalg.norm(baseline, axis=0), 1e-300)
-    unit = baseline / length
+    length = np.linalg.norm(frame["baseline"], axis=0)
+    length[length == 0] = np.inf
+    unit = frame["baseline"] / length
     moments = unit.T @ (filled - known * mean)
     coefficients = np.empty_like(moments)
     patterns: dict[bytes, list[int]] = {}
@@ -66,11 +75,12 @@ def regress(baseline: np.ndarray, values: np.ndarray) -> np.ndarray:
     for columns in patterns.values():
         used = unit[known[:, columns[0]]]
         coefficients[:, columns] = np.linalg.pinv(used.T @ used, 1e-10, hermitian=True) @ moments[:, columns]
-    is_stratum = (baseline >= 0).all(axis=0) & (baseline.max(axis=0) == 1)
-    return coefficients / length[:, None] * (length[:, None] > 1e-300) + np.outer(is_stratum, mean)
+    return coefficients / length[:, None] + np.outer(frame["is_stratum"], mean)
 
 
-def adjust(values: np.ndarray, baseline: np.ndarray, coefficients: np.ndarray, scale: np.ndarray) -> np.ndarray:
+def adjust(
+    values: np.ndarray, baseline: np.ndarray, coefficients: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
     """Features as the models see them. A missing value, or a feature without a scale, is 0."""
     adjusted = (values - baseline @ coefficients) / np.where(scale > 0, scale, np.inf)
     return np.where(np.isnan(adjusted), 0, adjusted)
@@ -89,8 +99,8 @@ def blocks(prepared: Arrays) -> Iterator[tuple[slice, np.ndarray]]:
         yield slice(start, min(start + _CHUNK, count)), block[:, : count - start]
 
 
-def _prepare_features(features: np.ndarray, rows: np.ndarray, baseline: np.ndarray) -> Arrays:
-    count = features.shape[1]
+def _prepare_features(features: np.ndarray, rows: np.ndarray, frame: Arrays) -> Arrays:
+    baseline, count = frame["baseline"], features.shape[1]
     tiles = padded((-(-count // TILE), len(rows), TILE), np.float32, TILE)
     coefficients = np.empty((baseline.shape[1], count))
     scale = np.empty(count)
@@ -100,7 +110,7 @@ def _prepare_features(features: np.ndarray, rows: np.ndarray, baseline: np.ndarr
         chunk = slice(start, start + _CHUNK)
         raw = features[rows, chunk].astype(np.float32, copy=False)
         values = raw.astype(np.float64)
-        coefficients[:, chunk] = regress(baseline, values)
+        coefficients[:, chunk] = regress(frame, values)
         residual = adjust(values, baseline, coefficients[:, chunk], np.ones(1))
         scale[chunk] = _spread(residual, values)
         residual /= np.where(scale[chunk] > 0, scale[chunk], np.inf)
@@ -138,9 +148,9 @@ def _carrier_states(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return discrete, np.where(known, states, UNKNOWN).T.astype(np.uint8, order="C")
 
 
-def _prepare_responses(response: np.ndarray, baseline: np.ndarray) -> Arrays:
+def _prepare_responses(response: np.ndarray, frame: Arrays) -> Arrays:
     """The search sees normal scores of the residuals, so that no outlier counts for more than a top rank."""
-    residual = response - baseline @ regress(baseline, response)
+    residual = response - frame["baseline"] @ regress(frame, response)
     measured = (~np.isnan(response)).sum(axis=0)
     spread = _spread(np.nan_to_num(residual), response)
     status = np.select([measured < MIN_SAMPLES, spread == 0], [TOO_FEW, CONSTANT], FITTED)
@@ -148,7 +158,7 @@ def _prepare_responses(response: np.ndarray, baseline: np.ndarray) -> Arrays:
     standard = np.where(status == FITTED, residual / np.where(spread > 0, spread, 1), np.nan).round(9)
     ranks = stats.rankdata(standard, axis=0, nan_policy="omit")
     scores = special.ndtri((ranks - 0.5) / np.maximum(measured, 1))
-    scores -= baseline @ regress(baseline, scores)
+    scores -= frame["baseline"] @ regress(frame, scores)
     return {
         "response": response,
         "status": status,

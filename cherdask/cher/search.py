@@ -23,7 +23,10 @@ def search(design: Design, fits: Fits) -> Models:
     """The cheapest model that any of a fit's searches ends in."""
     count = len(fits.response)
     best = Models(
-        np.full(count, np.inf), np.full(count, -1), np.full((count, MAX_TERMS), -1), np.zeros((count, MAX_TERMS))
+        np.full(count, np.inf),
+        np.full(count, -1),
+        np.full((count, MAX_TERMS), -1),
+        np.zeros((count, MAX_TERMS)),
     )
     paths = Paths(np.arange(count), np.ones((count, 1 + len(design.sides)), bool), np.empty((count, 0), int))
     while len(paths.fit):

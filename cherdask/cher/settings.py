@@ -16,6 +16,7 @@ MAX_RESAMPLES = 10_000
 MAX_PERMUTATIONS = 10_000
 
 RESAMPLINGS = ("subsample", "bootstrap")
+EXTRA_MODELS = ("cher_no_splits", "cher_no_transfer", "cher_terms_only", "multitask_lasso")
 
 
 @dataclass(frozen=True)

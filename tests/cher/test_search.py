@@ -19,7 +19,9 @@ def problem(seed):
     sides = np.array([tissue == 0, x[:, 4] == 1, tissue == 1, tissue == 2])[: random.integers(5)]
     y = random.normal(size=n) * random.uniform(0.3, 1.5) + x[:, 9] + x[:, 10]
     for feature in random.choice(12, random.integers(5), replace=False):
-        y += x[:, feature] * random.normal() * 1.5 * [1, tissue == 0, tissue != 1, x[:, 4]][random.integers(4)]
+        y += (
+            x[:, feature] * random.normal() * 1.5 * [1, tissue == 0, tissue != 1, x[:, 4]][random.integers(4)]
+        )
     y[random.random(n) < random.choice([0, 0.2])] = np.nan
     weights = np.array([np.ones(n), random.random(n) < 0.5, random.poisson(1, n)], np.uint8)
     feature_bits = random.uniform(1, 8, p).astype(np.float32)

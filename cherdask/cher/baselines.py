@@ -1,0 +1,112 @@
+"""The usual models that CHER is compared with, from scikit-learn, each tuned inside the training fold."""
+
+import numpy as np
+from sklearn.linear_model import ElasticNetCV, MultiTaskLassoCV, RidgeCV
+
+from cherdask.cher.preparation import FITTED, baseline_columns, regress
+from cherdask.cher.resampling import folds
+from cherdask.runtime.graph import Arrays
+
+_INNER_FOLDS = 5
+_PATH = {"alphas": 30, "eps": 0.05}
+_PENALTIES_PER_FEATURE = np.logspace(-4, 2.5, 27)
+
+
+def context_means(prepared: Arrays, span: range, inputs: Arrays, test: np.ndarray) -> Arrays:
+    """Each context's mean, adjusted for any covariates."""
+    drugs = slice(span.start, span.stop)
+    predicted = _test_baseline(prepared, inputs, test) @ regress(prepared, prepared["response"][:, drugs])
+    return {"predicted": np.where(prepared["status"][drugs] == FITTED, predicted, np.nan).T}
+
+
+def standardise(prepared: Arrays, inputs: Arrays, train: np.ndarray, test: np.ndarray) -> Arrays:
+    """All features, the contexts and the covariates, with the training mean for what is missing."""
+    baseline = np.vstack([prepared["baseline"], _test_baseline(prepared, inputs, test)])
+    x = np.hstack([inputs["features"][inputs["rows"][np.append(train, test)]], baseline], dtype=np.float32)
+    missing, seen = np.isnan(x), x[: len(train)]
+    x[missing] = 0
+    x -= seen.sum(axis=0, dtype=float) / np.maximum((~missing[: len(train)]).sum(axis=0), 1)
+    x[missing] = 0
+    varies = (np.ptp(seen, axis=0) > 0) & (
+        spread := np.sqrt(np.einsum("ij,ij->j", seen, seen) / len(train))
+    ).astype(bool)
+    x /= np.where(varies, spread, np.inf)
+    return {"train": x[: len(train)], "test": x[len(train) :]}
+
+
+def rotate(standard: Arrays) -> Arrays:
+    """The same data in the span of the training samples, where ridge gives the same answers sooner."""
+    train, test = standard["train"].astype(np.float64), standard["test"].astype(np.float64)
+    rotated = {"train": train, "test": test, "features": np.array(train.shape[1])}
+    if train.shape[1] <= len(train):
+        return rotated
+    values, vectors = np.linalg.eigh(train @ train.T)
+    kept = values > 1e-9 * values.max()
+    root, vectors = np.sqrt(values[kept]), vectors[:, kept]
+    return (
+        rotated | {"train": vectors * root, "test": test @ train.T @ vectors / root}
+        if kept.any()
+        else rotated
+    )
+
+
+def ridge(prepared: Arrays, span: range, rotated: Arrays) -> Arrays:
+    """With the penalty that leave-one-out chooses."""
+    predicted = np.full((len(span), len(rotated["test"])), np.nan)
+    for row, known, y in _fitted_drugs(prepared, span):
+        model = RidgeCV(
+            _PENALTIES_PER_FEATURE * rotated["features"],
+            gcv_mode="eigen" if known.sum() < 2 * rotated["train"].shape[1] else "svd",
+        )
+        predicted[row] = model.fit(rotated["train"][known], y).predict(rotated["test"])
+    return {"predicted": predicted}
+
+
+def elastic_net(prepared: Arrays, span: range, standard: Arrays, seed: int) -> Arrays:
+    """Half lasso and half ridge, with the penalty that inner folds choose."""
+    predicted = np.full((len(span), len(standard["test"])), np.nan)
+    for row, known, y in _fitted_drugs(prepared, span):
+        model = ElasticNetCV(l1_ratio=0.5, cv=_inner_folds(prepared, known, seed), precompute=False, **_PATH)
+        predicted[row] = _fit_and_predict(model, standard["train"][known], y, standard["test"])
+    return {"predicted": predicted}
+
+
+def multitask_lasso(prepared: Arrays, standard: Arrays, seed: int) -> Arrays:
+    """One set of features for all drugs. It cannot skip a response, so a missing one is its context's mean."""
+    fitted = prepared["status"] == FITTED
+    response = prepared["response"][:, fitted]
+    filled = np.where(np.isnan(response), prepared["baseline"] @ regress(prepared, response), response)
+    model = MultiTaskLassoCV(cv=_inner_folds(prepared, np.ones(len(filled), bool), seed), **_PATH)
+    predicted = np.full((len(fitted), len(standard["test"])), np.nan)
+    if fitted.any():
+        predicted[fitted] = _fit_and_predict(model, standard["train"], filled, standard["test"]).T
+    return {"predicted": predicted}
+
+
+def _test_baseline(prepared: Arrays, inputs: Arrays, test: np.ndarray) -> np.ndarray:
+    return baseline_columns(inputs["strata"][test], inputs["covariates"][test], prepared["baseline_mean"])
+
+
+def _fitted_drugs(prepared: Arrays, span: range) -> list[tuple[int, np.ndarray, np.ndarray]]:
+    known = ~np.isnan(prepared["response"])
+    fitted = [drug for drug in span if prepared["status"][drug] == FITTED]
+    return [
+        (drug - span.start, known[:, drug], prepared["response"][known[:, drug], drug]) for drug in fitted
+    ]
+
+
+def _inner_folds(prepared: Arrays, known: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    groups = prepared["groups"][known]
+    if len(np.unique(groups)) < _INNER_FOLDS:
+        groups = np.arange(len(groups))
+    fold = folds(prepared["strata"][known], groups, _INNER_FOLDS, seed)
+    return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in range(_INNER_FOLDS)]
+
+
+def _fit_and_predict(
+    model: ElasticNetCV | MultiTaskLassoCV, x: np.ndarray, y: np.ndarray, new: np.ndarray
+) -> np.ndarray:
+    """On the standardised response, as glmnet does, so that the mix of penalties does not depend on its unit."""
+    mean, spread = y.mean(axis=0), y.std(axis=0)
+    model.fit(np.asfortranarray(x), ((y - mean) / spread).astype(np.float32))
+    return mean + spread * model.predict(new)

@@ -1,0 +1,173 @@
+"""CHER as a scikit-learn regressor."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from cherdask.cher.contexts import Contexts
+from cherdask.cher.fitting import fit
+from cherdask.cher.labels import canonical
+from cherdask.cher.prediction import apply_fit
+from cherdask.cher.settings import MIN_SAMPLES, Settings
+from cherdask.cher.tables import terms_table
+from cherdask.schema.inputs import SCREEN
+
+logger = logging.getLogger(__name__)
+
+Columns = str | int | Sequence[str | int] | None
+
+_LAYER = "X"
+_GROUPS = "related samples"
+
+
+class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Predicts one response or several, and reports the features that are reliably behind them.
+
+    `X` and `y` may hold NaN, `y` only where it has several columns. A response with fewer than 20 values, or
+    a constant one, is predicted by its mean.
+
+    Parameters
+    ----------
+    context, covariate : columns of `X`, by name or position, that are not features. They may hold text.
+    split : binary columns of `X` to try as splits.
+    terms_only : predict from the reported terms alone.
+    random_state : the seed.
+
+    The others are those of `cherdask.fit`.
+
+    Attributes
+    ----------
+    terms_ : the rows of terms.csv.
+    result_ : the dataset that `cherdask.fit` gives.
+    """
+
+    def __init__(
+        self,
+        *,
+        context: Columns = None,
+        split: Columns = None,
+        covariate: Columns = None,
+        fdr: float = 0.1,
+        permutations: int | None = None,
+        resamples: int = Settings.resamples,
+        resampling: str = Settings.resampling,
+        rounds: int = Settings.rounds,
+        cost: float = Settings.cost,
+        terms_only: bool = False,
+        random_state: int | np.random.RandomState | None = Settings.seed,
+    ) -> None:
+        self.context = context
+        self.split = split
+        self.covariate = covariate
+        self.fdr = fdr
+        self.permutations = permutations
+        self.resamples = resamples
+        self.resampling = resampling
+        self.rounds = rounds
+        self.cost = cost
+        self.terms_only = terms_only
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """`groups` marks related samples, which stay together in resamples and permutations."""
+        arrays = self._screen_arrays(X, y, reset=True)
+        names = getattr(y, "columns", [getattr(y, "name", None) or "y"])
+        several = np.asarray(y).ndim > 1
+        response = check_array(y, ensure_2d=False, dtype=float, ensure_all_finite=not several or "allow-nan")
+        check_consistent_length(arrays["sample"], response, groups)
+        self._one_output, response = not several, response.reshape(len(response), -1)
+        self._drugs = [
+            str(name) for name in (names if len(names) == response.shape[1] else range(response.shape[1]))
+        ]
+        self._means = pd.DataFrame(response).mean().to_numpy()
+        if groups is not None:
+            arrays["annotation"] = [*arrays["annotation"], _GROUPS]
+            arrays["annotations"] = np.column_stack(
+                [arrays["annotations"], _text(pd.DataFrame(np.asarray(groups)))]
+            )
+        self.result_: xr.Dataset | None = None
+        self.terms_ = pd.DataFrame()
+        if len(response) < MIN_SAMPLES:
+            logger.warning("With fewer than %d samples, CHERRegressor predicts the mean.", MIN_SAMPLES)
+            return self
+        seed = self.random_state
+        self.result_ = fit(
+            SCREEN.build(arrays | {"drug": self._drugs, "response": response}),
+            context=self._named(self.context),
+            split=[f"{_LAYER}:{name}" for name in self._named(self.split)],
+            covariate=self._named(self.covariate),
+            group_by=None if groups is None else _GROUPS,
+            seed=int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)),
+            **{
+                name: getattr(self, name)
+                for name in ("fdr", "permutations", "resamples", "resampling", "rounds", "cost")
+            },
+        )
+        self.terms_ = terms_table(self.result_).drop(columns="layer")
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        screen = canonical(SCREEN.build(self._screen_arrays(X, "no_validation", reset=False)))
+        rows = np.arange(screen.sizes["sample"])
+        predicted = np.tile(self._means, (len(rows), 1))
+        if self.result_ is not None:
+            placed = Contexts.from_json(self.result_.attrs["contexts"]).place(screen, rows)
+            modelled = apply_fit(self.result_, screen["features"].values, placed, terms_only=self.terms_only)
+            modelled = modelled[:, self.result_.get_index("drug").get_indexer(self._drugs)]
+            predicted = np.where(np.isnan(modelled), predicted, modelled)
+        return predicted[:, 0] if self._one_output else predicted
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _screen_arrays(self, X: Any, y: Any, *, reset: bool) -> dict[str, Any]:
+        """A screen without drugs. Contexts and covariates become its sample columns, and the rest features."""
+        if not isinstance(X, pd.DataFrame):
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, y, reset=reset, skip_check_array=True)
+        names = self._column_names()
+        apart = np.isin(names, self._named(self.context) + self._named(self.covariate))
+        frame = pd.DataFrame(X)
+        features = check_array(
+            frame.loc[:, ~apart] if apart.any() else X, dtype=np.float32, ensure_all_finite="allow-nan"
+        )
+        return {
+            "sample": [f"{row:09d}" for row in range(len(features))],
+            "drug": [],
+            "response": np.empty((len(features), 0)),
+            "layer": [_LAYER] * features.shape[1],
+            "feature_name": names[~apart],
+            "features": features,
+            "annotation": names[apart],
+            "annotations": _text(frame.loc[:, apart]),
+        }
+
+    def _column_names(self) -> np.ndarray:
+        numbered = [f"x{position}" for position in range(self.n_features_in_)]
+        return np.array(getattr(self, "feature_names_in_", numbered), object)
+
+    def _named(self, columns: Columns) -> list[str]:
+        listed = (
+            [] if columns is None else [columns] if isinstance(columns, str | int | np.integer) else columns
+        )
+        return [column if isinstance(column, str) else self._column_names()[column] for column in listed]
+
+
+def _text(frame: pd.DataFrame) -> np.ndarray:
+    """Cells as text, in which 1 and 1.0 are the same and a missing value is empty."""
+    cells = [
+        ["" if pd.isna(cell) else str(cell).removesuffix(".0") for cell in row]
+        for row in frame.to_numpy(object)
+    ]
+    return np.array(cells, object).reshape(frame.shape)

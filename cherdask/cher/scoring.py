@@ -1,0 +1,76 @@
+"""Scores of held-out predictions, with bootstrap intervals. Resample 0 is the samples as they are."""
+
+import numpy as np
+from scipy import sparse
+
+from cherdask.cher.resampling import resample_weights
+from cherdask.runtime.graph import Arrays
+
+METRICS = ("pearson", "spearman", "pearson_within", "r2")
+
+_RESAMPLES = 400
+_LEAST_SCORED = 10
+
+
+def score_weights(inputs: Arrays, seed: int) -> Arrays:
+    """The same draws serve all drugs and models, so that means and differences get honest intervals too."""
+    anywhere = np.zeros_like(inputs["strata"])
+    draws = resample_weights(anywhere, inputs["groups"], "bootstrap", _RESAMPLES, seed)
+    return {"weights": np.vstack([np.ones(draws.shape[1], draws.dtype), draws])}
+
+
+def score_drugs(inputs: Arrays, span: range, draws: Arrays, held_out: Arrays) -> Arrays:
+    """(drug, model, metric, resample) scores, over the samples that every model predicted."""
+    scores = np.full((len(span), len(held_out["predicted"]), len(METRICS), 1 + _RESAMPLES), np.nan)
+    for row, drug in enumerate(span):
+        observed, predicted = inputs["response"][:, drug], held_out["predicted"][:, :, drug]
+        used = ~np.isnan(observed) & ~np.isnan(predicted).any(axis=0)
+        if used.sum() >= _LEAST_SCORED:
+            weights = draws["weights"][:, used].T.astype(float)
+            scores[row] = _scores(observed[used], predicted[:, used], inputs["strata"][used], weights)
+    return {"scores": scores}
+
+
+def _scores(
+    observed: np.ndarray, predictions: np.ndarray, strata: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """(model, metric, resample), for (sample, resample) weights."""
+
+    def views(values: np.ndarray) -> list[np.ndarray]:
+        together = np.zeros_like(strata)
+        column = values[:, None]
+        return [
+            _centred(column, together, weights),
+            _centred(_ranks(values, weights), together, weights),
+            _centred(column, strata, weights),
+        ]
+
+    def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return np.einsum("ij,ij,ij->j", weights, left, right)
+
+    truths = views(observed)
+    squares = [np.where((total := product(truth, truth)) > 0, total, np.nan) for truth in truths]
+    scores = []
+    for predicted in predictions:
+        correlations = [
+            product(truth, guess)
+            / np.sqrt(square * np.where((spread := product(guess, guess)) > 0, spread, np.nan))
+            for truth, square, guess in zip(truths, squares, views(predicted), strict=True)
+        ]
+        scores.append([*correlations, 1 - (observed - predicted) ** 2 @ weights / squares[0]])
+    return np.array(scores)
+
+
+def _sums(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes))))) @ values
+
+
+def _centred(values: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return values - (_sums(codes, weights * values) / np.maximum(_sums(codes, weights), 1))[codes]
+
+
+def _ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Mid-ranks in each resample."""
+    codes = np.unique(values, return_inverse=True)[1]
+    counts = _sums(codes, weights)
+    return (counts.cumsum(axis=0) - counts / 2)[codes]

@@ -1,0 +1,56 @@
+"""The findings of a fit or an evaluation, in a few sentences."""
+
+import numpy as np
+import xarray as xr
+
+from cherdask.cher.tables import terms_table
+
+_NAMED_TERMS = 5
+
+
+def fit_summary(fit: xr.Dataset) -> list[str]:
+    terms, parameters = terms_table(fit), fit.attrs["parameters"]
+    fitted, lines = _cohort_lines("Fitted", fit)
+    cut = f"at a false discovery rate of {parameters['fdr'] * 100:g}% ({parameters['permutations']} permutations)"
+    if terms.empty:
+        return [*lines, f"No term is reliable {cut}."]
+    drugs, specific = terms["drug"].nunique(), int((terms["context"] != "all").sum())
+    lines.append(
+        f"Reliable {cut}: {counted(len(terms), 'term')} for {counted(drugs, 'drug')}, "
+        f"{specific:,} of them specific to a context."
+    )
+    if drugs < fitted:
+        lines.append(f"No reliable term for {counted(fitted - drugs, 'drug')}.")
+    strongest = terms.sort_values("evidence_bits", ascending=False, kind="stable").head(_NAMED_TERMS)
+    for term in strongest.itertuples():
+        where = "" if term.context == "all" else f" in {term.context}"
+        lines.append(f"{term.drug}: {term.feature} ({term.layer}){where}; {term.direction}.")
+    return lines
+
+
+def evaluation_summary(evaluation: xr.Dataset) -> list[str]:
+    _, lines = _cohort_lines("Cross-validated", evaluation)
+    r2 = evaluation.sel(metric="r2")
+    low, high = r2["mean_score_interval"].values[0]
+    lines.append(
+        f"CHER's held-out R², averaged over drugs, is {r2['mean_score'].values[0]:.3f} ({low:.3f} to {high:.3f})."
+    )
+    for model in evaluation["model"].values[1:]:
+        low, high = r2["lead_interval"].sel(model=model).values
+        verdict = "CHER is better" if low > 0 else "CHER is worse" if high < 0 else "no clear difference"
+        score = r2["mean_score"].sel(model=model).item()
+        lines.append(f"{model}: {score:.3f}; {verdict} (CHER's lead is {low:+.3f} to {high:+.3f}).")
+    return lines
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _cohort_lines(verb: str, result: xr.Dataset) -> tuple[int, list[str]]:
+    skipped = int(np.sum([status.startswith("skipped") for status in result["status"].values]))
+    fitted = result.sizes["drug"] - skipped
+    lines = [f"{verb} {counted(fitted, 'drug')} on {counted(result.sizes['sample'], 'sample')}."]
+    if skipped:
+        lines.append(f"Skipped {counted(skipped, 'drug')} with too few or constant responses.")
+    return fitted, lines

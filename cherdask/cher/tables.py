@@ -1,0 +1,138 @@
+"""A fit and an evaluation as plain tables."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import special
+
+from cherdask.cher.labels import feature_labels
+
+_Z95 = -special.ndtri(0.025)
+_DIRECTIONS = {
+    "sensitive": ("more sensitive", "more resistant"),
+    "resistant": ("more resistant", "more sensitive"),
+    "": ("higher response", "lower response"),
+}
+
+
+def fit_tables(fit: xr.Dataset) -> dict[str, pd.DataFrame]:
+    return {
+        "terms.csv": terms_table(fit),
+        "frequencies.csv": frequencies_table(fit),
+        "drugs.csv": drugs_table(fit),
+    }
+
+
+def terms_table(fit: xr.Dataset) -> pd.DataFrame:
+    """One row for each reported term, in the order of the `term` dimension."""
+    kind, split, candidate = (fit[f"term_{name}"].values for name in ("kind", "split", "candidate"))
+    effect, error, carriers = (fit[f"term_{name}"].values for name in ("effect", "error", "carriers"))
+    inside, rest = (np.append(fit[name].values, "")[split] for name in ("split", "split_rest"))
+    acting = np.arange(len(kind)), kind
+    table = _pairs(fit, "term") | {
+        "context": np.select([kind == 1, kind == 2], [inside, rest], "all"),
+        "coefficient": _significant(effect[acting]),
+        "frequency": fit["candidate_frequency"].values[candidate],
+        "q_value": fit["candidate_q_value"].values[candidate],
+        "direction": _directions(fit, effect[acting], ~np.isnan(carriers[:, 0])),
+        "stand_ins": _stand_ins(fit),
+        "group_frequency": fit["term_group_frequency"].values,
+        "evidence_bits": fit["candidate_evidence"].values[candidate].round(2),
+        "carriers": pd.array(carriers[acting], "Int64"),
+        **_interval("", effect[acting], error[acting]),
+        "split": inside,
+    }
+    for side, name in [(1, "inside"), (2, "outside")]:
+        table[f"effect_{name}"] = _significant(effect[:, side])
+        table |= _interval(f"_{name}", effect[:, side], error[:, side])
+        table[f"carriers_{name}"] = pd.array(carriers[:, side], "Int64")
+    return pd.DataFrame(table)
+
+
+def frequencies_table(fit: xr.Dataset) -> pd.DataFrame:
+    """`frequency` is the last round's. Earlier rounds show what transfer changed."""
+    frequencies = fit["selection_frequency"].values
+    table = _pairs(fit, "selection") | {"frequency": frequencies[:, -1]}
+    for earlier in range(frequencies.shape[1] - 1):
+        table[f"frequency_round_{earlier + 1}"] = frequencies[:, earlier]
+    order = np.lexsort((-frequencies[:, -1], fit["selection_drug"].values))
+    return pd.DataFrame(table).iloc[order].reset_index(drop=True)
+
+
+def drugs_table(fit: xr.Dataset) -> pd.DataFrame:
+    """`split` is the commonest choice of the resampled models, where no split is one of the choices."""
+    used = fit["split_frequency"].values
+    choices = np.column_stack([(1 - used.sum(axis=1)).round(9), used])
+    fitted = ~np.isnan(fit["intercept"].values[:, 0])
+    return pd.DataFrame(
+        {
+            "drug": fit["drug"].values,
+            "samples": fit["response"].count("sample").values,
+            "split": np.where(fitted, np.append("none", fit["split"].values)[choices.argmax(axis=1)], ""),
+            "split_frequency": np.where(fitted, choices.max(axis=1), np.nan),
+            "status": fit["status"].values,
+            "terms": np.bincount(fit["term_drug"].values, minlength=fit.sizes["drug"]),
+        }
+    )
+
+
+def evaluation_tables(evaluation: xr.Dataset) -> dict[str, pd.DataFrame]:
+    scores = _with_intervals(evaluation["score"], evaluation["score_interval"], ["drug", "model"])
+    for column, by_drug in {
+        "samples": evaluation["response"].count("sample"),
+        "status": evaluation["status"],
+    }.items():
+        scores[column] = scores["drug"].map(by_drug.to_series())
+    means = _with_intervals(evaluation["mean_score"], evaluation["mean_score_interval"], ["model"])
+    return {"scores.csv": scores, "summary.csv": means}
+
+
+def _with_intervals(score: xr.DataArray, interval: xr.DataArray, keys: list[str]) -> pd.DataFrame:
+    metrics = score["metric"].values
+    table = {metric: score.sel(metric=metric, drop=True) for metric in metrics}
+    for metric in metrics:
+        for bound in interval["bound"].values:
+            table[f"{metric}_{bound}"] = interval.sel(metric=metric, bound=bound, drop=True)
+    return xr.Dataset(table).to_dataframe(keys).round(6).reset_index()
+
+
+def _pairs(fit: xr.Dataset, prefix: str) -> dict[str, np.ndarray]:
+    feature = fit[f"{prefix}_feature"].values
+    return {
+        "drug": fit["drug"].values[fit[f"{prefix}_drug"].values],
+        "layer": fit["layer"].values[feature],
+        "feature": fit["feature_name"].values[feature],
+    }
+
+
+def _interval(suffix: str, effect: np.ndarray, error: np.ndarray) -> dict[str, np.ndarray]:
+    return {
+        f"descriptive_low{suffix}": _significant(effect - _Z95 * error),
+        f"descriptive_high{suffix}": _significant(effect + _Z95 * error),
+    }
+
+
+def _significant(values: np.ndarray) -> np.ndarray:
+    return np.array([float(f"{value:.6g}") for value in values])
+
+
+def _directions(fit: xr.Dataset, effect: np.ndarray, discrete: np.ndarray) -> list[str]:
+    """Only a feature of 0s and 1s is worded by carriers: a copy number of -1 is carried too, but is lower."""
+    up, down = _DIRECTIONS[fit.attrs["high_means"]]
+    values = fit["shown_values"].values
+    binary = (np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)
+    carried = discrete & binary[np.searchsorted(fit["shown_feature"].values, fit["term_feature"].values)]
+    return [
+        f"{'carriers' if is_carried else 'higher values'}: {up if size > 0 else down}"
+        for size, is_carried in zip(effect, carried, strict=True)
+    ]
+
+
+def _stand_ins(fit: xr.Dataset) -> list[str]:
+    labels = feature_labels(fit)
+    return [
+        "; ".join(f"{labels[other]} (r={r:.2f})" for other, r in zip(others, rs, strict=True) if other >= 0)
+        for others, rs in zip(
+            fit["term_stand_in"].values, fit["term_stand_in_correlation"].values, strict=True
+        )
+    ]
