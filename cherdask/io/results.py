@@ -9,8 +9,8 @@ import xarray as xr
 
 from cherdask.errors import InputError
 from cherdask.io.cells import guard
-from cherdask.io.locations import Location, inside, writing
-from cherdask.io.store import save
+from cherdask.io.locations import Location, inside, locate, writing
+from cherdask.io.store import load, save
 
 # Imported on use, so that one method's tables do not load the other's kernels.
 _TABLE_MAKERS = {
@@ -58,3 +58,14 @@ def write_result(result: xr.Dataset, out: Location) -> None:
 def _guarded(cell: object) -> object:
     # Python's CSV writer leaves a lone carriage return unquoted, which would start a new row.
     return guard(cell).replace("\r\n", "\n").replace("\r", "\n") if isinstance(cell, str) else cell
+
+
+def load_result(folder: Location) -> xr.Dataset:
+    """The result in a command's --out folder. Its result.zarr may be named too."""
+    store = inside(folder, "result.zarr")
+    filesystem, target = locate(store)
+    if filesystem.exists(target):
+        return load(store)
+    if os.fspath(folder).rstrip("/").endswith(".zarr"):
+        return load(folder)
+    raise InputError(f"{folder} holds no finished result. Name the --out folder of a command that has ended.")
