@@ -7,6 +7,7 @@ import numpy as np
 
 from cherdask.runtime.graph import Arrays, batch, compute, reduce, share
 from cherdask.starkmeans import sequential
+from cherdask.starkmeans.modes import is_clear
 from cherdask.starkmeans.partitions import kept_in_place
 
 # Each block returns a channels × channels matrix, so their number is capped.
@@ -15,23 +16,26 @@ _PRODUCT_PARTITIONS = 64
 
 
 def certainty_of(tally: Arrays) -> dict[str, Any]:
-    """The result's variables on the modes, from a tally with the commonest first."""
+    """The result's variables on the modes, from a ranked tally."""
     partitions, counts, first_run = tally["partitions"], tally["counts"], int(tally["first"][0])
     runs, count = int(counts.sum()), int(counts[0])
-    mode_tied = ~sequential.beats(count, first_run, counts)
+    eligible = tally["eligible"]
+    # With no eligible partition yet, nothing is settled.
+    mode_tied = eligible & ~sequential.beats(count, first_run, counts) if eligible[0] else ~eligible
     low, high = sequential.share_interval(count, first_run, runs)
     sums = _sum_over_partitions(partitions, counts, mode_tied)
     return {
         "label": partitions[0].astype(np.int64),
         "runs": runs,
         "capped": tally["capped"],
-        "clear": sequential.is_clear(counts, tally["first"]),
+        "clear": is_clear(tally),
         "share": count / runs,
         "share_low": low,
         "share_high": high,
-        "lead": (count - counts[1:].max(initial=0)) / runs,
+        "lead": (count - counts[1:][eligible[1:] == eligible[0]].max(initial=0)) / runs,
         "mode_count": counts,
         "mode_partition": partitions,
+        "mode_eligible": eligible,
         "mode_tied": mode_tied,
         "certainty": sums["kept"] / runs,
         "tied": sums["disputed"] > 0,

@@ -1,7 +1,10 @@
 """The search for the commonest partition: batches of runs, and their tally as a reduction.
 
 A tally holds each distinct partition (`partitions`), its `counts`, the run that `first` gave it, and the
-number of `capped` samplings.
+number of `capped` samplings. Once ranked, it has the winner first, and says which partitions are `eligible`.
+
+A run aligns its samplings with a single k-means, which often merges clusters that are far apart, and such a
+merger can be the commonest outcome. So where K clusters are plainly apart, only partitions into K may win.
 """
 
 import logging
@@ -18,7 +21,7 @@ from cherdask.runtime.graph import Arrays, batch, compute, reduce, share, step
 from cherdask.runtime.seeds import generator
 from cherdask.starkmeans import sampling, sequential
 from cherdask.starkmeans.matrix import distinct_rows
-from cherdask.starkmeans.partitions import explained_share
+from cherdask.starkmeans.partitions import explained_share, plainly_apart
 
 logger = logging.getLogger(__name__)
 
@@ -54,23 +57,29 @@ def spans(first: int, last: int, seconds_each: float) -> list[tuple[int, int]]:
 
 
 def find_modes(points: np.ndarray, search: Search, *, label: str = "*K-means") -> Arrays:
-    """The tally of the search, commonest first."""
+    """The ranked tally of the search."""
     _warn_if_long(points.shape, search)
     prepared = step("prepare", _prepare, share("points", {"points": points}))
     looks = [search.runs] if search.runs else sequential.looks()
     stages = [_run_batches(prepared, points.shape, search, *span) for span in pairwise([0, *looks])]
+    fewest = _fewest_clusters({"points": points}, search.clusters)
     tallies: list[Arrays] = []
     for tally in _in_waves(label, stages):
         tallies = [_merge(*tallies, tally)]
-        if sequential.is_clear(tallies[0]["counts"], tallies[0]["first"]):
+        if is_clear(_with_eligible(tallies[0], fewest)):
             break
-    return _ranked(tallies[0], {"points": points})
+    return _ranked(tallies[0], {"points": points}, fewest)
 
 
 def brief_modes(data: Delayed, shape: tuple[int, ...], search: Search) -> Delayed:
-    """A task that gives the tally of a short search of `data["points"]`, commonest first."""
+    """A task that gives the ranked tally of a short search of `data["points"]`."""
     batches = _run_batches(step("prepare", _prepare, data), shape, search, 0, search.brief_runs)
-    return step("rank", _ranked, reduce("tally", _merge, batches), data)
+    fewest = step("separation", _fewest_clusters, data, search.clusters)
+    return step("rank", _ranked, reduce("tally", _merge, batches), data, fewest)
+
+
+def is_clear(tally: Arrays) -> bool:
+    return sequential.is_clear(tally["counts"] * tally["eligible"], tally["first"])
 
 
 def _in_waves(label: str, stages: list[list[Delayed]]) -> Iterator[Arrays]:
@@ -143,11 +152,21 @@ def _merge(*tallies: Arrays) -> Arrays:
     }
 
 
-def _ranked(tally: Arrays, data: Arrays) -> Arrays:
-    """Commonest first. Of those that share the highest count, the tightest clustering leads."""
-    tightness = np.zeros(len(tally["counts"]))
-    (leaders,) = np.nonzero(tally["counts"] == tally["counts"].max())
+def _fewest_clusters(data: Arrays, clusters: int) -> int:
+    return clusters if plainly_apart(data["points"], clusters) else 1
+
+
+def _with_eligible(tally: Arrays, fewest_clusters: int) -> Arrays:
+    return tally | {"eligible": tally["partitions"].max(axis=1) >= fewest_clusters - 1}
+
+
+def _ranked(tally: Arrays, data: Arrays, fewest_clusters: int) -> Arrays:
+    """Eligible partitions first, then the commonest. Of those level at the top, the tightest leads."""
+    tally = _with_eligible(tally, fewest_clusters)
+    standing = tally["counts"] + tally["eligible"] * tally["counts"].sum()
+    tightness = np.zeros(len(standing))
+    (leaders,) = np.nonzero(standing == standing.max())
     if len(leaders) > 1:
         tightness[leaders] = [explained_share(data["points"], tally["partitions"][row]) for row in leaders]
-    order = np.lexsort((tally["first"], -tightness.round(9), -tally["counts"]))
-    return tally | {name: tally[name][order] for name in ("partitions", "counts", "first")}
+    order = np.lexsort((tally["first"], -tightness.round(9), -standing))
+    return tally | {name: tally[name][order] for name in ("partitions", "counts", "first", "eligible")}

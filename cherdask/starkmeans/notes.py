@@ -60,8 +60,10 @@ def _ties(result: xr.Dataset) -> Iterator[str]:
     if result["clear"]:
         return
     runs, rivals = int(result["runs"]), int(result["mode_tied"].sum())
+    if not result["mode_eligible"].any():
+        yield "Every run merged clusters that are plainly apart. Use more runs, or --tries 1."
     if rivals == 1:
-        yield f"Too few runs ({runs:,}) to be sure of the winner, though all agree. Leave out --runs."
+        yield f"Too few runs ({runs:,}) to be sure of the winner, though it has no rival. Leave out --runs."
         return
     channels = _named(_where(result, "channel", result["tied"]))
     yield (

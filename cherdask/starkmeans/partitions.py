@@ -1,7 +1,11 @@
 """Partitions as arrays of labels, and how two of them overlap."""
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import pdist, squareform
+
+_PLAIN_SILHOUETTE = 0.4
 
 
 def indicator(labels: np.ndarray) -> np.ndarray:
@@ -39,3 +43,25 @@ def explained_share(points: np.ndarray, labels: np.ndarray) -> float:
     centred, members = points - points.mean(axis=0), indicator(labels)
     between = (((members.T @ centred) ** 2).sum(axis=1) / members.sum(axis=0)).sum()
     return float(between / (centred**2).sum())
+
+
+def silhouettes(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """How much nearer each row is to its own cluster than to the next, from -1 to 1; 0 if it is alone."""
+    members = indicator(labels)
+    sizes, sums = members.sum(axis=0), distances @ members
+    own = (sums * members).sum(axis=1) / np.maximum(sizes - 1, 1)[labels]
+    nearest = np.where(members, np.inf, sums / sizes).min(axis=1)
+    return np.where(sizes[labels] > 1, (nearest - own) / np.maximum(np.maximum(nearest, own), 1e-300), 0)
+
+
+def plainly_apart(points: np.ndarray, clusters: int) -> bool:
+    """Whether the points fall into this many clusters, each well apart from the rest.
+
+    Ward's clustering stands in for k-means, so that the answer does not depend on a seed.
+    """
+    distances = pdist(points / max(np.abs(points).max(), 1e-300))
+    labels = fcluster(ward(distances), clusters, "maxclust") - 1
+    if not 1 < labels.max() + 1 == clusters:
+        return False
+    means = np.bincount(labels, silhouettes(squareform(distances), labels)) / np.bincount(labels)
+    return bool(means.min() >= _PLAIN_SILHOUETTE)

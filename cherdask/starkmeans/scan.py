@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from scipy.spatial.distance import pdist, squareform
+from sklearn.metrics import adjusted_rand_score
 
 from cherdask.runtime.graph import Arrays, compute, share, step
 from cherdask.starkmeans.matrix import distinct_rows
 from cherdask.starkmeans.modes import Search, brief_modes
-from cherdask.starkmeans.partitions import explained_share
+from cherdask.starkmeans.partitions import explained_share, silhouettes
 
 _REACH = 8
 
@@ -34,6 +35,6 @@ def _describe(tally: Arrays, data: Arrays, reported: Arrays) -> dict[str, float]
         "scan_share": counts[0] / counts.sum(),
         "scan_consistency": np.average(agreements, weights=counts),
         "scan_explained": explained_share(points, labels),
-        "scan_silhouette": silhouette_score(points, labels) if 1 < found < len(points) else np.nan,
+        "scan_silhouette": silhouettes(squareform(pdist(points)), labels).mean() if found > 1 else np.nan,
         "scan_ari": adjusted_rand_score(reported["labels"], labels),
     }

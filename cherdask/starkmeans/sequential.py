@@ -39,7 +39,7 @@ def is_clear(counts: np.ndarray, first_runs: np.ndarray) -> bool:
     """Whether the commonest partition beats all others, including those not yet seen."""
     leader = counts.argmax()
     runner_up = np.delete(counts, leader).max(initial=0)
-    return bool(beats(counts[leader], first_runs[leader], runner_up))
+    return bool(counts[leader] and beats(counts[leader], first_runs[leader], runner_up))
 
 
 def share_interval(count: int, first_run: int, runs: int) -> tuple[float, float]:

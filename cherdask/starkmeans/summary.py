@@ -31,6 +31,11 @@ def _clusters(result: xr.Dataset) -> Iterator[str]:
         f"{float(result['share_low']):.1%} to {float(result['share_high']):.1%}), "
         f"{100 * float(result['lead']):.1f} points ahead of the runner-up: {verdict}."
     )
+    if merged := int(result["mode_count"][~result["mode_eligible"]].sum()):
+        yield (
+            f"The {int(result['clusters_sought'])} clusters are plainly apart, so the {merged:,} runs that "
+            "merged some of them could not win. Those runs still lower the share and the certainties."
+        )
     yield f"The clusters reconstruct the groups with {_fit(result, '')}."
 
 

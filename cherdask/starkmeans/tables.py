@@ -70,7 +70,8 @@ def _modes(result: xr.Dataset) -> pd.DataFrame:
     counts, partitions = result["mode_count"].to_numpy(), result["mode_partition"].to_numpy()
     digits = np.arange(partitions.max() + 1).astype(str).astype(object)
     text = [" ".join(digits[partition].tolist()) for partition in partitions]
-    return pd.DataFrame({"count": counts, "share": counts / counts.sum(), "partition": text})
+    table = pd.DataFrame({"count": counts, "share": counts / counts.sum(), "partition": text})
+    return table.sort_values("count", ascending=False, kind="stable", ignore_index=True)
 
 
 def _cosmic_layout(result: xr.Dataset, variable: str, names: np.ndarray) -> pd.DataFrame:

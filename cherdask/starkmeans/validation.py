@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from cherdask.starkmeans import sequential
 from cherdask.starkmeans.fit import Clustering, group_fit
 from cherdask.starkmeans.matrix import Cohort, choose_clusters, clustered_points, distinct_rows, varies
-from cherdask.starkmeans.modes import Search, find_modes
+from cherdask.starkmeans.modes import Search, find_modes, is_clear
 
 
 def validation_on(other: Cohort, clustering: Clustering, search: Search, *, same_k: bool) -> dict[str, Any]:
@@ -21,6 +20,6 @@ def validation_on(other: Cohort, clustering: Clustering, search: Search, *, same
         clusters = min(search.clusters, distinct_rows(points)) if same_k else choose_clusters(points, None)
         tally = find_modes(points, replace(search, clusters=clusters), label="Validation")
         found["label"] = tally["partitions"][0]
-        found["clear"] = sequential.is_clear(tally["counts"], tally["first"])
+        found["clear"] = is_clear(tally)
         found["ari"] = adjusted_rand_score(clustering.labels, found["label"])
     return {f"validation_{name}": values for name, values in found.items()}
