@@ -53,19 +53,25 @@ def _start(cluster: str, workers: int | None, stack: ExitStack) -> None:
     logger.info("Dashboard: http://127.0.0.1:%d/status", started.scheduler_info["services"]["dashboard"])
 
 
-def _local_cluster(cores: int) -> "LocalCluster":
+@contextmanager
+def _local_cluster(cores: int) -> "Iterator[LocalCluster]":
     from distributed import LocalCluster
     from distributed.deploy.utils import nprocesses_nthreads
 
     processes, threads = nprocesses_nthreads(cores)
-    return LocalCluster(
-        n_workers=processes,
-        threads_per_worker=threads,
-        host="127.0.0.1",
-        security=True,  # Loopback is open to every user of a shared machine.
-        dashboard_address=LOOPBACK,
-        silence_logs=logging.CRITICAL,
-    )
+    # By default Dask gives up on a killed worker that is not back within 15 s, and the run would hang.
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "365 days"}),
+        LocalCluster(
+            n_workers=processes,
+            threads_per_worker=threads,
+            host="127.0.0.1",
+            security=True,  # Loopback is open to every user of a shared machine.
+            dashboard_address=LOOPBACK,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
 
 
 def _connect(address: str, workers: int | None) -> "Client":

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -102,13 +103,15 @@ def cluster_options(system: str, settings: dict[str, Any], *, dashboard: str) ->
 def queued_cluster(path: Path, cores: int | None, *, dashboard: str) -> Iterator[Any]:
     """A cluster that grows with the work, up to `cores`. Its jobs and keys are gone when the block ends."""
     system, settings = read_settings(path)
-    cluster_class = _cluster_class(system, path)
+    make_cluster = cluster_class(system)
+    if not shutil.which(submit := make_cluster.job_cls.submit_command.split()[0]):
+        raise InputError(f"{path} describes a {system} cluster, but {submit} is not here. Use a login node.")
     with ExitStack() as stack:
         try:
             jobs = int(settings.pop("max_jobs", _DEFAULT_JOBS))
             options = cluster_options(system, settings, dashboard=dashboard)
             keys = stack.enter_context(_private_folder(options["shared_temp_directory"]))
-            cluster = stack.enter_context(cluster_class(**options | {"shared_temp_directory": keys}))
+            cluster = stack.enter_context(make_cluster(**options | {"shared_temp_directory": keys}))
             cluster.sync(_submit_first_job, cluster)
         except (ValueError, TypeError, RuntimeError, OSError) as error:
             raise InputError(f"Cannot start the cluster in {path}: {error}") from error
@@ -120,17 +123,18 @@ def queued_cluster(path: Path, cores: int | None, *, dashboard: str) -> Iterator
         yield cluster
 
 
-def _cluster_class(system: str, path: Path) -> Any:
+def cluster_class(system: str) -> Any:
+    """dask-jobqueue's class for that queueing system."""
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         import dask_jobqueue
     except ImportError as error:
         raise InputError(
-            f'{path} needs dask-jobqueue. In the source folder: pip install ".[jobqueue]"'
+            'This cluster needs dask-jobqueue. In the source folder: pip install ".[jobqueue]"'
         ) from error
-    cluster_class = getattr(dask_jobqueue, SYSTEMS[system])
-    if not shutil.which(submit := cluster_class.job_cls.submit_command.split()[0]):
-        raise InputError(f"{path} describes a {system} cluster, but {submit} is not here. Use a login node.")
-    return cluster_class
+    if signal.getsignal(signal.SIGINT) is not on_interrupt:
+        signal.signal(signal.SIGINT, on_interrupt)  # That import makes Ctrl-C exit as if all had gone well.
+    return getattr(dask_jobqueue, SYSTEMS[system])
 
 
 @contextmanager

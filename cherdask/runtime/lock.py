@@ -45,16 +45,22 @@ def lock(filesystem: AbstractFileSystem, folder: str, *, shown_as: str) -> Itera
 
 
 def _acquire(filesystem: AbstractFileSystem, folder: str, mine: str, shown_as: str) -> None:
-    for _ in range(4):  # Two runs that start together see each other. Both step back, and one returns first.
+    # Two runs that start together see each other. Both step back, and one returns first.
+    for tries_left in (3, 2, 1, 0):
         make_folder(filesystem, folder)
         filesystem.pipe_file(mine, b"")
         if (rival := _living_rival(filesystem, folder, mine)) is None:
             return
         filesystem.rm_file(mine)
+        if not tries_left:
+            raise _in_use(shown_as, rival)
         time.sleep(random.uniform(0, 0.2))
+
+
+def _in_use(shown_as: str, rival: re.Match[str]) -> InputError:
     host = rival["host"].split("~")[0]
     wait = "" if rival["host"] == _host() else f" If that run has died, try again in {LEASE_SECONDS} seconds."
-    raise InputError(
+    return InputError(
         f"{shown_as} is in use by another run (process {rival['pid']} on {host}). "
         f"Wait for it to end, or choose another folder.{wait}"
     )
