@@ -36,11 +36,12 @@ def command(
     **options: Any,
 ) -> None:
     """Count SBS96 mutations per sample in VCF and MAF files."""
-    from cherdask.io.catalog import check_target, write_catalog
+    from cherdask.io.catalog import write_catalog
+    from cherdask.io.results import check_table_target
     from cherdask.io.variants import catalog
     from cherdask.runtime.clusters import cluster_session
 
-    check_target(out, inputs=[*files, options["reference"]], overwrite=overwrite)
+    check_table_target(out, inputs=[*files, options["reference"]], overwrite=overwrite)
     with cluster_session(cluster, workers):
         counts = catalog(files, **options)
     write_catalog(counts, out)

@@ -14,11 +14,10 @@ import click
 def command(fit: str, screen: str, out: str, terms_only: bool, overwrite: bool) -> None:
     """Predict drug responses for new samples, from a saved fit."""
     from cherdask.cher.prediction import predict
-    from cherdask.io.catalog import check_target
-    from cherdask.io.results import load_result, write_table
+    from cherdask.io.results import check_table_target, load_result, write_table
     from cherdask.io.store import load
 
-    check_target(out, inputs=[], overwrite=overwrite)
+    check_table_target(out, overwrite=overwrite)
     predicted = predict(load_result(fit), load(screen), terms_only=terms_only)["predicted"].to_pandas()
     write_table(predicted.reset_index(allow_duplicates=True), out)
     click.echo(

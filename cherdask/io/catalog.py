@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -18,7 +18,7 @@ from cherdask.channels.layout import channels_by_samples
 from cherdask.channels.spellings import listed
 from cherdask.errors import InputError
 from cherdask.io.limits import check_memory
-from cherdask.io.locations import Location, locate
+from cherdask.io.locations import Location
 from cherdask.io.results import write_table
 from cherdask.io.table import Table, read_table
 
@@ -48,17 +48,6 @@ def read_catalog(
     for line in record:
         logger.info(line)
     return catalog.assign_attrs(record=record)
-
-
-def check_target(out: Location, *, inputs: Iterable[Location], overwrite: bool) -> None:
-    """Refuse, before any work is done, to write over an input or over a file that is to be kept."""
-    filesystem, target = locate(out)
-    if target in [locate(source)[1] for source in inputs]:
-        raise InputError(f"{out} is one of the input files. Give another --out.")
-    if filesystem.isdir(target):
-        raise InputError(f"{out} is a folder. Give --out the name of a file, such as catalog.tsv.")
-    if filesystem.exists(target) and not overwrite:
-        raise InputError(f"{out} already exists. Give another --out, or replace it with --overwrite.")
 
 
 def write_catalog(catalog: xr.Dataset, out: Location) -> None:

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from collections.abc import Iterable
 from importlib import import_module
 
 import pandas as pd
@@ -27,6 +28,17 @@ def tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
         raise InputError(f"Expected a result of fit, evaluate or signatures, not a {kind}.")
     module, function = _TABLE_MAKERS[kind]
     return getattr(import_module(module), function)(result)
+
+
+def check_table_target(out: Location, *, overwrite: bool, inputs: Iterable[Location] = ()) -> None:
+    """Refuse, before any work is done, to write over an input or over a file that is to be kept."""
+    filesystem, target = locate(out)
+    if target in [locate(source)[1] for source in inputs]:
+        raise InputError(f"{out} is one of the input files. Give another --out.")
+    if filesystem.isdir(target):
+        raise InputError(f"{out} is a folder. Give --out the name of a file.")
+    if filesystem.exists(target) and not overwrite:
+        raise InputError(f"{out} already exists. Give another --out, or replace it with --overwrite.")
 
 
 def write_table(frame: pd.DataFrame, path: Location) -> None:
