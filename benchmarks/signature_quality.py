@@ -1,0 +1,134 @@
+"""How good the signatures are: the figures of docs/signature-figures.md. Nothing here is a timing.
+
+python benchmarks/signature_quality.py [SHARED] [--only PART]... [--seeds 10]
+"""
+
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+
+import click
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+import cherdask
+from cherdask.simulate.catalogs import simulate_catalog
+from cherdask.starkmeans import nmf
+from cherdask.starkmeans.matrix import choose_clusters, clustered_points, cohort_of
+from cherdask.starkmeans.structure import structure_p
+
+CATALOGUES = {"PCAWG": "pcawg/WGS_PCAWG.96.csv", "TCGA": "pcawg/WES_TCGA.96.csv"}
+COSMIC = "cosmic/COSMIC_v3.5_SBS_GRCh37.txt"
+PLANTED = [
+    {},
+    *({"clusters": clusters} for clusters in (3, 4, 10)),
+    *({"weight_spread": spread} for spread in (0.5, 0.8, 1.2)),
+    *({"mutations": mutations} for mutations in (100, 20, 5)),
+    {"groups": 6},
+]
+NULL_CATALOGUES = 20
+
+
+def seeds(name: str, folder: Path, count: int) -> None:
+    """Do seeds agree, or differ only in the channels that each marks as tied?"""
+    catalog = cherdask.read_catalog(folder / CATALOGUES[name])
+    results = [cherdask.signatures(catalog, seed=seed) for seed in range(count)]
+    partitions = [result["label"].values for result in results]
+    for seed, result in enumerate(results):
+        settled = ~result["tied"].values
+        agree = all(
+            adjusted_rand_score(partitions[seed][settled], other[settled]) == 1 for other in partitions
+        )
+        figures = " ".join(f"{key}={result[key].item():.5g}" for key in ("runs", "clear", "share", "lead"))
+        print(f"seed={seed}", figures, f"tied={(~settled).sum()} all_agree_elsewhere={agree}")
+    print("distinct partitions:", len({partition.tobytes() for partition in partitions}))
+
+
+def nmf_seeds(folder: Path, count: int) -> None:
+    """Do NMF's seeds agree, at the effective rank: singly, and as the best of their restarts?"""
+    for name, file in CATALOGUES.items():
+        counts = cohort_of(cherdask.read_catalog(folder / file), pool=True).counts
+        rank = choose_clusters(clustered_points(counts), None)
+        fits = [nmf.factorise(counts, rank, seed) for seed in range(count)]
+        best = [(fit["signatures"][0], fit["exposures"][0]) for fit in fits]
+        restarts = list(zip(fits[0]["signatures"], fits[0]["exposures"], strict=True))
+        for what, group in {"single restarts": restarts, "best of each seed": best}.items():
+            pairs = list(combinations(group, 2))
+            cosines = np.array([nmf.matched_cosines(first[0], second[0]) for first, second in pairs])
+            indices = [adjusted_rand_score(*(nmf.leading_signatures(*fit) for fit in pair)) for pair in pairs]
+            print(f"{name} NMF, {what}: cosine mean {cosines.mean():.3f} min {cosines.min():.3f};", end=" ")
+            print(f"ARI mean {np.mean(indices):.2f} min {min(indices):.2f}")
+
+
+def planted(_: Path, count: int) -> None:
+    """Recovery of planted clusters given their number, one setting at a time. Only the first has defaults."""
+    for setting in PLANTED:
+        effort, found = {"runs": 200} if setting else {}, []
+        for seed in range(count):
+            catalog, truth = simulate_catalog(**setting, seed=seed)
+            result = cherdask.signatures(catalog, clusters=truth.max() + 1, **effort)
+            index = adjusted_rand_score(truth, result["label"])
+            found.append((index, result["effective_rank"].item(), result["structured"].item()))
+        indices, ranks, structured = np.array(found).T
+        print(setting, f"ARI median {np.median(indices):.2f} min {indices.min():.2f}", end=" ")
+        print(f"rank {np.median(ranks):.1f} structured {structured.sum():.0f}/{count}")
+
+
+def structureless(*_: object) -> None:
+    """How often counts with no clusters are called structured."""
+    called: dict[str, int] = {}
+    for seed in range(NULL_CATALOGUES):
+        random = np.random.default_rng(seed)
+        uneven, shape = random.lognormal(0, 1.2, (96, 1)), (96, 30)
+        unequal = uneven * random.lognormal(0, 2, 30)
+        rates = {
+            "flat": np.full(shape, 100),
+            "uneven, equal depths": 100 * uneven * np.ones(shape),
+            "uneven, unequal depths": 30 * unequal,
+            "sparse": 0.2 * unequal,
+            "overdispersed": 30 * unequal * random.lognormal(0, 0.7, shape),
+            "uniform": random.uniform(0, 1000, shape),
+            "unequally overdispersed": 300
+            * unequal
+            * random.lognormal(0, random.uniform(0.1, 0.6, 30), shape),
+        }
+        for kind, rate in rates.items():
+            called[kind] = called.get(kind, 0) + (
+                structure_p(random.poisson(rate).astype(float), seed) <= 0.01
+            )
+    for kind, times in called.items():
+        print(f"{kind}: called structured {times}/{NULL_CATALOGUES}")
+
+
+def validation(folder: Path, _: int) -> None:
+    """TCGA's exomes validated on PCAWG's genomes, and compared with COSMIC and with NMF."""
+    exomes, genomes, cosmic = (
+        cherdask.read_catalog(folder / file) for file in (CATALOGUES["TCGA"], CATALOGUES["PCAWG"], COSMIC)
+    )
+    result = cherdask.signatures(exomes, validate=genomes, compare=cosmic, nmf=True)
+    print("\n".join(result.attrs["summary"]))
+    tables = cherdask.tables(result)
+    for name in ("fit.csv", "validation_fit.csv"):
+        print(
+            name, tables[name].groupby("weighting")[["overall_correlation", "r2"]].median().round(2), sep="\n"
+        )
+    print(tables["clusters.csv"].groupby("cluster")["channel"].agg(["size", " ".join]).to_string())
+    print(tables["matches.csv"].round(2).to_string(), tables["nmf.csv"].round(2).to_string(), sep="\n")
+
+
+PARTS = {part.__name__: part for part in (planted, structureless, validation, nmf_seeds)}
+PARTS |= {f"{name.lower()}_seeds": partial(seeds, name) for name in CATALOGUES}
+
+
+@click.command(help=__doc__)
+@click.argument("shared", type=click.Path(path_type=Path), default="../shared")
+@click.option("--only", type=click.Choice(list(PARTS)), multiple=True, help="Run these parts.")
+@click.option("--seeds", "count", type=click.IntRange(min=2), default=10, help="Seeds for each figure.")
+def main(shared: Path, only: tuple[str, ...], count: int) -> None:
+    for name in only or PARTS:
+        print(f"\n# {name}", flush=True)
+        PARTS[name](shared / "data/catalogs", count)
+
+
+if __name__ == "__main__":
+    main()
