@@ -62,4 +62,5 @@ def from_frame(frame: pd.DataFrame, name: str, keep: Chooser | None, pack: bool)
 def _frame_text(cells: pd.Index | pd.Series) -> pa.Array:
     if cells.dtype.kind in "iub" or cells.dtype == np.float64:
         return as_text(pa.array(cells, from_pandas=True))
-    return as_text(pa.array(cells.astype(object).astype(str), pa.string(), mask=np.asarray(cells.isna())))
+    texts = [str(cell) for cell in cells.tolist()]
+    return as_text(pa.array(texts, pa.string(), mask=np.asarray(cells.isna())))

@@ -27,7 +27,7 @@ def long_name_column(source: Input, id_column: int) -> int | None:
         return name if name is not None and _is_long_without_repeats(source, id_column, name) else None
     if name is not None:
         return name
-    texts = [i for i in _other_columns(source, {id_column}) if _is_text(source, i)]
+    texts = [i for i in _other_columns(source, {id_column}) if is_text(source, i)]
     varying = [i for i in texts if not _constant_within(codes, table.text(i))]
     if len(varying) > 1:
         columns = examples((table.header[i] for i in varying), 20)
@@ -45,7 +45,7 @@ def _is_long_without_repeats(source: Input, id_column: int, name: int) -> bool:
         return True
     if len(set(table.text(name))) == 1:
         return len(table.header) <= _MOST_COLUMNS
-    return _is_text(source, name) and len(measure_columns(source, {id_column, name})) <= 1
+    return is_text(source, name) and len(measure_columns(source, {id_column, name})) <= 1
 
 
 def measure_columns(source: Input, taken: set[int]) -> list[int]:
@@ -58,7 +58,7 @@ def measure_columns(source: Input, taken: set[int]) -> list[int]:
         and not (i in ids or vocabulary.is_identifier(table.header[i]) or is_row_numbers(table, i))
         and vocabulary.sample_id_rank(plain := table.plain_header[i]) is None
         and not (vocabulary.describes_variable(plain) or vocabulary.is_dose(plain))
-        and not _is_text(source, i)
+        and not is_text(source, i)
         and not np.isnan(table.parse([i]).values).all()
     ]
 
@@ -101,7 +101,7 @@ def _other_columns(source: Input, taken: set[int]) -> list[int]:
     return [i for i in source.table.texts if i not in taken and i not in source.skipped]
 
 
-def _is_text(source: Input, column: int) -> bool:
+def is_text(source: Input, column: int) -> bool:
     cells = source.table.texts[column]
     probe = cells.take(np.arange(0, len(cells), 1 + len(cells) // 2000))
     lists = sum(cell.count(",") > 2 for cell in probe.to_pylist())  # Such as the doses of a curve.
@@ -194,7 +194,7 @@ def _annotations(source: Input, samples: np.ndarray, taken: set[int]) -> dict[st
     found = {
         table.header[i]: table.text(i)[first]
         for i in _other_columns(source, taken)
-        if table.header[i] and _is_text(source, i) and _constant_within(samples, table.text(i))
+        if table.header[i] and is_text(source, i) and _constant_within(samples, table.text(i))
     }
     if found := {name: cells for name, cells in found.items() if len(set(cells)) > 1}:
         source.note(f"took as annotations the columns {examples(found, 20)}")

@@ -5,43 +5,54 @@ import re
 import numpy as np
 import pandas as pd
 
+from cherdask.errors import InputError
 from cherdask.io import vocabulary
 from cherdask.io.layout import Input
 from cherdask.io.limits import check_memory
-from cherdask.io.long import measure_columns
+from cherdask.io.long import is_text, measure_columns
 from cherdask.io.matrix import Matrix, check_not_empty, distinct
 from cherdask.io.record import counted, examples
 from cherdask.io.table import plain_name
 
 _GENES = [plain_name(name) for name in vocabulary.FEATURES.names + vocabulary.FEATURES.ids]
 _VARIANTS = [plain_name(name) for name in vocabulary.CONSEQUENCES + vocabulary.VARIANT_DETAILS]
+_NO_VARIANT = re.compile("wt|wildtype|no|neutral|normal|diploid|negative|absent|(un|not|non)mut.*")
+_FEW_COLUMNS = 8
 # MAF classes and Sequence Ontology terms, as `plain_name` spells them.
 _SILENT = re.compile(
     r"(substitutioncoding)?silent|synonymous.*|(stop|start)retained.*|intron.*|.*utr.*|[35](prime)?flank|igr"
     r"|(up|down)stream.*|int(er|ra)genic.*|(linc|nc)?rna.*|noncoding.*|maturemirna.*|nmdtranscript.*"
     r"|splice(donor)?region.*|splicepolypyrimidine.*|splicedonor5thbase.*|coding(sequence|transcript)variant"
-    r"|regulatoryregion.*|tfbindingsite.*|tfbs.*|targetedregion|incompleteterminalcodon.*"
+    r"|regulatoryregion.*|tfbindingsite.*|tfbs.*|targetedregion|wt|wildtype|incompleteterminalcodon.*"
 )
 
 
 def list_columns(header: list[str], named: list[str]) -> list[int]:
-    """The few columns of a mutation list that are needed, or none if the header is not a mutation list's."""
+    """The columns that are needed of a broad mutation list; none for any other table."""
     plain = [plain_name(name) for name in header]
-    if not (set(plain) & set(_GENES) and set(plain) & set(_VARIANTS)):
+    if len(header) <= _FEW_COLUMNS or not (set(plain) & set(_GENES) and set(plain) & set(_VARIANTS)):
         return []
     samples = [i for i, name in enumerate(plain) if vocabulary.sample_id_rank(name) is not None]
-    needed = {*_GENES, *_VARIANTS, *map(plain_name, named)}
+    needed = {"value", *_GENES, *_VARIANTS, *map(plain_name, named)}
     return samples and sorted({*samples, *(i for i, name in enumerate(plain) if name in needed)})
 
 
 def is_mutation_list(source: Input, id_column: int, gene_column: int) -> bool:
-    if source.role == "response" or source.measure:
+    table = source.table
+    if source.role == "response" or source.measure or table.find("value") is not None:
         return False
-    if source.table.find(*_VARIANTS) is not None:
+    details = (table.find(name) for name in _VARIANTS)
+    if any(column is not None and is_text(source, column) for column in details):
         return True
-    return len(source.table.header) == 2 or not (
-        measure_columns(source, {id_column, gene_column}) or source.table.find("value") is not None
-    )
+    if measure_columns(source, {id_column, gene_column}):
+        return False
+    for column in set(table.texts) - source.skipped - {id_column, gene_column}:
+        if calls := [cell for cell in set(table.text(column)) if _NO_VARIANT.fullmatch(plain_name(cell))]:
+            raise InputError(
+                f"{table.name}: {table.header[column]!r} has calls in words, such as {min(calls)!r}. "
+                "Write them as numbers, or keep only the rows that are variants."
+            )
+    return True
 
 
 def read_mutations(source: Input, id_column: int, gene_column: int) -> Matrix:

@@ -130,6 +130,11 @@ def _input(
     skip = [skip] if isinstance(skip, str) else skip
     keep = functools.partial(list_columns, named=[*said.values(), *skip]) if is_layer else None
     table = read_table(source, name=f"the {role} frame", keep=keep, pack=is_layer, decimal=decimal)
+    if len(table.header) < 2:
+        raise InputError(
+            f"{table.name} has only one column. Give ids and values, separated by commas, tabs or "
+            "semicolons; in a frame, put the ids in the index."
+        )
     return Input(
         role,
         table,

@@ -71,6 +71,8 @@ def test_the_meaning_of_a_high_response_is_never_guessed(run):
         ({"response": RESPONSE.replace("4", "four")}, "response.csv, row 3, column 'd2': 'four' is text"),
         ({"response": "sample,d1,d2\na,1,2%\nb,3,4%\n"}, "'2%' is text among numbers"),
         ({"x": "gene,a,b\ng1,1,high\ng2,2,low\n"}, "row 2, column 'b': 'high'"),
+        ({"x": "sample,gene,call\na,g,WT\na,h,mut\n"}, "calls in words"),
+        ({"x": "gene\ng\nh\n"}, "only one column"),
         ({"x": "sample,g\na,wt\nb,mut\n"}, "no column of numbers"),
         ({"x": "sample,g\na,\nb,NA\n"}, "holds no values"),
         ({"x": "a,1.5,2.5\nb,1.25,3\nc,2,1\n"}, "numbers where its header should be"),
@@ -135,6 +137,11 @@ def test_replicates_are_averaged_and_namesakes_stay_apart(run):
     assert list(screen["drug"].values) == ["D (1)", "D (2)", "E"]
     np.testing.assert_array_equal(screen["response"][:2], [[1.5, 7, np.nan], [np.nan, np.nan, 5]])
     assert "averaged 4 replicates of 2 sample and drug pairs" in record(screen)
+
+
+def test_a_numeric_effect_is_a_value_and_not_a_consequence(run):
+    screen = run(x="sample,gene,effect\na,g,-1.5\na,h,0.25\n")
+    assert features(screen).loc["a"].to_dict() == {"g": -1.5, "h": 0.25}
 
 
 def test_repeated_genes(run):

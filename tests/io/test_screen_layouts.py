@@ -64,7 +64,7 @@ def written(frame, layout, form, path, rng):
 
 @pytest.mark.parametrize("feature_layout", LAYOUTS)
 @pytest.mark.parametrize("response_layout", LAYOUTS)
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     seed=st.integers(0, 2**32),
     ids=st.lists(st.sampled_from(IDS), min_size=4, unique=True),

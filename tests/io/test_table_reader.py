@@ -56,6 +56,13 @@ def test_encodings_under_compression(tmp_path, encoding):
     assert_clean(read(tmp_path, gzip.compress(CLEAN.encode(encoding)), "t.CSV.GZ"))
 
 
+@pytest.mark.parametrize("ending", ["bz2", "xz", "zip"])
+def test_other_compressions(tmp_path, ending):
+    frame = pd.DataFrame(VALUES, pd.Index(["697", "NA", "007"], name="id"), ["µM", "b"])
+    frame.to_csv(tmp_path / f"t.csv.{ending}")
+    assert_clean(read_table(tmp_path / f"t.csv.{ending}"))
+
+
 def test_r_leaves_the_first_column_unnamed(tmp_path):
     table = read(tmp_path, '"a" "b"\n"x 1" 1 2\n"x2" 3 NA\n')
     assert table.header == ["", "a", "b"]
