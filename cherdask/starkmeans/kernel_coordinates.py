@@ -10,13 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cherdask.runtime import simd
-from cherdask.runtime.jit import kernel
-from cherdask.starkmeans.kernel_limits import FULL_PASSES, QUICK_PASSES
+from cherdask.starkmeans.kernel_common import FULL_PASSES, QUICK_PASSES, entry, step
 
 LANES = 8
 RELUCTANCE = 1 + 1e-10  # keeps rounding from turning an exact tie into an endless exchange
-
-step = kernel(forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
 
 class Search(NamedTuple):
@@ -211,7 +208,7 @@ def _quick_passes(s: Search) -> bool:
     return False
 
 
-@kernel(_nrt=False)
+@entry
 def settle(s: Search, starts: np.ndarray, labels: np.ndarray, capped: np.ndarray) -> None:
     """Run one sampling from each row of `starts`, which names distinct rows."""
     for sampling in range(len(starts)):

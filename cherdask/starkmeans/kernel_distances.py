@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cherdask.runtime import simd
-from cherdask.runtime.jit import kernel
-from cherdask.starkmeans.kernel_limits import FULL_PASSES, QUICK_PASSES
+from cherdask.starkmeans.kernel_common import FULL_PASSES, QUICK_PASSES, entry, step
 
 LANES = 8
 WIDE = 32
@@ -22,9 +21,7 @@ TILE = 3 * WIDE  # twelve AVX2 registers, and exactly the commonest set of chann
 NONE = np.uint32(2**32 - 1)  # no point or cluster, and a rank that loses to all others
 STAYS = np.float32(np.nan)  # the saving of a point that may not move: no cost compares below it
 ZERO = np.float32(0)
-RELUCTANCE = np.float32(1 + 1e-5)  # keeps rounding from turning an exact tie into an endless exchange
-
-step = kernel(forceinline=True, no_cpython_wrapper=True, _nrt=False)
+RELUCTANCE = np.float32(1 + 2e-6)  # keeps rounding from turning an exact tie into an endless exchange
 
 
 class Search(NamedTuple):
@@ -248,7 +245,7 @@ def _quick_passes(s: Search) -> bool:
     return False
 
 
-@kernel(_nrt=False)
+@entry
 def settle(s: Search, starts: np.ndarray, labels: np.ndarray, capped: np.ndarray) -> None:
     """Run one sampling from each row of `starts`, which names points of distinct values."""
     for sampling in range(len(starts)):

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from cherdask.runtime.jit import kernel
+from cherdask.starkmeans.kernel_common import entry, step
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 HALF = np.uint64(32)
-
-step = kernel(forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
 
 @step
@@ -46,7 +44,7 @@ def _name_rows(row_of: np.ndarray, taken: np.ndarray, drawn: np.ndarray) -> bool
     return not repeated
 
 
-@kernel(_nrt=False)
+@entry
 def draw(
     key: np.uint64,
     run: int,

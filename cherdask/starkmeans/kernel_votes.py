@@ -6,10 +6,10 @@ the stack is kept as its distinct rows and each centre's row.
 
 import numpy as np
 
-from cherdask.runtime.jit import kernel
+from cherdask.starkmeans.kernel_common import entry
 
 
-@kernel(_nrt=False)
+@entry
 def identify(
     labels: np.ndarray,
     marks: np.ndarray,
@@ -41,7 +41,7 @@ def identify(
     return rows
 
 
-@kernel(_nrt=False)
+@entry
 def average(
     points: np.ndarray,
     labels: np.ndarray,
@@ -64,7 +64,7 @@ def average(
             rows[row, dimension] /= size
 
 
-@kernel(_nrt=False)
+@entry
 def vote(labels: np.ndarray, firsts: np.ndarray, landings: np.ndarray, votes: np.ndarray) -> None:
     """Add to `votes` (clusters × points) how often each point landed in each aligned cluster.
 
@@ -79,7 +79,7 @@ def vote(labels: np.ndarray, firsts: np.ndarray, landings: np.ndarray, votes: np
                     votes[aligned, point] += copies * (labels[sampling, point] == cluster)
 
 
-@kernel(_nrt=False)
+@entry
 def renumber(labels: np.ndarray, numbers: np.ndarray) -> None:
     """Number each partition's clusters by first appearance. `numbers` is scratch, one for each cluster."""
     for partition in labels:

@@ -18,14 +18,14 @@ from cherdask.starkmeans.sampling import draw_starts, prepare, run_cost, run_par
 
 
 def slow_sampling(points, start_centres):
-    """Hartigan-Wong, one point at a time, with every centre averaged afresh. Returns labels and capped."""
+    """Hartigan-Wong, one point at a time, with centres averaged afresh. Returns labels and capped."""
     own, second = ((points[:, None] - start_centres) ** 2).sum(2).argsort(1, kind="stable").T[:2].copy()
+    centres = np.array([points[own == k].mean(0) for k in range(len(start_centres))])
 
     def visit(point, full):
         sizes = np.bincount(own)
         if sizes[own[point]] == 1:
             return False
-        centres = (own == np.arange(len(sizes))[:, None]) @ points / sizes[:, None]
         squares = ((points[point] - centres) ** 2).sum(1)
         costs = squares * sizes / (sizes + 1)
         costs[own[point]] = np.inf
@@ -34,6 +34,8 @@ def slow_sampling(points, start_centres):
         pays = costs[second[point]] < squares[own[point]] * sizes[own[point]] / (sizes[own[point]] - 1)
         if pays:
             own[point], second[point] = second[point], own[point]
+            for k in own[point], second[point]:
+                centres[k] = points[own == k].mean(0)
         return pays
 
     for _ in range(100):
@@ -132,10 +134,10 @@ def test_a_run_is_the_slow_vote(seed, clusters, tries):
 
 
 def test_a_search_that_creeps_is_capped_and_counted():
-    line = (np.arange(400, 0, -1) + np.random.default_rng(0).random(400))[:, None]
+    line = (np.arange(1000, 0, -1) + np.random.default_rng(0).random(1000))[:, None]
     prepared = prepare(line)
-    starts = np.arange(20, dtype=np.uint32)[None]
-    labels, capped = sampler(prepared, 20)(starts)
+    starts = np.arange(40, dtype=np.uint32)[None]
+    labels, capped = sampler(prepared, 40)(starts)
     expected, expected_capped = slow_sampling(line, line[prepared["examples"][starts[0]]])
     assert capped[0] and expected_capped
     np.testing.assert_array_equal(labels[0], expected)
