@@ -1,6 +1,5 @@
 """What the commands that compute share: their options, and the way from a library call to a folder."""
 
-import errno
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,6 @@ import click
 if TYPE_CHECKING:
     import xarray as xr
 
-_STORAGE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
 _CARRY_ON = "Finished work is kept, and the same command carries on from there."
 
 
@@ -31,10 +29,13 @@ def run_into(
 ) -> "xr.Dataset":
     """Do the work on the chosen cluster, resuming from `out`, and leave result, tables and report there."""
     from cherdask.io.folder import claim
+    from cherdask.io.locations import inside
     from cherdask.io.results import write_result
+    from cherdask.report.page import write_report
     from cherdask.runtime.clusters import cluster_session
 
     def write(folder: str) -> None:
+        write_report(result, inside(folder, "report.html"))
         write_result(result, folder)
 
     try:
@@ -43,7 +44,7 @@ def run_into(
                 result = work()
             folder.publish(write)
     except OSError as error:
-        cause = f"Cannot write to {out}: {error.strerror}." if error.errno in _STORAGE_FAULTS else error
+        cause = f"{error.filename or out}: {error.strerror}." if error.strerror else error
         raise click.ClickException(f"{cause} {_CARRY_ON}") from error
     except KeyboardInterrupt:
         click.echo(f"\nInterrupted. {_CARRY_ON}", err=True)

@@ -1,0 +1,168 @@
+"""The figures of one drug of a fit."""
+
+from functools import cache
+
+import numpy as np
+import xarray as xr
+
+from cherdask.cher.tables import terms_table
+from cherdask.report.charts import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    Axis,
+    Boxes,
+    Chart,
+    Line,
+    Mark,
+    Panel,
+    Points,
+)
+from cherdask.report.panels import point_labels, response_label, rows_panel, shortened, spread
+
+_TERMS = (
+    "Each point is a sample, as measured. Where a term is shown by a split, orange is inside and grey outside; "
+    "it is called specific to a side only where the sides' effects differ. Short bars are medians. A sloping "
+    "line is the effect adjusted for contexts, covariates and the drug's other terms, so it may differ from the "
+    "raw trend. Effects are descriptive: the same samples chose the terms, so they lean away from zero."
+)
+_EVIDENCE = (
+    "Left: each candidate's share of the resampled models, against its evidence on all samples (the axis is "
+    "compressed). The bottom row is the evidence that this drug's candidates reached with permuted responses, in "
+    "all permutations together. The cut, which is the weakest reported term's evidence, comes from all drugs "
+    "together. Right, if splits were tried: how often the models used each. A common split alone is no finding."
+)
+_BITS = (-5, 0, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
+_NULL_ROW = -0.14
+_SHOWN_SPLITS = 6
+
+
+def _compressed(bits: np.ndarray) -> np.ndarray:
+    return np.arcsinh(bits / 5)
+
+
+class DrugCharts:
+    """Made once for all drugs. Panels share their columns of samples, so that a page holds each only once."""
+
+    def __init__(self, fit: xr.Dataset) -> None:
+        self.arrays = arrays = {str(name): values.to_numpy() for name, values in fit.variables.items()}
+        self.table = terms_table(fit)
+        self.rows = self.table[["feature", "layer", "context", "q_value"]].to_numpy()
+        self.response_label = response_label(fit.attrs["high_means"])
+        self.reported = np.isin(np.arange(fit.sizes["candidate"]), arrays["term_candidate"])
+        self.evidence = _compressed(arrays["candidate_evidence"])
+        self.shown = np.searchsorted(arrays["shown_feature"], arrays["term_feature"])
+        self.values = list(np.ascontiguousarray(arrays["shown_values"].T))
+        self.binary = [bool(((each == 0) | (each == 1) | np.isnan(each)).all()) for each in self.values]
+        self._response, self._jittered = cache(self._side_response), cache(self._jittered_values)
+
+    def terms(self, drug: int) -> Chart:
+        title = f"{self.arrays['drug'][drug]}: response against each term"
+        terms = np.flatnonzero(self.arrays["term_drug"] == drug)
+        if not len(terms):
+            status = self.arrays["status"][drug]
+            reason = "No term is reliable for this drug. That is lack of evidence, not evidence of no marker."
+            return Chart(title, f"This drug was {status}." if status.startswith("skipped") else reason)
+        return Chart(title, _TERMS, [self._term_panel(drug, term) for term in terms])
+
+    def support(self, drug: int) -> Chart:
+        title = f"{self.arrays['drug'][drug]}: candidates against the permutation null"
+        if self.arrays["status"][drug].startswith("skipped"):
+            return Chart(title, "No model was fitted.")
+        splits = [self._split_panel(drug)] if len(self.arrays["split"]) else []
+        return Chart(title, _EVIDENCE, [self._evidence_panel(drug), *splits])
+
+    def _side_response(self, drug: int, split: int, side: int) -> np.ndarray:
+        response = self.arrays["response"][:, drug]
+        return np.where(self.arrays["inside"][split] == (side == 1), response, np.nan) if side else response
+
+    def _jittered_values(self, shown: int, split: int) -> np.ndarray:
+        values = self.values[shown]
+        if split < 0:
+            return values + 0.5 * spread(len(values))
+        return values + 0.3 * spread(len(values)) + np.where(self.arrays["inside"][split], 0.2, -0.2)
+
+    def _term_panel(self, drug: int, term: int) -> Panel:
+        feature, layer, context, q_value = self.rows[term]
+        shown, split = self.shown[term], self.arrays["term_split"][term]
+        sides = [(0, "samples", BLUE)]
+        if split >= 0:
+            sides = [(2, self.arrays["split_rest"][split], GREY), (1, self.arrays["split"][split], ORANGE)]
+        binary, values = self.binary[shown], self.values[shown]
+        x = self._jittered(shown, split) if binary else values
+        points: list[Mark] = []
+        lines: list[Mark] = []
+        for side, name, colour in sides:
+            y = self._response(drug, split, side)
+            known = ~np.isnan(y + values)
+            count = np.count_nonzero(known)
+            legend = f"{shortened(name)} ({count:,})" if side else f"{count:,} {name}"
+            points.append(Points(x, y, colour, 2.2, 0.45 if count > 150 else 0.75, legend))
+            effect = self.arrays["term_effect"][term, side]
+            if binary:
+                lines.append(_medians(values[known], y[known], side))
+            elif count and not np.isnan(effect):
+                lines.append(_slope(values[known], y[known], effect, "#8a3500" if side == 1 else INK))
+        across = Axis(shortened(layer))
+        if binary:
+            across = Axis(across.label, (-0.5, 1.5), [(0, "non-carriers"), (1, "carriers")])
+        where = "all contexts" if context == "all" else f"specific to {shortened(context)}"
+        subtitle = f"{where} · q = {q_value:.2g}"
+        return Panel(points + lines, across, Axis(self.response_label), shortened(feature), subtitle)
+
+    def _evidence_panel(self, drug: int) -> Panel:
+        arrays = self.arrays
+        mine = np.flatnonzero(arrays["candidate_drug"] == drug)
+        x, y, reported = self.evidence[mine], arrays["candidate_frequency"][mine], self.reported[mine]
+        features = arrays["candidate_feature"][mine]
+        names = arrays["feature_name"][features]
+        details = zip(names, arrays["layer"][features], arrays["candidate_q_value"][mine], strict=True)
+        tips = np.array([f"{name} ({layer}), q = {q:.2g}" for name, layer, q in details], object)
+        null = _compressed(arrays["null_evidence"][arrays["null_drug"] == drug])
+        marks: list[Mark] = [
+            Points(null, _NULL_ROW + 0.1 * spread(len(null)), GREY, 2, 0.6, "permuted"),
+            Points(x[~reported], y[~reported], BLUE, 3, 0.6, "not reliable", tips[~reported].tolist()),
+            Points(x[reported], y[reported], ORANGE, 4, 1, "reported", tips[reported].tolist()),
+        ]
+        cut = self.evidence[self.reported].min(initial=np.inf)
+        if np.isfinite(cut):
+            marks.append(Line(np.full(2, cut), (-0.24, 1.06), INK, dashed=True, name="cut"))
+        seen = np.concatenate([x, null, [-0.9, 1.5, cut if np.isfinite(cut) else 0]])
+        limits = round(seen.min() - 0.15, 2), round(seen.max() + 0.3, 2)
+        places = _compressed(np.array(_BITS)).round(3)
+        ticks = [
+            (at, str(bits)) for at, bits in zip(places, _BITS, strict=True) if limits[0] < at < limits[1]
+        ]
+        up = Axis("Frequency", (-0.24, 1.06), [(_NULL_ROW, "null"), (0, "0%"), (0.5, "50%"), (1, "100%")])
+        panel = Panel(marks, Axis("Evidence (bits)", limits, ticks), up, "Candidates", width=480, height=240)
+        marks += point_labels(panel, zip(x[reported], y[reported], names[reported], strict=True))
+        return panel
+
+    def _split_panel(self, drug: int) -> Panel:
+        used = self.arrays["split_frequency"][drug]
+        best = np.argsort(-used, kind="stable")[: min(_SHOWN_SPLITS, np.count_nonzero(used))]
+        shares = 100 * np.append(1 - used.sum(), used[best])
+        rows = np.arange(len(shares))
+        bars = [
+            Boxes(0 * rows[part], shares[part], rows[part] - 0.35, rows[part] + 0.35, colour)
+            for part, colour in [(slice(1), GREY), (slice(1, None), ORANGE)]
+        ]
+        names = ["no split", *self.arrays["split"][best]]
+        return rows_panel(names, bars, Axis("Resampled models (%)", (0, 100)), "Splits")
+
+
+def _medians(values: np.ndarray, response: np.ndarray, side: int) -> Line:
+    centre, reach = [(0, 0.3), (0.2, 0.17), (-0.2, 0.17)][side]
+    x: list[float] = []
+    y: list[float] = []
+    for level in (0, 1):
+        if len(group := response[values == level]):
+            x += [level + centre - reach, level + centre + reach, np.nan]
+            y += [float(np.median(group))] * 3
+    return Line(np.array(x), np.array(y), INK)
+
+
+def _slope(values: np.ndarray, response: np.ndarray, effect: float, colour: str) -> Line:
+    ends = np.array([values.min(), values.max()], float)
+    return Line(ends, response.mean() + effect * (ends - values.mean()), colour)

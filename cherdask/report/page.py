@@ -1,0 +1,61 @@
+"""A result as one HTML file, which needs no network."""
+
+from collections.abc import Callable
+
+import jinja2
+import xarray as xr
+
+from cherdask.errors import InputError
+from cherdask.io.locations import Location, writing
+from cherdask.report.cher_reports import evaluation_report, fit_report
+from cherdask.report.content import Report
+from cherdask.report.embedding import embedded
+from cherdask.report.signature_report import signature_report
+from cherdask.schema.core import Schema
+from cherdask.schema.fits import EVALUATION, FIT
+from cherdask.schema.signatures import SIGNATURES
+
+_REPORTS: dict[str, tuple[Schema, Callable[[xr.Dataset], Report]]] = {
+    FIT.kind: (FIT, fit_report),
+    EVALUATION.kind: (EVALUATION, evaluation_report),
+    SIGNATURES.kind: (SIGNATURES, signature_report),
+}
+
+
+def write_report(result: xr.Dataset, path: Location) -> None:
+    """Write the report of a result of `fit`, `evaluate` or `signatures` to a file or URL, replacing any there."""
+    content = _page(result).encode(errors="replace")
+    with writing(path) as (filesystem, target, draft):
+        if filesystem.isdir(target):
+            raise InputError(f"{path} is a folder. Give the name of a file, such as report.html.")
+        filesystem.pipe_file(draft, content)
+        filesystem.mv(draft, target)
+
+
+def _page(result: xr.Dataset) -> str:
+    kind = getattr(result, "attrs", {}).get("kind", type(result).__name__)
+    if kind not in _REPORTS:
+        raise InputError(f"A report needs a result of fit, evaluate or signatures, not a {kind}.")
+    schema, make = _REPORTS[kind]
+    report = make(schema.check(result))
+    assets = jinja2.Environment(
+        loader=jinja2.PackageLoader("cherdask.report", "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    return assets.get_template("page.html").render(
+        report=report,
+        attrs=result.attrs,
+        parameters={name: _spelled(value) for name, value in sorted(result.attrs["parameters"].items())},
+        data=embedded([section.blocks for section in report.sections]),
+    )
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        value = [f"{name} = {_spelled(each)}" for name, each in value.items()]
+    if isinstance(value, list | tuple):
+        value = ", ".join(map(str, value))
+    return "not given" if value in (None, "") else str(value)

@@ -1,0 +1,83 @@
+"""What the report of a *K-means result holds."""
+
+import xarray as xr
+
+from cherdask.report import signature_charts as charts
+from cherdask.report.charts import Chart
+from cherdask.report.content import Report, Section, Table, table
+from cherdask.report.methods import signature_methods
+from cherdask.starkmeans.tables import signature_tables
+
+_CHANNEL_COLUMNS = {
+    "channel": ("Channel", "strong"),
+    "cluster": ("Cluster", "text"),
+    "weight": ("Weight", "number"),
+    "certainty": ("Certainty", "percent"),
+    "stability": ("Stability", "percent"),
+    "tied": ("Tied", "flag"),
+}
+_GROUP_COLUMNS = {
+    "group": ("Group", "strong"),
+    "samples": ("Samples", "count"),
+    "mutations": ("Mutations", "count"),
+    "cosine": ("Cosine", "number"),
+    "chance_cosine": ("By chance", "number"),
+    "top_sample_share": ("Largest sample's share", "percent"),
+    "dominated": ("Dominated by it", "flag"),
+    "unstructured": ("No structure", "flag"),
+}
+_MATCH_COLUMNS = {
+    "cluster": ("Cluster", "strong"),
+    "reference": ("Reference", "text"),
+    "cosine": ("Cosine", "number"),
+    "correlation": ("Correlation within the cluster", "number"),
+}
+_OPTIONAL = {
+    "reference": "--compare (reference matches)",
+    "stability_ari": "--stability",
+    "validation_ari": "--validate (another catalogue)",
+    "scan_k": "--scan (other numbers of clusters)",
+    "nmf": "--nmf",
+}
+
+
+def signature_report(result: xr.Dataset) -> Report:
+    tables, names = signature_tables(result), result["cluster_name"].values
+    caption = "Certainty is the share of runs that put the channel in its reported cluster."
+    channels = tables["clusters.csv"].assign(cluster=names[result["label"].values])
+    groups = table(
+        "Groups", "Samples are pooled by group before clustering.", tables["groups.csv"], _GROUP_COLUMNS
+    )
+    checks: list[Chart | Table] = []
+    if "reference" in result:
+        best = tables["matches.csv"].query("by == 'cosine'")
+        best = best.assign(cluster=names[best["cluster"].to_numpy(int)])
+        closest = table("Closest references", "Each cluster's two closest, by cosine.", best, _MATCH_COLUMNS)
+        checks += [charts.matches(result), closest]
+    checks += [
+        draw(result)
+        for name, draw in [("stability_ari", charts.stability), ("nmf", charts.nmf)]
+        if name in result
+    ]
+    if absent := [option for name, option in _OPTIONAL.items() if name not in result]:
+        checks.append(Chart("Not run", f"These analyses run only when asked for: {', '.join(absent)}."))
+    sections = [
+        Section(
+            "Clusters", [charts.signatures(result), table("Channels", caption, channels, _CHANNEL_COLUMNS)]
+        ),
+        Section("Certainty", [charts.modes(result), charts.coclustering(result), charts.rank(result)]),
+        Section("Groups", [charts.exposures(result), charts.group_fit(result), groups]),
+        Section("Further checks", checks),
+    ]
+    lead = "a clear winner" if result["clear"] else "not a clear winner"
+    chance = float(result["chance_cosine"].median())
+    tiles = [
+        (
+            f"{len(names):,}",
+            "clusters" if result["structured"] else "clusters, with no evidence of structure",
+        ),
+        (f"{result.sizes['group']:,}", f"groups, of {result.sizes['sample']:,} samples"),
+        (f"{float(result['share']):.1%}", f"of runs: {lead}"),
+        (f"{float(result['cosine'].median()):.3f}", f"median cosine; {chance:.3f} by chance"),
+    ]
+    return Report("Mutational signatures", tiles, sections, signature_methods(result))
