@@ -13,7 +13,7 @@ from cherdask.io.locations import inside
 from cherdask.io.results import tables
 from cherdask.io.store import check_target, load
 from cherdask.runtime.checkpoints import WORK_FOLDER, Workspace, checkpoints
-from cherdask.runtime.storage import is_local, open_folder, remove
+from cherdask.runtime.storage import failing_as, is_local, open_folder, remove
 
 RESULT = "result.zarr"
 _MARK = f"{RESULT}/zarr.json"  # The first file to go and the last to come.
@@ -79,15 +79,10 @@ def claim(out: str, *, overwrite: bool) -> Iterator[ResultFolder]:
 
 
 def _check(filesystem: AbstractFileSystem, root: str, out: str, *, overwrite: bool) -> None:
-    try:
-        is_file = filesystem.isfile(root)
-        names = set() if is_file else _names(filesystem, root)
-    except Exception as error:  # Each storage library has errors of its own, for keys, endpoints and rights.
-        raise InputError(
-            f"Cannot look into {out} ({error}). Check the path and your rights to it."
-        ) from error
-    if is_file:
-        raise InputError(f"{out} is a file, and --out must name a folder. Choose another name.")
+    with failing_as(InputError, f"Cannot look into {out} ({{}}). Check the path and your rights to it."):
+        if filesystem.isfile(root):
+            raise InputError(f"{out} is a file, and --out must name a folder. Choose another name.")
+        names = _names(filesystem, root)
     ours = _ours(filesystem, root)
     if RESULT not in (ours or []):
         check_target(inside(out, RESULT), overwrite=True)

@@ -13,7 +13,7 @@ import numpy as np
 from fsspec import AbstractFileSystem
 
 from cherdask.runtime.lock import lock
-from cherdask.runtime.storage import absent_folders, make_folder, open_folder, remove
+from cherdask.runtime.storage import absent_folders, failing_as, make_folder, open_folder, remove
 from cherdask.runtime.tasks import Arrays
 from cherdask.version import __version__
 
@@ -33,16 +33,16 @@ class Shelf:
 
     def put(self, key: str, arrays: Arrays) -> None:
         content = _pack(arrays)
-        self.filesystem.pipe_file(f"{self.folder}/{key}", content + _checksum(content))
+        with failing_as(OSError, f"Cannot write to {self.folder} ({{}})."):
+            self.filesystem.pipe_file(f"{self.folder}/{key}", content + _checksum(content))
 
     def get(self, key: str) -> Arrays | None:
         """None if the file is absent, cut short or damaged."""
-        try:
-            stored = memoryview(self.filesystem.cat_file(f"{self.folder}/{key}"))
-        except FileNotFoundError:
-            return None
-        content, checksum = stored[:-4], stored[-4:]
-        return _unpack(content) if checksum == _checksum(content) else None
+        stored = b""
+        with failing_as(OSError, f"Cannot read from {self.folder} ({{}})."), suppress(FileNotFoundError):
+            stored = self.filesystem.cat_file(f"{self.folder}/{key}")
+        content = memoryview(stored)[:-4]
+        return _unpack(content) if stored[-4:] == _checksum(content) else None
 
 
 @dataclass(frozen=True)
@@ -88,11 +88,11 @@ def checkpoints(folder: str | os.PathLike[str]) -> Iterator[Workspace]:
                 finished = True
             finally:
                 active.reset(token)
-                with suppress(OSError):  # The error that ended the run matters more.
+                with suppress(Exception):  # The error that ended the run matters more.
                     _tidy(workspace, finished=finished)
     finally:
         for path in (work, *created):
-            with suppress(OSError):  # Only an empty folder goes.
+            with suppress(Exception):  # Only an empty folder goes.
                 filesystem.rmdir(path)
 
 

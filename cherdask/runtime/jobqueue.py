@@ -15,6 +15,7 @@ from typing import Any
 
 import dask
 import yaml
+from distributed import Security, Status
 
 from cherdask.errors import InputError
 
@@ -67,7 +68,7 @@ def walltime_seconds(system: str, walltime: str) -> int:
 
 
 def cluster_options(system: str, settings: dict[str, Any], *, dashboard: str) -> dict[str, Any]:
-    """The user's settings, on top of Dask's own configuration, completed with safe defaults."""
+    """The user's settings, on top of Dask's own configuration, completed with all but the keys."""
 
     def setting(name: str) -> Any:
         return settings.get(name, dask.config.get(f"jobqueue.{system}.{name}", None))
@@ -85,7 +86,6 @@ def cluster_options(system: str, settings: dict[str, Any], *, dashboard: str) ->
         "silence_logs": logging.CRITICAL,
         **settings,
         "processes": 1,
-        "security": True,
         "python": setting("python") or shlex.quote(sys.executable),
         "log_directory": setting("log_directory") or _LOGS,
         "job_script_prologue": [
@@ -110,8 +110,9 @@ def queued_cluster(path: Path, cores: int | None, *, dashboard: str) -> Iterator
         try:
             jobs = int(settings.pop("max_jobs", _DEFAULT_JOBS))
             options = cluster_options(system, settings, dashboard=dashboard)
-            keys = stack.enter_context(_private_folder(options["shared_temp_directory"]))
-            cluster = stack.enter_context(make_cluster(**options | {"shared_temp_directory": keys}))
+            options["security"] = stack.enter_context(_temporary_keys(options["shared_temp_directory"]))
+            job_class = type("Job", (_MarksItselfClosed, make_cluster.job_cls), {})
+            cluster = stack.enter_context(make_cluster(job_cls=job_class, **options))
             cluster.sync(_submit_first_job, cluster)
         except (ValueError, TypeError, RuntimeError, OSError) as error:
             raise InputError(f"Cannot start the cluster in {path}: {error}") from error
@@ -138,12 +139,27 @@ def cluster_class(system: str) -> Any:
 
 
 @contextmanager
-def _private_folder(parent: str) -> Iterator[str]:
-    """dask-jobqueue does not quote the keys' path in job scripts, so the current folder's name stays out."""
-    with tempfile.TemporaryDirectory(
-        prefix=".cherdask-keys-", dir=Path(os.path.expandvars(parent)).expanduser()
-    ) as made:
-        yield str(Path(parent, Path(made).name))
+def _temporary_keys(parent: str) -> Iterator[Security]:
+    """New TLS keys, in a folder that only the user can read."""
+    place, new = Path(os.path.expandvars(parent)).expanduser(), Security.temporary()
+    with tempfile.TemporaryDirectory(prefix=".cherdask-keys-", dir=place) as folder:
+        # dask-jobqueue does not quote these paths in job scripts, so the current folder's name stays out.
+        certificate, key = (place / Path(folder).name / name for name in ("certificate.pem", "key.pem"))
+        for path, text in ((certificate, new.tls_ca_file), (key, new.tls_worker_key)):
+            path.touch(0o600)
+            path.write_text(text)
+        files: dict[str, Any] = {"tls_ca_file": str(certificate)}
+        for role in ("client", "scheduler", "worker"):
+            files |= {f"tls_{role}_cert": str(certificate), f"tls_{role}_key": str(key)}
+        yield Security(require_encryption=True, **files)
+
+
+class _MarksItselfClosed:
+    """dask-jobqueue's jobs do not, and closing their cluster then fails if one of them was rejected."""
+
+    async def close(self: Any) -> None:
+        await super().close()  # type: ignore[misc]
+        self.status = Status.closed
 
 
 async def _submit_first_job(cluster: Any) -> None:

@@ -18,7 +18,7 @@ import psutil
 from fsspec import AbstractFileSystem
 
 from cherdask.errors import InputError
-from cherdask.runtime.storage import is_local, make_folder
+from cherdask.runtime.storage import failing_as, is_local, make_folder
 
 # A run on another host counts as dead once it has not renewed its file for this long.
 LEASE_SECONDS = 120
@@ -33,14 +33,15 @@ def lock(filesystem: AbstractFileSystem, folder: str, *, shown_as: str) -> Itera
     released = threading.Event()
     renewal = threading.Thread(target=_renew, args=(filesystem, mine, released), daemon=True)
     try:
-        _acquire(filesystem, folder, mine, shown_as)
+        with failing_as(InputError, f"Cannot write to {shown_as} ({{}}). Choose another place."):
+            _acquire(filesystem, folder, mine, shown_as)
         renewal.start()
         yield mine
     finally:
         released.set()
         if renewal.is_alive():
             renewal.join()
-        with suppress(OSError):
+        with suppress(Exception):  # A file left behind is only the lock of a dead run.
             filesystem.rm_file(mine)
 
 

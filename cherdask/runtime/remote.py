@@ -3,20 +3,23 @@
 import logging
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from queue import Empty, SimpleQueue
 from typing import Any, cast
 
+import dask
 from dask.task_spec import Task
-from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker, wait
+from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 from distributed.client import FutureCancelledError
 from fsspec import AbstractFileSystem
 
 from cherdask import version
 from cherdask.errors import InputError
 from cherdask.runtime.checkpoints import Shelf, Workspace
+from cherdask.runtime.storage import failing_as
 from cherdask.runtime.tasks import Arrays, Node, linked
 from cherdask.runtime.work import call_of, one_blas_thread
 
@@ -53,17 +56,30 @@ def run_on(
             )
             graph[node.key + suffix] = Task(node.key + suffix, _on_worker, run, *linked(call, suffix))
         watched = [nodes[0], *(node for node in nodes if node.kind == "batch")]
-        futures = client.get(graph, [node.key + suffix for node in watched], sync=False)
+        # No data are in the graph, so only its number of tasks could set off that warning.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+            futures = client.get(graph, [node.key + suffix for node in watched], sync=False)
         stack.callback(_release, futures)
-
-        def count(future: Future) -> None:
+        for future in _done_before_first(client, futures):
             if future.status == "finished":
                 finished(str(future.key).removesuffix(suffix))
             future.release()  # Or else the workers would hold every batch until the end.
+        return _result(futures[0])
 
-        for future in futures[1:]:
-            future.add_done_callback(count)
-        return _result(client, futures[0])
+
+def _done_before_first(client: Client, futures: list[Future]) -> Iterator[Future]:
+    """In the caller's thread, because a notebook shows another thread's output in another cell."""
+    done: SimpleQueue[Future] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(done.put)
+    while not (futures[0].done() and done.empty()):
+        try:
+            future = done.get(timeout=2)
+        except Empty:
+            _wait_for_a_worker(client)
+        else:
+            if future is not futures[0]:
+                yield future
 
 
 def _release(futures: list[Future]) -> None:
@@ -72,13 +88,8 @@ def _release(futures: list[Future]) -> None:
         future.release()
 
 
-def _result(client: Client, future: Future) -> Any:
+def _result(future: Future) -> Any:
     try:
-        while not future.done():
-            try:
-                wait(future, timeout=2)
-            except TimeoutError:
-                _wait_for_a_worker(client)
         return future.result()
     except KilledWorker as error:
         raise ConnectionError(
@@ -135,13 +146,10 @@ def _prepare(run: Run, dask_worker: Any) -> None:
 def _prepare_once(run: Run, address: str) -> None:
     _check_version(f"Worker {address}", run.version)
     if run.filesystem and run.lock_file:
-        try:
+        blind = f"Worker {address} cannot see {run.lock_file.rsplit('/', 2)[0]} ({{}})."
+        remedy = "Choose a folder that all nodes share, or an S3 URL for which the workers have keys."
+        with failing_as(InputError, f"{blind} {remedy}"):
             run.filesystem.info(run.lock_file)
-        except Exception as error:  # Each storage library has errors of its own.
-            raise InputError(
-                f"Worker {address} cannot see {run.lock_file.rsplit('/', 2)[0]} ({type(error).__name__}). "
-                "Choose a folder that all nodes share, or an S3 URL for which the workers have keys."
-            ) from error
     one_blas_thread()
 
 

@@ -1,6 +1,8 @@
 """Folders that several processes write, on a disk or in an object store."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fsspec import AbstractFileSystem
@@ -22,6 +24,18 @@ def open_folder(folder: str | os.PathLike[str]) -> tuple[AbstractFileSystem, str
     if not is_local(filesystem) and has_magic(root):  # fsspec would take it for a pattern when it deletes.
         raise InputError(f"{folder}: choose a name without *, ? and [.")
     return filesystem, root.rstrip("/")
+
+
+@contextmanager
+def failing_as(kind: type[Exception], message: str) -> Iterator[None]:
+    """Storage libraries have errors of their own for keys, endpoints and rights. The cause fills `{}`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+        raise kind(cause.join(message.rsplit("{}", 1))) from error
 
 
 def is_local(filesystem: AbstractFileSystem) -> bool:

@@ -1,0 +1,103 @@
+"""Whose a result folder is, and what survives when a run fails."""
+
+import errno
+from pathlib import Path
+
+import click
+import pytest
+import toy_graphs as toy
+
+import cherdask
+from cherdask import InputError
+from cherdask.cli.running import run_into
+from cherdask.io import folder
+from cherdask.simulate.catalogs import simulate_catalog
+
+
+@pytest.fixture(scope="module")
+def results():
+    """Two results, of which the first has more tables."""
+    catalog, _ = simulate_catalog(clusters=3, groups=8, samples_per_group=2)
+    return [cherdask.signatures(catalog, tries=5, runs=5, scan=scan) for scan in (True, False)]
+
+
+def run(out, outcome, overwrite=False):
+    def work():
+        if isinstance(outcome, BaseException):
+            raise outcome
+        toy.answer()
+        return outcome
+
+    return run_into(str(out), work, workers=1, cluster=None, overwrite=overwrite)
+
+
+def contents(out):
+    files = [path for path in out.rglob("*") if path.is_file() and ".cherdask" not in path.parts]
+    return {path.relative_to(out): path.read_bytes() for path in files}
+
+
+def names(out):
+    return {path.name for path in out.iterdir()}
+
+
+def test_a_finished_result_is_refused_before_any_work_and_survives_bad_input(tmp_path, results):
+    run(tmp_path, results[1])
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=r"finished result.*--overwrite"):
+        run(tmp_path, AssertionError("The work began."))
+    with pytest.raises(InputError, match="bad input"):
+        run(tmp_path, InputError("bad input"), overwrite=True)
+    assert contents(tmp_path) == before
+    assert ".cherdask" not in names(tmp_path)
+
+
+def test_bad_input_leaves_no_folder(tmp_path):
+    with pytest.raises(InputError, match="bad input"):
+        run(tmp_path / "new" / "out", InputError("bad input"))
+    assert not names(tmp_path)
+
+
+def test_overwriting_removes_our_stale_tables_and_nothing_of_the_users(tmp_path, results):
+    out = tmp_path / "out"
+    out.mkdir()
+    (out / "scores.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"did not write, such as scores\.csv"):
+        run(out, results[0])
+    run(out, results[0], overwrite=True)
+    first = names(out)
+    run(out, results[1], overwrite=True)
+    run(tmp_path / "fresh", results[1])
+    assert first > names(out) == names(tmp_path / "fresh") | {"scores.csv"}
+    assert (out / "scores.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("out", ["result.zarr/mine", "."])
+def test_a_file_or_a_foreign_store_is_never_replaced(tmp_path, results, out):
+    (tmp_path / "result.zarr").mkdir()
+    (tmp_path / "result.zarr/mine").write_text("mine")
+    with pytest.raises(InputError, match=r"is a file|not a cherdask store"):
+        run(tmp_path / out, results[1], overwrite=True)
+    assert contents(tmp_path) == {Path("result.zarr/mine"): b"mine"}
+
+
+def test_a_fault_at_any_move_leaves_the_old_result_or_an_unfinished_one(tmp_path, results, monkeypatch):
+    run(tmp_path / "fresh", results[1])
+    move, moves_left = folder._move, 0
+
+    def failing_move(*args):
+        nonlocal moves_left
+        moves_left -= 1
+        if moves_left == -1:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        move(*args)
+
+    monkeypatch.setattr(folder, "_move", failing_move)
+    for moment in (0, 1, 2, 3, len(names(tmp_path / "fresh")) + 1):
+        out, moves_left = tmp_path / str(moment), -1
+        run(out, results[0])
+        old, moves_left = contents(out), moment
+        with pytest.raises(click.ClickException, match=r"No space left.*carries on"):
+            run(out, results[1], overwrite=True)
+        assert contents(out) == old or "result.zarr" not in names(out)
+        run(out, results[1], overwrite=True)
+        assert names(out) == names(tmp_path / "fresh")
