@@ -32,13 +32,11 @@ def run_into(
     from cherdask.io.locations import inside
     from cherdask.io.results import write_result
     from cherdask.report.page import write_report
-    from cherdask.report.page import write_report
     from cherdask.runtime.clusters import cluster_session
 
     def write(folder: str) -> None:
         write_report(result, inside(folder, "report.html"))
         write_result(result, folder)
-        write_report(result, f"{folder}/report.html")
 
     try:
         with claim(out, overwrite=overwrite) as folder:
