@@ -11,7 +11,7 @@ from cherdask.starkmeans.matrix import Cohort
 from cherdask.starkmeans.structure import NOISY
 
 _FEW_GROUPS = 6
-_POOR_COSINE = 0.8
+_POOR_COSINE, _COSINE_MARGIN = 0.8, 0.01
 _MOST_NAMED = 24
 
 
@@ -90,6 +90,11 @@ def _rank(result: xr.Dataset) -> Iterator[str]:
 def _groups(result: xr.Dataset) -> Iterator[str]:
     if not result["structured"] and result["unstructured"].all():
         return
+    if result["cosine"].median() < result["chance_cosine"].median() - _COSINE_MARGIN:
+        yield (
+            "Random clusters reconstruct the typical group better than these do. A few extreme groups may "
+            "govern the weights: compare with another --weighting."
+        )
     if flagged := _where(result, "group", result["unstructured"]):
         yield f"Groups with no cluster structure, or too few mutations to show it: {_named(flagged)}."
     if poor := _where(result, "group", (result["cosine"] < _POOR_COSINE) & ~result["unstructured"]):

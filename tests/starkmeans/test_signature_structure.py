@@ -78,3 +78,9 @@ def test_real_catalogues(shared, file, rank, unpooled):
     assert result["structured"] and not result["unstructured"].any()
     assert result["unpooled"] == unpooled and result["mode_eligible"].all()
     assert any("unpooled samples" in note for note in result.attrs["notes"]) == unpooled
+
+
+def test_a_fit_worse_than_chance_is_reported(shared):
+    doublets = cherdask.read_catalog(shared / "data/catalogs/pcawg/WGS_PCAWG.dinucs.csv")
+    notes = cherdask.signatures(doublets, **QUICK).attrs["notes"]
+    assert any(note.startswith("Random clusters reconstruct") for note in notes)
