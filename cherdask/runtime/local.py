@@ -1,6 +1,7 @@
 """Running a graph in this process, without importing `distributed`."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
@@ -8,7 +9,6 @@ import dask
 from dask.callbacks import Callback
 from dask.system import CPU_COUNT
 from dask.task_spec import Task
-from dask.threaded import ContextAwareThreadPoolExecutor
 from dask.threaded import get as get_on_threads
 
 from cherdask.runtime.checkpoints import Shelf
@@ -31,5 +31,5 @@ def run_here(
         if get is get_on_threads:
             # Leaving the pool waits for running tasks, so that none goes on writing after an interrupt.
             threads = dask.config.get("num_workers", None) or CPU_COUNT
-            options["pool"] = stack.enter_context(ContextAwareThreadPoolExecutor(threads))
+            options["pool"] = stack.enter_context(ThreadPoolExecutor(threads))
         return get(graph, nodes[0].key, **options)
