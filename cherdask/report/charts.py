@@ -1,4 +1,4 @@
-"""What a figure shows, as plain data. assets/charts.js draws it in the page, and `cherdask.plot` in matplotlib."""
+"""What a figure shows, as plain data. assets/charts.js draws it in the page, and so does `cherdask.plot`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ _TERM_COLUMNS = {
     "effect": ("Effect (descriptive)", "interval"),
     "frequency": ("Frequency", "percent"),
     "evidence_bits": ("Evidence (bits)", "number"),
-    "q_value": ("q", "number"),
+    "q_value": ("q", "rough"),
     "stand_ins": ("Stand-ins", "aside"),
 }
 _DRUG_COLUMNS = {
@@ -56,16 +56,20 @@ def fit_report(fit: xr.Dataset) -> Report:
 
 def _terms(terms: pd.DataFrame) -> Table:
     caption = (
-        "A term is a feature that is associated with a drug's response; it need not be the cause. Frequency is the "
-        "share of resampled models that chose it, and q the least false discovery rate that keeps it. The effect "
-        "is the change in response per unit of the feature, where the term acts. It and its 95% interval are "
-        "descriptive: they are not corrected for selection. Stand-ins are correlated features that could take the "
-        "term's place."
+        "A term is a feature that is associated with a drug's response; it need not be the cause. Frequency "
+        "is the share of resampled models that chose it, and q the least false discovery rate that keeps "
+        "it. The effect is the change in response per unit of the feature, where the term acts. It and its "
+        "95% interval are descriptive: they are not corrected for selection. Stand-ins are correlated "
+        "features that could take the term's place."
     )
     if terms.empty:
         caption = "No term is reliable. The figures below show how near each drug's candidates came."
     effects = terms[["coefficient", "descriptive_low", "descriptive_high"]].to_numpy().tolist()
-    return table("Reliable terms", caption, terms.assign(effect=effects), _TERM_COLUMNS)
+    stand_ins = [
+        f"; {others}".replace(f"; {layer}:", "; ")[2:]
+        for others, layer in zip(terms["stand_ins"], terms["layer"], strict=True)
+    ]
+    return table("Reliable terms", caption, terms.assign(effect=effects, stand_ins=stand_ins), _TERM_COLUMNS)
 
 
 def evaluation_report(evaluation: xr.Dataset) -> Report:
@@ -96,6 +100,6 @@ def _scores(evaluation: xr.Dataset) -> Table:
     scores["model"] = scores["model"].map(names)
     columns = {"drug": ("Drug", "drug"), "model": ("Model", "text"), "samples": ("Samples", "count")}
     for metric, heading in evaluation_charts.metrics_of(evaluation).items():
-        scores[metric] = scores[[metric, f"{metric}_low", f"{metric}_high"]].round(3).to_numpy().tolist()
-        columns[metric] = heading, "interval"
+        scores[metric] = scores[[metric, f"{metric}_low", f"{metric}_high"]].round(5).to_numpy().tolist()
+        columns[metric] = heading, "score_interval"
     return table("Scores", "Held-out scores, with 95% bootstrap intervals over samples.", scores, columns)

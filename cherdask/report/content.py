@@ -10,7 +10,7 @@ from cherdask.report.charts import Chart
 
 @dataclass
 class Table:
-    """Searchable and sortable. `columns` holds each heading and its format, one of FORMATS in assets/page.js."""
+    """Searchable and sortable. A column is a heading and one of the FORMATS in assets/page.js."""
 
     title: str
     caption: str

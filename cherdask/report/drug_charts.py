@@ -22,16 +22,18 @@ from cherdask.report.charts import (
 from cherdask.report.panels import point_labels, response_label, rows_panel, shortened, spread
 
 _TERMS = (
-    "Each point is a sample, as measured. Where a term is shown by a split, orange is inside and grey outside; "
-    "it is called specific to a side only where the sides' effects differ. Short bars are medians. A sloping "
-    "line is the effect adjusted for contexts, covariates and the drug's other terms, so it may differ from the "
-    "raw trend. Effects are descriptive: the same samples chose the terms, so they lean away from zero."
+    "Each point is a sample, as measured. Orange and grey are the sides of the term's split, or of the "
+    "drug's commonest one; a term is called specific to a side only where the sides' effects differ. Short "
+    "bars are medians. A sloping line is the effect adjusted for contexts, covariates and the drug's other "
+    "terms, so it may differ from the raw trend. Effects are descriptive: the same samples chose the terms, "
+    "so they lean away from zero."
 )
 _EVIDENCE = (
     "Left: each candidate's share of the resampled models, against its evidence on all samples (the axis is "
-    "compressed). The bottom row is the evidence that this drug's candidates reached with permuted responses, in "
-    "all permutations together. The cut, which is the weakest reported term's evidence, comes from all drugs "
-    "together. Right, if splits were tried: how often the models used each. A common split alone is no finding."
+    "compressed). The bottom row is the evidence that this drug's candidates reached with permuted "
+    "responses, in all permutations together. The cut, which is the weakest reported term's evidence, comes "
+    "from all drugs together. Right, if splits were tried: how often the models used each. A common split "
+    "alone is no finding."
 )
 _BITS = (-5, 0, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
 _NULL_ROW = -0.14
@@ -85,31 +87,34 @@ class DrugCharts:
 
     def _term_panel(self, drug: int, term: int) -> Panel:
         feature, layer, context, q_value = self.rows[term]
-        shown, split = self.shown[term], self.arrays["term_split"][term]
+        shown, split = self.shown[term], self._shown_split(drug, term)
         sides = [(0, "samples", BLUE)]
         if split >= 0:
             sides = [(2, self.arrays["split_rest"][split], GREY), (1, self.arrays["split"][split], ORANGE)]
         binary, values = self.binary[shown], self.values[shown]
         x = self._jittered(shown, split) if binary else values
-        points: list[Mark] = []
-        lines: list[Mark] = []
+        marks: list[Mark] = []
         for side, name, colour in sides:
             y = self._response(drug, split, side)
-            known = ~np.isnan(y + values)
-            count = np.count_nonzero(known)
+            count = np.count_nonzero(~np.isnan(y + values))
             legend = f"{shortened(name)} ({count:,})" if side else f"{count:,} {name}"
-            points.append(Points(x, y, colour, 2.2, 0.45 if count > 150 else 0.75, legend))
-            effect = self.arrays["term_effect"][term, side]
-            if binary:
-                lines.append(_medians(values[known], y[known], side))
-            elif count and not np.isnan(effect):
-                lines.append(_slope(values[known], y[known], effect, "#8a3500" if side == 1 else INK))
+            marks.append(Points(x, y, colour, 2.2, 0.45 if count > 150 else 0.75, legend))
         across = Axis(shortened(layer))
         if binary:
             across = Axis(across.label, (-0.5, 1.5), [(0, "non-carriers"), (1, "carriers")])
-        where = "all contexts" if context == "all" else f"specific to {shortened(context)}"
+            marks += [_medians(values, self._response(drug, split, side), side) for side, _, _ in sides]
+        else:
+            effects = self.arrays["term_effect"][term]
+            for side in np.flatnonzero(~np.isnan(effects[1:])) + 1 if context != "all" else [0]:
+                marks.append(_slope(values, self._response(drug, split, side), effects[side], side))
+        where = "not context-specific" if context == "all" else f"specific to {shortened(context)}"
         subtitle = f"{where} · q = {q_value:.2g}"
-        return Panel(points + lines, across, Axis(self.response_label), shortened(feature), subtitle)
+        return Panel(marks, across, Axis(self.response_label), shortened(feature), subtitle, width=285)
+
+    def _shown_split(self, drug: int, term: int) -> int:
+        """The term's own, or else the drug's commonest if that is commoner than none, or else -1."""
+        split, used = self.arrays["term_split"][term], self.arrays["split_frequency"][drug]
+        return int(used.argmax() if split < 0 and used.max(initial=0) > 1 - used.sum() else split)
 
     def _evidence_panel(self, drug: int) -> Panel:
         arrays = self.arrays
@@ -157,12 +162,17 @@ def _medians(values: np.ndarray, response: np.ndarray, side: int) -> Line:
     x: list[float] = []
     y: list[float] = []
     for level in (0, 1):
-        if len(group := response[values == level]):
+        if len(group := np.sort(response[(values == level) & ~np.isnan(response)])):
             x += [level + centre - reach, level + centre + reach, np.nan]
-            y += [float(np.median(group))] * 3
+            y += [(group[len(group) // 2] + group[~(len(group) // 2)]) / 2] * 3
     return Line(np.array(x), np.array(y), INK)
 
 
-def _slope(values: np.ndarray, response: np.ndarray, effect: float, colour: str) -> Line:
-    ends = np.array([values.min(), values.max()], float)
-    return Line(ends, response.mean() + effect * (ends - values.mean()), colour)
+def _slope(values: np.ndarray, response: np.ndarray, effect: float, side: int) -> Line:
+    """Through the means of the samples that have both."""
+    known = ~np.isnan(values + response)
+    x, colour = values[known].astype(float), "#8a3500" if side == 1 else INK
+    if not len(x):
+        return Line((), (), colour)
+    ends = np.array([x.min(), x.max()])
+    return Line(ends, response[known].mean() + effect * (ends - x.mean()), colour)

@@ -17,16 +17,13 @@ _LEVELS, _MISSING = 254, 255
 def embedded(content: object) -> str:
     """An object literal, safe inside a script element: JSON, but for NaN.
 
-    It holds `content`; the `defaults` that its parts leave out; and a `pool` of the captions and long arrays, each
-    held once, which the parts point to as {"pooled": place}.
+    It holds `content`; the `defaults` that its parts leave out; and a `pool` of the captions and long arrays,
+    each held once, which the parts point to as {"pooled": place}.
     """
     encoder = _Encoder()
-    parts = [f"{name}:{_json(value, encoder)}" for name, value in encoder.parts(content)]
-    return "{" + ",".join(parts).replace("<", "\\u003c") + "}"
-
-
-def _json(value: object, encoder: "_Encoder") -> str:
-    return json.dumps(value, separators=(",", ":"), default=encoder.plain)
+    # Encoding the content fills the two that follow it.
+    data = {"content": content, "pool": encoder.pool, "defaults": encoder.defaults}
+    return json.dumps(data, separators=(",", ":"), default=encoder.plain).replace("<", "\\u003c")
 
 
 class _Encoder:
@@ -34,10 +31,6 @@ class _Encoder:
         self.pool: list[object] = []
         self.places: dict[int | str, int] = {}
         self.defaults: dict[str, dict[str, object]] = {}
-
-    def parts(self, content: object) -> list[tuple[str, object]]:
-        """Encoding the first fills the others."""
-        return [("content", content), ("pool", self.pool), ("defaults", self.defaults)]
 
     def plain(self, value: Any) -> object:
         if isinstance(value, np.ndarray):

@@ -1,15 +1,17 @@
 """The figures of an evaluation."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 
-from cherdask.report.charts import BLUE, GREY, INK, Axis, Chart, Line, Panel, Points
+from cherdask.report.charts import BLUE, GREY, INK, Axis, Chart, Line, Mark, Panel, Points
 from cherdask.report.panels import diagonal, response_label, rows_panel, segments
 
 METRICS = {
     "r2": "R²",
     "pearson": "Pearson r",
-    "pearson_within": "Pearson r within contexts",
+    "pearson_within": "r within contexts",
     "spearman": "Spearman ρ",
 }
 
@@ -38,11 +40,12 @@ def scores(evaluation: xr.Dataset) -> Chart:
             for part, colour in [(slice(1), BLUE), (slice(1, None), INK)]
         ]
         intervals = Line(segments(low, high), segments(rows, rows), GREY)
-        panels.append(rows_panel(models, [intervals, *marks], Axis(name)))
+        panels.append(replace(rows_panel(models, [intervals, *marks], Axis(name)), width=400))
     caption = (
-        "Scores of held-out predictions, averaged over drugs, with 95% bootstrap intervals over samples. All models "
-        "are scored on the same samples, so two can differ clearly though their intervals overlap: the findings give "
-        "the interval of each difference in R². A row is empty where the score has no meaning for that model."
+        "Scores of held-out predictions, averaged over drugs, with 95% bootstrap intervals over samples. "
+        "All models are scored on the same samples, so two can differ clearly though their intervals "
+        "overlap: the findings give the interval of each difference in R². A row is empty where the score "
+        "has no meaning for that model."
     )
     return Chart("Mean scores", caption, panels)
 
@@ -50,19 +53,19 @@ def scores(evaluation: xr.Dataset) -> Chart:
 def comparison(evaluation: xr.Dataset) -> Chart:
     drugs, metrics, panels = evaluation["drug"].values.tolist(), metrics_of(evaluation), []
     del metrics["spearman"]
-    for number, model in list(enumerate(model_names(evaluation)))[1:]:
-        for metric, name in metrics.items():
+    for metric, name in metrics.items():
+        for number, model in enumerate(model_names(evaluation)[1:], 1):
             ours, theirs = evaluation["score"].sel(metric=metric).values[[0, number]]
             if both := np.count_nonzero(~np.isnan(ours + theirs)):
-                marks = [diagonal(ours, theirs), Points(theirs, ours, BLUE, 3, 0.65, tips=drugs)]
-                tally = f"CHER is ahead for {np.count_nonzero(ours > theirs):,} of {both:,}"
-                panels.append((metric, Panel(marks, Axis(model), Axis("CHER"), name, tally)))  # type: ignore[arg-type]
+                marks: list[Mark] = [diagonal(ours, theirs), Points(theirs, ours, BLUE, 3, 0.65, tips=drugs)]
+                tally = f"CHER leads in {np.count_nonzero(ours > theirs):,} of {both:,}"
+                panels.append(Panel(marks, Axis(model), Axis("CHER"), name, tally, width=285))
     caption = (
-        "Each point is a drug; above the diagonal, CHER predicted it better. Overall scores reward a model for "
-        "knowing which contexts respond. The correlation within contexts shows what the features add to that."
+        "Each point is a drug; above the diagonal, CHER predicted it better. Overall scores reward a model "
+        "for knowing which contexts respond. The correlation within contexts shows what the features add to "
+        "that."
     )
-    by_metric = [panel for metric in metrics for of, panel in panels if of == metric]
-    return Chart("CHER against each baseline", caption, by_metric)
+    return Chart("CHER against each baseline", caption, panels)
 
 
 class PredictionCharts:

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cherdask.report.charts import BLUE, DIVERGING, GREY, ORANGE, Axis, Chart, Heat, Mark, Panel, Points
-from cherdask.report.panels import MOST_NAMES, diagonal, heat_panel, point_labels
+from cherdask.report.charts import BLUE, DIVERGING, GREY, ORANGE, Axis, Chart, Heat, Line, Mark, Panel, Points
+from cherdask.report.panels import MOST_NAMES, diagonal, heat_panel, point_labels, segments
 
 _SHOWN_BIOMARKERS = 40
 _SHOWN_PAIRS = 1500
+# With no white in the middle, so that a term of low frequency still shows.
+_SIGNED = ("#134b87", "#2f74ac", "#5a9ecb", "#a5cde4", "#f8c49a", "#ec9150", "#c9631f", "#9c3a06")
 
 
 def biomarkers(fit: xr.Dataset) -> Chart:
@@ -27,19 +29,21 @@ def biomarkers(fit: xr.Dataset) -> Chart:
     rows = rows[_clustered(shown @ shown.T / np.outer(*[np.linalg.norm(shown, axis=1) + 1e-9] * 2))]
     shown = signed[np.ix_(rows, columns)]
     names, drugs = _feature_names(fit, features[rows]), fit["drug"].values[columns].tolist()
-    heat = Heat(np.where(shown == 0, np.nan, shown), names, drugs, (-1, 1), DIVERGING, "Signed frequency")
+    heat = Heat(np.where(shown == 0, np.nan, shown), names, drugs, (-1, 1), _SIGNED, "Signed frequency")
+    panel = heat_panel(heat, "features", "drugs")
+    panel.marks = [heat, _grid(*shown.shape)]
     higher = f"more {means} samples" if (means := fit.attrs["high_means"]) else "a higher response"
     caption = (
-        f"Each coloured cell is a reported term. Orange: carriers, or higher values, go with {higher}; blue: the "
-        "opposite. Deeper colours were chosen by more resampled models. Similar drugs share their priors, so a "
-        "marker's repeats among them are not independent confirmations."
+        f"Each coloured cell is a reported term. Orange: carriers, or higher values, go with {higher}; blue: "
+        "the opposite. Deeper colours were chosen by more resampled models. Similar drugs share their "
+        "priors, so a marker's repeats among them are not independent confirmations."
     )
     if (total := np.count_nonzero(signed)) > np.count_nonzero(shown):
         caption += (
             f" Shown are the {len(rows)} features with most evidence, of {len(features):,}, and the "
             f"{len(columns)} drugs that they bear on most: {np.count_nonzero(shown):,} of {total:,} terms."
         )
-    return Chart(title, caption, [heat_panel(heat, "features", "drugs")])
+    return Chart(title, caption, [panel])
 
 
 def similarity(fit: xr.Dataset) -> Chart:
@@ -52,8 +56,9 @@ def similarity(fit: xr.Dataset) -> Chart:
         fit["similarity"].values[np.ix_(order, order)], drugs, drugs, (-1, 1), DIVERGING, "Correlation"
     )
     caption = (
-        "Correlation of the drugs' responses within contexts, ordered by average-linkage clustering. Transfer "
-        "passes priors only between drugs that are clearly alike. A blank pair shares too few samples."
+        "Correlation of the drugs' responses within any contexts, ordered by average-linkage clustering. "
+        "Transfer passes priors only between drugs that are clearly alike. A blank pair shares too few "
+        "samples."
     )
     return Chart(title, caption, [heat_panel(heat, "drugs", "drugs")])
 
@@ -76,8 +81,8 @@ def transfer(fit: xr.Dataset) -> Chart:
         for later in range(1, fit.sizes["round"])
     ]
     caption = (
-        "Each point is a pair of drug and feature. Above the diagonal, the feature was chosen more often once "
-        "similar drugs had made it cheaper. The largest gains among reported terms are named."
+        "Each point is a pair of drug and feature. Above the diagonal, the feature was chosen more often "
+        "once similar drugs had made it cheaper. The largest gains among reported terms are named."
     )
     if len(shown) < len(frequency):
         caption += f" Shown are the {len(shown):,} most frequent of {len(frequency):,} pairs."
@@ -96,6 +101,13 @@ def _round_panel(x: np.ndarray, y: np.ndarray, done: int, names: np.ndarray, rep
     marks.append(Points(x[gained], y[gained], ORANGE, 3.5, 1, "largest gains", names[gained].tolist()))
     marks += point_labels(panel, zip(x[gained], y[gained], names[gained], strict=True))
     return panel
+
+
+def _grid(rows: int, columns: int) -> Line:
+    across, down = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
+    x = segments(np.r_[across, np.full_like(down, -0.5)], np.r_[across, np.full_like(down, across[-1])])
+    y = segments(np.r_[np.full_like(across, -0.5), down], np.r_[np.full_like(across, down[-1]), down])
+    return Line(x, y, "#eef1f4")
 
 
 def _feature_names(fit: xr.Dataset, features: np.ndarray) -> list[str]:

@@ -12,36 +12,38 @@ def fit_methods(fit: xr.Dataset) -> str:
     options = fit.attrs["parameters"]
     within = " within contexts" if options["context"] else ""
     return (
-        f"{' '.join(_cher(fit))} One further fit on all samples gave each candidate its evidence, in bits. q-values "
-        f"compare that evidence with the same procedure on {counted(options['permutations'], 'permutation')} of the "
-        f"responses{within}, pooled over drugs, and terms with q ≤ {options['fdr']:g} are reported. A term is called "
-        "context-specific only where its effects on the two sides of a split differ. Effects and their intervals "
-        "are descriptive least-squares estimates, not corrected for selection."
+        f"{' '.join(_cher(fit))} One further fit on all samples gave each candidate its evidence, in bits. "
+        "q-values compare that evidence with the same procedure on "
+        f"{counted(options['permutations'], 'permutation')} of the responses{within}, pooled over drugs, and "
+        f"terms with q ≤ {options['fdr']:g} are reported. A term is called context-specific only where its "
+        "effects on the two sides of a split differ. Effects and their intervals are descriptive "
+        "least-squares estimates, not corrected for selection."
     )
 
 
 def evaluation_methods(evaluation: xr.Dataset) -> str:
     return (
-        f"{' '.join(_cher(evaluation))} Predictions are the average of the resampled models, plus a ridge regression "
-        f"on what that leaves. They were scored by {evaluation.attrs['parameters']['folds']}-fold cross-validation, "
-        "in which a sample is held out for all drugs at once and every step is learnt again in each fold, beside "
-        f"these models: {'; '.join(model_names(evaluation)[1:])}. Scores are over all folds together. Their 95% "
-        "intervals come from a bootstrap of the samples' held-out predictions, without refitting."
+        f"{' '.join(_cher(evaluation))} Predictions are the average of the resampled models, plus a ridge "
+        f"regression on what that leaves. They were scored by {evaluation.attrs['parameters']['folds']}-fold "
+        "cross-validation, in which a sample is held out for all drugs at once and every step is learnt "
+        f"again in each fold, beside these models: {'; '.join(model_names(evaluation)[1:])}. Scores are over "
+        "all folds together. Their 95% intervals come from a bootstrap of the samples' held-out "
+        "predictions, without refitting."
     )
 
 
 def _cher(result: xr.Dataset) -> Iterator[str]:
     options = result.attrs["parameters"]
     yield (
-        f"Responses of {counted(result.sizes['sample'], 'sample')} to {counted(result.sizes['drug'], 'drug')} were "
-        f"modelled with {_program(result)}, an independent reconstruction of CHER (Chen, Litvin, Ungar and Pe'er, "
-        "PLoS ONE 10: e0133850, 2015)."
+        f"Responses of {counted(result.sizes['sample'], 'sample')} to "
+        f"{counted(result.sizes['drug'], 'drug')} were modelled with {_program(result)}, an independent "
+        "reconstruction of CHER (Chen, Litvin, Ungar and Pe'er, PLoS ONE 10: e0133850, 2015)."
     )
     within = f" within contexts ({', '.join(options['context'])})" if options["context"] else ""
     draw = "half-size subsample" if options["resampling"] == "subsample" else "bootstrap resample"
     yield (
-        f"For each drug, sparse linear models were fitted to normal scores of the response{within} by a greedy "
-        f"minimum-description-length search, on {counted(options['resamples'], draw)}."
+        f"For each drug, sparse linear models were fitted to normal scores of the response{within} by a "
+        f"greedy minimum-description-length search, on {counted(options['resamples'], draw)}."
     )
     if options["covariate"]:
         yield f"They were adjusted for {', '.join(options['covariate'])}."
@@ -49,25 +51,30 @@ def _cher(result: xr.Dataset) -> Iterator[str]:
         yield f"Samples with the same {options['group_by']} were kept together."
     if options["rounds"] > 1 and result.sizes["drug"] > 1:
         yield (
-            f"Over {options['rounds']} rounds, the frequencies with which similar drugs chose a feature raised its "
-            "prior in the next round."
+            f"Over {options['rounds']} rounds, the frequencies with which similar drugs chose a feature "
+            "raised its prior in the next round."
         )
 
 
 def signature_methods(result: xr.Dataset) -> str:
     options = result.attrs["parameters"]
     chosen = "as given" if options["clusters"] else "the rounded effective rank of the channels' correlations"
-    merged = " Partitions that merged plainly separate clusters could not win."
+    caveats = "" if result["clear"] else " Its lead over the next was not statistically clear."
+    if not result["mode_eligible"].all():
+        caveats += " Partitions that merged plainly separate clusters could not win."
+    if not result["structured"]:
+        caveats += " The counts showed no evidence of cluster structure."
     return (
-        f"Counts in {counted(result.sizes['channel'], 'channel')} for {counted(result.sizes['sample'], 'sample')}, in "
-        f"{counted(result.sizes['group'], 'group')}, were clustered with {_program(result)}, an independent "
-        "reconstruction of *K-means (Kakushadze and Yu, 2017). The logarithms ln(1 + count) were centred within each "
-        f"group and scaled by each channel's standard deviation. K was {int(result['clusters_sought'])}, {chosen}. "
-        f"Each of {counted(int(result['runs']), 'run')} aggregated {counted(options['tries'], 'Hartigan–Wong k-means sampling')} "
-        f"by vote, and the commonest partition ({float(result['share']):.1%} of runs) is reported."
-        f"{'' if result['mode_eligible'].all() else merged} Weights within clusters use the "
-        f"{options['weighting'].replace('_', ', ')} weighting. Fit is the cosine between each group's counts and "
-        "their reconstruction, set against random clusters of the same sizes."
+        f"Counts in {counted(result.sizes['channel'], 'channel')} for "
+        f"{counted(result.sizes['sample'], 'sample')}, in {counted(result.sizes['group'], 'group')}, were "
+        f"clustered with {_program(result)}, an independent reconstruction of *K-means (Kakushadze and Yu, "
+        "2017). The logarithms ln(1 + count) were centred within each group and scaled by each channel's "
+        f"standard deviation. K was {int(result['clusters_sought'])}, {chosen}. Each of "
+        f"{counted(int(result['runs']), 'run')} aggregated {counted(options['tries'], 'sampling')} of "
+        f"Hartigan–Wong k-means by vote, and the commonest partition ({float(result['share']):.1%} of runs) "
+        f"is reported.{caveats} Weights within clusters use the {options['weighting'].replace('_', ', ')} "
+        "weighting. Fit is the cosine between each group's counts and their reconstruction, set against "
+        "random clusters of the same sizes."
     )
 
 

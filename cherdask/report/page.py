@@ -23,7 +23,7 @@ _REPORTS: dict[str, tuple[Schema, Callable[[xr.Dataset], Report]]] = {
 
 
 def write_report(result: xr.Dataset, path: Location) -> None:
-    """Write the report of a result of `fit`, `evaluate` or `signatures` to a file or URL, replacing any there."""
+    """Write a result of `fit`, `evaluate` or `signatures` as a page, to a file or URL, which it replaces."""
     content = _page(result).encode(errors="replace")
     with writing(path) as (filesystem, target, draft):
         if filesystem.isdir(target):

@@ -60,7 +60,7 @@ def spread(count: int) -> np.ndarray:
 
 
 def point_labels(panel: Panel, points: Iterable[tuple[float, float, str]]) -> list[Label]:
-    """Labels beside the points of a panel with set limits. One that would cover an earlier one is left out."""
+    """Labels beside the points of a panel with set limits. One that would cover another is left out."""
     assert panel.x.limits and panel.y.limits
     (left, right), (bottom, top) = panel.x.limits, panel.y.limits
     per_x, per_y = panel.width / (right - left), panel.height / (top - bottom)

@@ -29,7 +29,6 @@ _MOST_SPECTRA = 40
 _MOST_CELLS = 500  # along a side of the co-clustering matrix
 _SHOWN_MODES = 10
 _REPLICATES = {"repeat": "same data", "resample": "resampled samples", "leave_out": "one group left out"}
-_UNIT = (-0.03, 1.03)
 
 
 def signatures(result: xr.Dataset) -> Chart:
@@ -70,10 +69,10 @@ def coclustering(result: xr.Dataset) -> Chart:
         zip((starts + sizes / 2 - 0.5)[wide], result["cluster_name"].values[clusters[wide]], strict=True)
     )
     panel.x, panel.y = (Axis("Channels", axis.limits, ticks, axis is panel.x) for axis in (panel.x, panel.y))
-    panel.width = panel.height = 520
+    panel.width = panel.height = 480
     caption = (
-        "How often two channels fell in one cluster, over all runs. Dark blocks on the diagonal are firm clusters; "
-        "colour elsewhere shows which clusters merge or trade channels."
+        "How often two channels fell in one cluster, over all runs. Dark blocks on the diagonal are firm "
+        "clusters; colour elsewhere shows which clusters merge or trade channels."
     )
     return Chart("Co-clustering", caption + f" One channel in {step} is shown." * (step > 1), [panel])
 
@@ -93,14 +92,16 @@ def modes(result: xr.Dataset) -> Chart:
     ]
     interval = 100 * np.array([result["share_low"].item(), result["share_high"].item()])
     marks.append(Line((0, 0), interval, INK))
-    across = Axis("Partition", (-0.6, _SHOWN_MODES + 0.6), [(row, str(row + 1)) for row in rows.tolist()])
+    across = Axis(
+        "Partition", (-0.6, max(len(rows), 5) - 0.4), [(row, str(row + 1)) for row in rows.tolist()]
+    )
     up = Axis("Share of runs (%)", (0, 1.05 * max(*shares, *interval)))
     caption = (
-        f"The commonest of the {counted(len(counts), 'partition')} seen in {counted(counts.sum(), 'run')}, with a "
-        "99% interval for the reported one. A clear lead means that another seed would give the same clusters. "
-        "It does not mean that other samples would."
+        f"The commonest of the {counted(len(counts), 'partition')} seen in {counted(counts.sum(), 'run')}, "
+        "with a 99% interval for the reported one. A clear lead means that another seed should give the "
+        "same clusters. It does not mean that other samples would."
     )
-    return Chart("The winner's lead", caption, [Panel(marks, across, up, width=480)])
+    return Chart("The winner's lead", caption, [Panel(marks, across, up, width=340, height=300)])
 
 
 def rank(result: xr.Dataset) -> Chart:
@@ -113,8 +114,8 @@ def rank(result: xr.Dataset) -> Chart:
     ]
     panels = [Panel(marks, Axis("Component"), Axis("Eigenvalue"), "Eigenvalues", width=380)]
     caption = (
-        "The largest eigenvalues of the channels' correlations. Unless it is given, the number of clusters sought, "
-        f"K, is their effective rank ({float(result['effective_rank']):.2f}), rounded."
+        "The largest eigenvalues of the channels' correlations. Unless it is given, the number of clusters "
+        f"sought, K, is their effective rank ({float(result['effective_rank']):.2f}), rounded."
     )
     if "scan_k" in result:
         k, marks = result["scan_k"].values, []
@@ -144,8 +145,8 @@ def exposures(result: xr.Dataset) -> Chart:
 
 def group_fit(result: xr.Dataset) -> Chart:
     caption = (
-        "Cosine of each group's counts with their reconstruction from the clusters. Random clusters of the same "
-        "sizes show what a cosine is worth: only the gap between the two speaks for the clustering."
+        "Cosine of each group's counts with their reconstruction from the clusters. Random clusters of the "
+        "same sizes show what a cosine is worth: only the gap between the two speaks for the clustering."
     )
     panels = [_fit_panel(result, "", "This catalogue")]
     if "validation_ari" in result:
@@ -186,8 +187,8 @@ def stability(result: xr.Dataset) -> Chart:
         names, [bars], Axis("Mean Jaccard index", (0, 1)), "Each cluster, resampled", "clusters"
     )
     caption = (
-        "Agreement of short searches with the reported clusters; 1 is identical. Searches on the same data show "
-        "how much of the disagreement comes from the short search alone."
+        "Agreement of short searches with the reported clusters; 1 is identical. Searches on the same data "
+        "show how much of the disagreement comes from the short search alone."
     )
     return Chart("Stability", caption, [whole, each])
 
@@ -206,8 +207,9 @@ def nmf(result: xr.Dataset) -> Chart:
         for number, name in enumerate(result["nmf"].values[:_MOST_SPECTRA])
     ]
     caption = (
-        f"The first {counted(len(panels), 'signature')}, by mutations, of a non-negative factorisation of the same "
-        "counts. These may share channels. One that lies within a single cluster is found by both methods."
+        f"The first {counted(len(panels), 'signature')}, by mutations, of a non-negative factorisation of "
+        "the same counts. These may share channels. One that lies within a single cluster is found by both "
+        "methods."
     )
     return Chart("NMF, for comparison", caption, panels)
 
@@ -221,7 +223,7 @@ def _fit_panel(result: xr.Dataset, prefix: str, title: str) -> Panel:
         for variable, colour, name in series
         if prefix + variable in result
     ]
-    return rows_panel(groups, marks, Axis("Cosine", _UNIT), title, "groups")
+    return rows_panel(groups, marks, Axis("Cosine"), title, "groups")
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from cherdask.starkmeans.tables import signature_tables
 _CHANNEL_COLUMNS = {
     "channel": ("Channel", "strong"),
     "cluster": ("Cluster", "text"),
-    "weight": ("Weight", "number"),
+    "weight": ("Weight", "score"),
     "certainty": ("Certainty", "percent"),
     "stability": ("Stability", "percent"),
     "tied": ("Tied", "flag"),
@@ -20,8 +20,8 @@ _GROUP_COLUMNS = {
     "group": ("Group", "strong"),
     "samples": ("Samples", "count"),
     "mutations": ("Mutations", "count"),
-    "cosine": ("Cosine", "number"),
-    "chance_cosine": ("By chance", "number"),
+    "cosine": ("Cosine", "score"),
+    "chance_cosine": ("By chance", "score"),
     "top_sample_share": ("Largest sample's share", "percent"),
     "dominated": ("Dominated by it", "flag"),
     "unstructured": ("No structure", "flag"),
@@ -29,8 +29,8 @@ _GROUP_COLUMNS = {
 _MATCH_COLUMNS = {
     "cluster": ("Cluster", "strong"),
     "reference": ("Reference", "text"),
-    "cosine": ("Cosine", "number"),
-    "correlation": ("Correlation within the cluster", "number"),
+    "cosine": ("Cosine", "score"),
+    "correlation": ("Correlation within the cluster", "score"),
 }
 _OPTIONAL = {
     "reference": "--compare (reference matches)",
@@ -46,7 +46,10 @@ def signature_report(result: xr.Dataset) -> Report:
     caption = "Certainty is the share of runs that put the channel in its reported cluster."
     channels = tables["clusters.csv"].assign(cluster=names[result["label"].values])
     groups = table(
-        "Groups", "Samples are pooled by group before clustering.", tables["groups.csv"], _GROUP_COLUMNS
+        "Groups",
+        "The channels are clustered by how they vary between these.",
+        tables["groups.csv"],
+        _GROUP_COLUMNS,
     )
     checks: list[Chart | Table] = []
     if "reference" in result:

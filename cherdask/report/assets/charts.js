@@ -79,7 +79,7 @@ const MARKS = {
     const steps = present(mark).map((index, number, all) =>
       `${all[number - 1] === index - 1 ? "L" : "M"}${x(mark.x[index])} ${y(mark.y[index])}`);
     const style = mark.dashed ? { "stroke-dasharray": "4 3" } : { "stroke-width": 2 };
-    return svg("path", { d: steps.join(""), fill: "none", stroke: mark.colour, ...style });
+    return svg("path", { d: steps.join(""), fill: "none", stroke: mark.colour, "pointer-events": "none", ...style });
   },
 
   Boxes: (mark, x, y) =>
@@ -90,7 +90,7 @@ const MARKS = {
 
   Label(mark, x, y) {
     const anchor = { left: "start", center: "middle", right: "end" }[mark.align];
-    return svg("text", { x: x(mark.x), y: y(mark.y) + 4, "text-anchor": anchor }, [mark.text]);
+    return svg("text", { x: x(mark.x), y: y(mark.y) + 4, "text-anchor": anchor, class: "label" }, [mark.text]);
   },
 
   Heat(mark, x, y, { width, height }) {
@@ -136,6 +136,7 @@ function drawPanel(parent, part) {
   const root = svg("svg", { role: "img", "aria-label": [panel.title, y.label, x.label].filter(Boolean).join(", ") },
     marks.map((mark) => MARKS[mark.is](mark, x.place, y.place, panel)));
   const header = html("header", {}, [html("b", {}, [panel.title]), html("span", {}, [panel.subtitle])]);
+  header.hidden = !panel.title;
   parent.append(html("div", { class: "panel" }, [header, root, html("div", { class: "legend" }, keys)]));
   drawAxes(root, x, y, panel);
   const box = root.getBBox();

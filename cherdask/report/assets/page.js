@@ -4,16 +4,22 @@ const PAGE_ROWS = 15;
 const collator = new Intl.Collator("en", { numeric: true });
 let showDrug;
 
+const fixed = (value) => value.toFixed(3).replace("-", "−");
+const withInterval = ([value, low, high], spell) =>
+  isNaN(value) ? [] : [spell(value), " ", html("small", {}, [`(${spell(low)} to ${spell(high)})`])];
+
 const FORMATS = {
   text: (value) => [value],
   strong: (value) => [html("span", { title: value }, [value])],
-  aside: (value) => FORMATS.strong(value),
+  aside: (value) => [html("div", { title: value }, [value])],
   flag: (value) => [value ? "yes" : ""],
   count: (value) => [Math.round(value).toLocaleString("en")],
   percent: (value) => [`${Math.round(100 * value)}%`],
   number: (value) => [short(value)],
-  interval: ([value, low, high]) =>
-    isNaN(value) ? [] : [short(value), html("small", {}, [` (${short(low)} to ${short(high)})`])],
+  rough: (value) => [short(value, 2)],
+  score: (value) => [fixed(value)],
+  interval: (values) => withInterval(values, short),
+  score_interval: (values) => withInterval(values, fixed),
   drug: (name) => [button(name, () => showDrug(name), { title: name })],
 };
 
@@ -23,9 +29,9 @@ function button(text, act, attributes = {}) {
   return node;
 }
 
-function card(parent, title, body, caption) {
-  const parts = [html("h3", {}, [title]), ...body, html("p", { class: "caption" }, [caption])];
-  parent.append(html("div", { class: "card" }, parts));
+function card(parent, title, body, caption, narrow = false) {
+  const parts = [html("h3", {}, [title]), html("p", { class: "caption" }, [caption]), ...body];
+  parent.append(html("div", { class: narrow ? "card narrow" : "card" }, parts));
 }
 
 // Missing values go last in either direction.
@@ -80,7 +86,7 @@ function drawTable(parent, { title, caption, columns, rows }) {
 function drawChart(parent, part) {
   const { title, caption, panels } = whole(part);
   const holder = html("div", { class: "panels" });
-  card(parent, title, panels.length ? [holder] : [], unpooled(caption));
+  card(parent, title, panels.length ? [holder] : [], unpooled(caption), panels.length === 1);
   for (const panel of panels) drawPanel(holder, panel);
 }
 
