@@ -8,7 +8,7 @@ from cherdask.cher.resampling import folds
 from cherdask.runtime.graph import Arrays
 
 _INNER_FOLDS = 5
-_PATH = {"alphas": 30, "eps": 0.05}
+_PATH = {"alphas": 30, "eps": 0.05, "max_iter": 20_000}
 _PENALTIES_PER_FEATURE = np.logspace(-4, 2.5, 27)
 
 
@@ -108,5 +108,5 @@ def _fit_and_predict(
 ) -> np.ndarray:
     """On the standardised response, as glmnet does, so that the mix of penalties does not depend on its unit."""
     mean, spread = y.mean(axis=0), y.std(axis=0)
-    model.fit(np.asfortranarray(x), ((y - mean) / spread).astype(np.float32))
+    model.fit(np.asfortranarray(x, np.float64), (y - mean) / spread)
     return mean + spread * model.predict(new)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from cherdask.cher.evidence import SEARCH_DISCOUNT, weigh_terms
-from cherdask.cher.kernel import KINDS, SHARED, TILE, Design, Fits
+from cherdask.cher.kernel_types import KINDS, SHARED, TILE, Design, Fits
 from cherdask.cher.resampling import permutation
-from cherdask.cher.search import search
+from cherdask.cher.search import coefficients, search
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE, Settings
 from cherdask.cher.transfer import prior_bits, transfer_weights
 from cherdask.runtime.graph import Arrays
@@ -29,7 +29,7 @@ def resampled_models(
             drug - drugs[0]
         ]
         drug, resample = drug[heard], resample[heard]
-    feature_bits, split_bits = _prices(prepared, drugs, tallies)
+    feature_bits, split_bits = prices(prepared, drugs, tallies)
     fits = Fits(
         _responses(prepared, drugs, run, settings.seed),
         draws["weights"],
@@ -39,15 +39,20 @@ def resampled_models(
         resample,
         drug - drugs[0],
     )
-    models = search(_design(prepared, share=0.5), fits)
+    design = _design(prepared, share=0.5)
+    models = search(design, fits)
     fit, place = np.nonzero(models.terms >= 0)
-    return {
+    entries = {
         "drug": drug[fit].astype(np.int32),
         "resample": resample[fit].astype(np.int16),
         "split": models.split[fit].astype(np.int16),
         "term": models.terms[fit, place].astype(np.int32),
-        "coefficient": models.coefficients[fit, place],
     }
+    if run == 0:
+        # Normal scores choose the terms, but predictions need the response's own scale.
+        raw = fits._replace(responses=prepared["residuals"][drugs])
+        entries["coefficient"] = coefficients(design, raw, models)[fit, place]
+    return entries
 
 
 def tally(prepared: Arrays, entries: Arrays, settings: Settings) -> Arrays:
@@ -72,7 +77,7 @@ def tally(prepared: Arrays, entries: Arrays, settings: Settings) -> Arrays:
 def evidence(prepared: Arrays, settings: Settings, run: int, span: range, *tallies: Arrays) -> Arrays:
     """One entry for each feature with some evidence on all samples, for the drugs numbered `span`."""
     drugs = np.array(span)
-    feature_bits, split_bits = _prices(prepared, drugs, tallies)
+    feature_bits, split_bits = prices(prepared, drugs, tallies)
     responses, each = _responses(prepared, drugs, run, settings.seed), np.arange(len(drugs))
     everyone = np.ones((1, responses.shape[1]), np.uint8)
     discounted = _tiled(np.maximum(feature_bits - SEARCH_DISCOUNT, _OWN_BITS))
@@ -109,7 +114,7 @@ def _responses(prepared: Arrays, drugs: np.ndarray, run: int, seed: int) -> np.n
     return np.ascontiguousarray(prepared["scores"][drugs][:, source])
 
 
-def _prices(prepared: Arrays, drugs: np.ndarray, tallies: Sequence[Arrays]) -> tuple[np.ndarray, np.ndarray]:
+def prices(prepared: Arrays, drugs: np.ndarray, tallies: Sequence[Arrays]) -> tuple[np.ndarray, np.ndarray]:
     """Bits for each drug's features and splits, from the greatest frequencies in `tallies`.
 
     A permuted run gets its own tally and the real one. Its own lets shared noise spread between drugs, and

@@ -11,7 +11,7 @@ from scipy import linalg, sparse, special
 
 from cherdask.cher.batches import concatenate
 from cherdask.cher.evidence import term_columns
-from cherdask.cher.kernel import CARRIER, INSIDE, NON_CARRIER, OUTSIDE, SHARED
+from cherdask.cher.kernel_types import CARRIER, INSIDE, NON_CARRIER, OUTSIDE, SHARED
 from cherdask.cher.preparation import columns
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
 from cherdask.runtime.graph import Arrays

@@ -1,12 +1,14 @@
-"""How strong each term is: its evidence in bits, and the q-value that permutations give that evidence."""
+"""How strong each term of a model is, in bits."""
 
 import numpy as np
 
-from cherdask.cher.kernel import INSIDE, KINDS, LEAST_RESIDUAL, ONE_SIDED_BITS, SHARED
+from cherdask.cher.kernel_types import INSIDE, KINDS, LEAST_RESIDUAL, ONE_SIDED_BITS, SHARED
 from cherdask.cher.preparation import columns
 from cherdask.runtime.graph import Arrays
 
 SEARCH_DISCOUNT = 5.0  # bits off every price, so that borderline terms are weighed too
+
+_TOGETHER_BITS = 4.0
 
 
 def term_columns(adjusted: np.ndarray, sides: np.ndarray, kind: np.ndarray, split: np.ndarray) -> np.ndarray:
@@ -25,8 +27,10 @@ def weigh_terms(
     feature_bits: np.ndarray,
     split_bits: np.ndarray,
 ) -> Arrays:
-    """A term's evidence is the surcharge on all prices, in bits, at which it drops out of the model.
+    """A term's evidence is the bits that it saves beyond its price, given the stronger terms.
 
+    Terms are dropped one by one, weakest first. None is rated above a term that outlasts it, except that terms
+    which are strong only together keep their joint rating less a margin, since noise also fits best in company.
     A feature with several terms keeps its strongest.
     """
     feature, kind = np.divmod(terms, KINDS)
@@ -38,7 +42,7 @@ def weigh_terms(
     inverse = np.linalg.inv(x.T @ x)
     coefficients = inverse @ (x.T @ y)
     rss = max(np.sum((y - x @ coefficients) ** 2), LEAST_RESIDUAL * y @ y)
-    evidence, surcharge = np.empty(len(terms)), -np.inf
+    dropped, savings = [], []
     left = np.ones(len(terms), bool)
     while left.any():
         sided = (kind != SHARED)[left]
@@ -50,32 +54,17 @@ def weigh_terms(
             - sided * side_bits
         )
         weakest = np.flatnonzero(left)[net.argmin()]
-        evidence[weakest] = surcharge = max(surcharge, net.min())
+        dropped.append(weakest)
+        savings.append(net.min())
         rss += worth[net.argmin()]
         pivot = inverse[weakest] / inverse[weakest, weakest]
         coefficients -= pivot * coefficients[weakest]
         inverse -= np.outer(pivot, inverse[weakest])
         left[weakest] = False
+    alone = np.minimum.accumulate(savings[::-1])[::-1]
+    evidence = np.empty(len(terms))
+    evidence[dropped] = np.maximum(alone, np.maximum.accumulate(savings) - _TOGETHER_BITS)
     order = np.argsort(-evidence, kind="stable")
     kept = order[np.unique(feature[order], return_index=True)[1]]
     kept = kept[evidence[kept] >= -SEARCH_DISCOUNT]
     return {"feature": feature[kept], "kind": kind[kept], "split": splits[kept], "evidence": evidence[kept]}
-
-
-def q_values(real: np.ndarray, null: np.ndarray, null_run: np.ndarray, permutations: int) -> np.ndarray:
-    """For each real evidence, the least estimated false discovery rate of any cut that keeps it.
-
-    Similar drugs make false terms come in clumps, which counting alone would take for many findings. So if a
-    permuted run matches the best real term, no q-value is below the chance of such a match.
-    """
-    if not len(real):
-        return np.empty(0)
-    # Rounding keeps a permutation that changes nothing tied with the real run.
-    real, null = real.round(8), null.round(8)
-    cuts = np.sort(real)
-    false = len(null) - np.searchsorted(np.sort(null), cuts)
-    found = len(cuts) - np.searchsorted(cuts, cuts)
-    rates = np.minimum.accumulate((1 + false) / (permutations * found))
-    rivals = len(np.unique(null_run[null >= cuts[-1]]))
-    floor = (1 + rivals) / (1 + permutations) if rivals else 0
-    return np.clip(rates[np.searchsorted(cuts, real)], floor, 1)

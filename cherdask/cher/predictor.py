@@ -7,7 +7,7 @@ from scipy import sparse
 
 from cherdask.cher.batches import concatenate
 from cherdask.cher.evidence import term_columns
-from cherdask.cher.kernel import KINDS, SHARED
+from cherdask.cher.kernel_types import KINDS, SHARED
 from cherdask.cher.preparation import FITTED, adjust, baseline_columns, columns, regress
 from cherdask.cher.ridge import solve_ridge
 from cherdask.runtime.graph import Arrays
@@ -15,7 +15,7 @@ from cherdask.runtime.graph import Arrays
 DRUGS_PER_BATCH = 48
 TERM_FIELDS = ("drug", "feature", "kind", "split", "coefficient")
 
-_LEAST_TRUST = 0.4
+_LEAST_TRUST = 0.1
 _CHUNK = 512  # features or terms at a time
 
 
@@ -27,7 +27,6 @@ def train_predictor(prepared: Arrays, span: range, kernel: Arrays, resamples: in
     drugs = slice(span.start, span.stop)
     terms = _average(concatenate(*rounds), span, resamples * len(rounds))
     response = prepared["response"][:, drugs]
-    terms["coefficient"] *= _response_per_score(prepared, drugs)[terms["drug"] - span.start]
     intercept, weights = solve_ridge(prepared, kernel, drugs, response - _fitted(prepared, terms, span))
     shared = terms["kind"] == SHARED
     weights[terms["drug"][shared] - span.start, terms["feature"][shared]] += terms["coefficient"][shared]
@@ -69,13 +68,6 @@ def _average(entries: Arrays, span: range, resamples: int) -> Arrays:
     trusted = entries["coefficient"][mine] * (_LEAST_TRUST + (1 - _LEAST_TRUST) * frequency)
     coefficient = np.bincount(which.ravel(), trusted, len(distinct)) / resamples
     return dict(zip(TERM_FIELDS, [*distinct.T, coefficient], strict=True))
-
-
-def _response_per_score(prepared: Arrays, drugs: slice) -> np.ndarray:
-    scores = np.nan_to_num(prepared["scores"][drugs].T)
-    return np.nansum(scores * prepared["response"][:, drugs], axis=0) / np.maximum(
-        np.sum(scores**2, axis=0), 1e-9
-    )
 
 
 def _fitted(prepared: Arrays, terms: Arrays, span: range) -> np.ndarray:

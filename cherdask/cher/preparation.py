@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special, stats
 
-from cherdask.cher.kernel import CARRIER, NON_CARRIER, TILE, UNKNOWN
+from cherdask.cher.kernel_types import CARRIER, NON_CARRIER, TILE, UNKNOWN
 from cherdask.cher.settings import MIN_SAMPLES
 from cherdask.cher.transfer import similarity
 from cherdask.runtime.graph import Arrays
@@ -162,6 +162,7 @@ def _prepare_responses(response: np.ndarray, frame: Arrays) -> Arrays:
     return {
         "response": response,
         "status": status,
+        "residuals": np.ascontiguousarray(np.where(status == FITTED, residual, np.nan).T),
         "scores": np.ascontiguousarray(scores.T),
         "similarity": similarity(scores),
     }

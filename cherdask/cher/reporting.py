@@ -3,13 +3,13 @@
 import numpy as np
 from dask.delayed import Delayed
 
+from cherdask.cher import rivals
 from cherdask.cher.batches import frequency_matrix
+from cherdask.cher.calibration import chance_levels, q_values
 from cherdask.cher.effects import describe
-from cherdask.cher.evidence import q_values
 from cherdask.cher.graph import Rounds, Training
-from cherdask.cher.kernel import KINDS
+from cherdask.cher.kernel_types import KINDS
 from cherdask.cher.predictor import term_intercepts
-from cherdask.cher.stand_ins import stand_ins
 from cherdask.runtime.graph import Arrays, step
 
 _DESCRIBED_DRUGS = 32  # in a batch
@@ -17,54 +17,64 @@ _DESCRIBED_DRUGS = 32  # in a batch
 
 def report_terms(training: Training, real: Rounds, fdr: float, permutations: int) -> Delayed:
     """The `candidate_`, `null_` and `term_` arrays of a fit."""
-    prepared, evidence = training.prepared, training.evidence(real, permutations)
-    calibrated = step("cher-q-values", _calibrate, prepared, evidence, real.tallies[-1], permutations)
-    reported = step("cher-reported", _passing, calibrated, fdr)
-    described = training.over_drugs("cher-effects", describe, _DESCRIBED_DRUGS, reported)
-    others = training.over_drugs("cher-stand-ins", stand_ins, _DESCRIBED_DRUGS, reported)
-    resamples = training.settings.resamples
-    terms = step("cher-terms", _terms, prepared, reported, described, others, real.entries[-1], resamples)
-    return step("cher-terms", _joined, calibrated, terms)
-
-
-def _joined(first: Arrays, second: Arrays) -> Arrays:
-    return first | second
-
-
-def _calibrate(prepared: Arrays, evidence: Arrays, last: Arrays, permutations: int) -> Arrays:
-    """Real candidates must also have been chosen by some resampled model. Permuted ones need not: that is safe."""
-    frequency = frequency_matrix(last, len(prepared["scale"]))[evidence["drug"], evidence["feature"]]
-    frequency = frequency if len(evidence["drug"]) else np.empty(0)
-    real = np.flatnonzero((evidence["run"] == 0) & (frequency > 0))
-    real = real[np.lexsort((-evidence["evidence"][real].round(8), evidence["drug"][real]))]
-    null = evidence["run"] > 0
-    q_value = q_values(
-        evidence["evidence"][real], evidence["evidence"][null], evidence["run"][null], permutations
+    prepared = training.prepared
+    evidence = step(
+        "cher-chance", _beyond_chance, training.evidence(real, permutations), training.drugs, permutations
     )
-    return {
-        **{
-            f"candidate_{name}": evidence[name][real]
-            for name in ("drug", "feature", "kind", "split", "evidence")
-        },
-        **{f"null_{name}": evidence[name][null] for name in ("drug", "run", "evidence")},
-        "candidate_frequency": frequency[real],
-        "candidate_q_value": q_value,
-    }
+    candidates = step("cher-candidates", _candidates, prepared, evidence, real.tallies[-1])
+    priors = real.tallies[-2:-1]
+    challenged = training.over_drugs(
+        "cher-rivals", rivals.rivals, rivals.DRUGS_PER_BATCH, candidates, *priors
+    )
+    rated = step("cher-q-values", _rate, candidates, challenged, evidence, permutations)
+    reported = step("cher-reported", _passing, rated, fdr)
+    described = training.over_drugs("cher-effects", describe, _DESCRIBED_DRUGS, reported)
+    terms = step(
+        "cher-terms", _terms, prepared, reported, described, real.entries[-1], training.settings.resamples
+    )
+    return step("cher-terms", _prefixed, rated, evidence, terms)
 
 
-def _passing(calibrated: Arrays, fdr: float) -> Arrays:
-    passing = np.flatnonzero(calibrated["candidate_q_value"] <= fdr)
-    fields = ("drug", "feature", "kind", "split")
-    return {name: calibrated[f"candidate_{name}"][passing] for name in fields} | {"candidate": passing}
+def _beyond_chance(evidence: Arrays, drugs: int, permutations: int) -> Arrays:
+    levels = chance_levels(evidence["evidence"], evidence["drug"], evidence["run"], drugs, 1 + permutations)
+    return evidence | {"evidence": evidence["evidence"] - levels[evidence["drug"]]}
 
 
-def _terms(
-    prepared: Arrays, reported: Arrays, described: Arrays, others: Arrays, entries: Arrays, resamples: int
-) -> Arrays:
+def _candidates(prepared: Arrays, evidence: Arrays, last: Arrays) -> Arrays:
+    """By drug, strongest first. Some resampled model must have chosen each; permuted runs are spared that test."""
+    real = _take(evidence, evidence["run"] == 0)
+    frequencies = frequency_matrix(last, len(prepared["scale"]))
+    real["frequency"] = frequencies[real["drug"], real["feature"]] if len(real["drug"]) else np.empty(0)
+    real = _take(real, real["frequency"] > 0)
+    return _take(real, np.lexsort((-real["evidence"].round(8), real["drug"])))
+
+
+def _rate(candidates: Arrays, challenged: Arrays, evidence: Arrays, permutations: int) -> Arrays:
+    null = _take(evidence, evidence["run"] > 0)
+    q_value = q_values(
+        candidates["evidence"], challenged["odds"], null["evidence"], null["run"], permutations
+    )
+    return candidates | challenged | {"q_value": q_value, "candidate": np.arange(len(q_value))}
+
+
+def _passing(rated: Arrays, fdr: float) -> Arrays:
+    return _take(rated, rated["q_value"] <= fdr)
+
+
+def _take(arrays: Arrays, which: np.ndarray) -> Arrays:
+    return {name: values[which] for name, values in arrays.items()}
+
+
+def _prefixed(rated: Arrays, evidence: Arrays, terms: Arrays) -> Arrays:
+    parts = {"candidate": rated, "null": _take(evidence, evidence["run"] > 0), "term": terms}
+    return {f"{prefix}_{name}": values for prefix, part in parts.items() for name, values in part.items()}
+
+
+def _terms(prepared: Arrays, reported: Arrays, described: Arrays, entries: Arrays, resamples: int) -> Arrays:
     coefficient = described["effect"][np.arange(len(described["kind"])), described["kind"]]
     terms = reported | described | {"coefficient": coefficient}
     scale = prepared["scale"][terms["feature"], None]
-    group = np.column_stack([terms["feature"], others["feature"]])
+    group = np.column_stack([terms["feature"], terms["stand_in"]])
     bounds = np.searchsorted(entries["drug"], np.arange(len(prepared["status"]) + 1))
     in_models = []
     for drug, features in zip(terms["drug"], group, strict=True):
@@ -72,11 +82,9 @@ def _terms(
         in_models.append(
             len(set(entries["resample"][mine][np.isin(entries["term"][mine] // KINDS, features)]))
         )
-    return {f"term_{name}": values for name, values in terms.items()} | {
-        "term_effect": terms["effect"] / scale,
-        "term_error": terms["error"] / scale,
-        "term_stand_in": others["feature"],
-        "term_stand_in_correlation": others["correlation"],
-        "term_group_frequency": np.array(in_models) / resamples,
-        "term_intercept": term_intercepts(prepared, terms),
+    return terms | {
+        "effect": terms["effect"] / scale,
+        "error": terms["error"] / scale,
+        "group_frequency": np.array(in_models) / resamples,
+        "intercept": term_intercepts(prepared, terms),
     }

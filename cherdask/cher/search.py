@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cherdask.cher.kernel import MAX_TERMS, TIE, Design, Fits, Paths, Steps, advance
+from cherdask.cher.kernel import advance
+from cherdask.cher.kernel_refit import refit
+from cherdask.cher.kernel_types import MAX_TERMS, TIE, Design, Fits, Paths, Steps
 
 
 class Models(NamedTuple):
@@ -16,7 +18,6 @@ class Models(NamedTuple):
     bits: np.ndarray  # (fit,)
     split: np.ndarray  # (fit,) or -1
     terms: np.ndarray  # (fit, MAX_TERMS) coded as in the kernel, padded with -1
-    coefficients: np.ndarray  # (fit, MAX_TERMS)
 
 
 def search(design: Design, fits: Fits) -> Models:
@@ -26,7 +27,6 @@ def search(design: Design, fits: Fits) -> Models:
         np.full(count, np.inf),
         np.full(count, -1),
         np.full((count, MAX_TERMS), -1),
-        np.zeros((count, MAX_TERMS)),
     )
     paths = Paths(np.arange(count), np.ones((count, 1 + len(design.sides)), bool), np.empty((count, 0), int))
     while len(paths.fit):
@@ -39,6 +39,13 @@ def search(design: Design, fits: Fits) -> Models:
     return best
 
 
+def coefficients(design: Design, fits: Fits, models: Models) -> np.ndarray:
+    """(fit, MAX_TERMS) by least squares. The responses need not be those that chose the terms."""
+    fitted = np.zeros(models.terms.shape)
+    refit(design, fits, models.split, models.terms, fitted)
+    return fitted
+
+
 def _keep_cheapest(best: Models, paths: Paths, steps: Steps, ended: np.ndarray) -> None:
     """Between equally cheap models, the one with no split wins, then the one with the earlier split."""
     ended = ended[np.lexsort((steps.split[ended], steps.bits[ended].round(6), paths.fit[ended]))]
@@ -48,8 +55,8 @@ def _keep_cheapest(best: Models, paths: Paths, steps: Steps, ended: np.ndarray) 
     better = (saved > 0) | ((saved == 0) & (steps.split[ended] < best.split[fit]))
     fit, ended, width = fit[better], ended[better], paths.terms.shape[1]
     best.bits[fit], best.split[fit] = steps.bits[ended], steps.split[ended]
-    best.terms[fit], best.coefficients[fit] = -1, 0
-    best.terms[fit, :width], best.coefficients[fit, :width] = paths.terms[ended], steps.coefficients[ended]
+    best.terms[fit] = -1
+    best.terms[fit, :width] = paths.terms[ended]
 
 
 def _extend(paths: Paths, steps: Steps, forking: np.ndarray, together: np.ndarray) -> Paths:

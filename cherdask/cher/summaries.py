@@ -44,7 +44,7 @@ def evaluation_summary(evaluation: xr.Dataset) -> list[str]:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _cohort_lines(verb: str, result: xr.Dataset) -> tuple[int, list[str]]:

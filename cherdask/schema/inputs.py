@@ -1,7 +1,8 @@
 """What the methods take: a drug screen and a mutation catalogue.
 
 Both carry `attrs["record"]`, sentences that say what was understood of the user's files.
-A screen also carries `attrs["high_means"]`: "sensitive", "resistant" or "" where it was not declared.
+A screen also carries `attrs["high_means"]`: "sensitive", "resistant" or "" where it was not declared;
+and, if imported, `attrs["censored"]`: for each kind of censored response, its count by drug.
 """
 
 from cherdask.schema.core import Schema, Variable

@@ -1,9 +1,13 @@
+from collections import namedtuple
+
 import numpy as np
 import pytest
 from slow_search import SlowSearch
 
-from cherdask.cher.kernel import KINDS, TILE, Design, Fits
-from cherdask.cher.search import search
+from cherdask.cher.kernel_types import KINDS, TILE, Design, Fits
+from cherdask.cher.search import coefficients, search
+
+Found = namedtuple("Found", "bits split terms coefficients")
 
 
 def problem(seed):
@@ -39,7 +43,9 @@ def compiled(x, y, weights, sides, feature_bits, split_bits, carriers, resamples
     design = Design(tiles, carrier_row, np.array(list(carriers.values())), sides, 8, 3)
     zeros = np.zeros(len(resamples), int)
     bits = np.pad(feature_bits, (0, padding), constant_values=1)[None]
-    return search(design, Fits(y[None], weights, bits, split_bits[None], zeros, np.array(resamples), zeros))
+    fits = Fits(y[None], weights, bits, split_bits[None], zeros, np.array(resamples), zeros)
+    models = search(design, fits)
+    return Found(*models, coefficients(design, fits, models))
 
 
 @pytest.mark.parametrize("seed", range(16))

@@ -1,0 +1,78 @@
+"""The constants and arrays of the compiled search."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+TILE = 32  # features side by side in memory
+SHARED, INSIDE, OUTSIDE = 0, 1, 2
+KINDS = 3  # a term is coded as feature × KINDS + its kind
+UNKNOWN, NON_CARRIER, CARRIER = 0, 1, 2
+
+ONE_SIDED_BITS = 1.0
+TIE = 1e-9  # bits; the earlier candidate wins within this
+MOST_EXPLAINED = 0.5  # a candidate that the model's terms explain better than this adds nothing new
+LEAST_SQUARES = 1e-6  # a candidate with a smaller sum of squares is constant
+LEAST_SIDE_SHARE = 1e-3  # and so is one with less of its sum of squares on its side
+LEAST_RESIDUAL = 1e-10  # of the total sum of squares; the fit is then perfect
+ROWS_PER_TERM = 5
+MAX_TERMS = 50
+
+BLOCK = 8  # basis vectors side by side in memory
+
+
+class Design(NamedTuple):
+    """The features and splits, and how many samples a term needs."""
+
+    tiles: np.ndarray  # (tile, sample, TILE) float32
+    carrier_row: np.ndarray  # (feature,) its row in `carriers`, or -1 if it is continuous
+    carriers: np.ndarray  # (discrete feature, sample) UNKNOWN, NON_CARRIER or CARRIER
+    sides: np.ndarray  # (split, sample) true inside
+    min_side: int
+    min_carriers: int
+
+
+class Fits(NamedTuple):
+    """Each fit is one response, one resample and one list of prices."""
+
+    responses: np.ndarray  # (response, sample), NaN where missing
+    weights: np.ndarray  # (resample, sample) times drawn
+    feature_bits: np.ndarray  # (price list, tile × TILE) float32
+    split_bits: np.ndarray  # (price list, split)
+    response: np.ndarray  # (fit,) and the next two: rows of the above
+    resample: np.ndarray
+    prices: np.ndarray
+
+
+class Paths(NamedTuple):
+    """The models under construction. Search 0 has no split, and search 1 + t has split t."""
+
+    fit: np.ndarray  # (path,)
+    searches: np.ndarray  # (path, search) true for the searches that have come this way
+    terms: np.ndarray  # (path, width), padded with -1
+
+
+class Steps(NamedTuple):
+    """What a step finds. Column 0 of the additions is the shared term, and 1 + t the one-sided of split t."""
+
+    split: np.ndarray  # (path,) the split in use, or -1
+    bits: np.ndarray  # (path,)
+    addition: np.ndarray  # (path, search), -1 where nothing saves bits
+    saving: np.ndarray  # (path, search)
+
+
+class Slots(NamedTuple):
+    """The paths in one sweep. Rows come in segments: the inside of each open split, then all others."""
+
+    rows: np.ndarray  # (slot, position) samples, repeated as often as drawn
+    residual: np.ndarray  # (slot, position) float32
+    ends: np.ndarray  # (slot, segment + 1) positions
+    splits: np.ndarray  # (slot, segment) whose inside it is
+    disjoint: np.ndarray  # (slot, segment) true for those that add up to the whole resample
+    segments: np.ndarray  # (slot,) 0 where no term can be added
+    basis: np.ndarray  # (slot, block, sample, BLOCK) the residual, then the model's orthonormal columns
+    size: np.ndarray  # (slot,) terms
+    drawn: np.ndarray  # (slot,) the sum of the weights
+    rss: np.ndarray  # (slot,)
+    side_bits: np.ndarray  # (slot, split) what a one-sided term costs beyond a shared one
+    least_side_bits: np.ndarray  # (slot,)

@@ -1,0 +1,38 @@
+"""`cherdask demo`."""
+
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cherdask.cli.running import computing_options, run_into
+
+_FOLDER = "cherdask-demo"
+
+
+@click.command("demo")
+@click.option("--out", metavar="DIR", help=f"Folder for the data and results.  [default: a new {_FOLDER}]")
+@computing_options
+def command(out: str | None, seed: int, **running: Any) -> None:
+    """Run both methods on simulated data, and say how much of the planted truth they find."""
+    click.echo("Simulating a screen and a catalogue. The first run also compiles the kernels.", err=True)
+    from cherdask.demonstration import Demo
+    from cherdask.io.locations import inside
+    from cherdask.io.results import check_table_target, write_table
+
+    names = (f"{_FOLDER}-{number}".removesuffix("-1") for number in count(1))
+    out = out or next(name for name in names if not Path(name).exists())
+    demo = Demo(seed)
+    tables = {inside(out, f"data/{name}"): table for name, table in demo.tables().items()}
+    for path in tables:
+        check_table_target(path, overwrite=running["overwrite"])
+    for name, title, work in [("fit", "CHER", demo.fit), ("signatures", "*K-means", demo.signatures)]:
+        click.echo(f"\n{title}", err=True)
+        click.echo("\n".join(run_into(inside(out, name), work, **running).attrs["summary"]), err=True)
+    for path, table in tables.items():
+        write_table(table, path)
+    click.echo(
+        f"\nOpen {out}/fit/report.html and {out}/signatures/report.html. The inputs are in {out}/data.",
+        err=True,
+    )

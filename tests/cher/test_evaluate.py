@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from screens import planted, with_values
+from sklearn.metrics import r2_score
+
+import cherdask
+from cherdask.cher.settings import EXTRA_MODELS
+
+OPTIONS = {"context": "tissue", "folds": 3, "resamples": 10, "permutations": 10, "also": EXTRA_MODELS}
+
+
+@pytest.fixture(scope="module")
+def screen():
+    return planted(samples=180, genes=200, strength=0.6, family_size=2)[0]
+
+
+@pytest.fixture(scope="module")
+def evaluation(screen):
+    return cherdask.evaluate(screen, **OPTIONS)
+
+
+def test_held_out_responses_change_none_of_their_predictions(screen, evaluation):
+    held = evaluation["fold"].values == 1
+    response = screen["response"].values.copy()
+    response[held] = np.random.default_rng(0).normal(50, 20, response[held].shape)
+    changed = cherdask.evaluate(with_values(screen, response=response), **OPTIONS)["predicted"].values
+    np.testing.assert_array_equal(changed[:, held], evaluation["predicted"].values[:, held])
+    assert (changed[:, ~held] != evaluation["predicted"].values[:, ~held]).all()
+
+
+def test_held_out_features_change_no_other_held_out_prediction(screen, evaluation):
+    first, *others = np.flatnonzero(evaluation["fold"].values == 1)
+    features = screen["features"].values.copy()
+    features[first] = 40
+    changed = cherdask.evaluate(with_values(screen, features=features), **OPTIONS)["predicted"].values
+    np.testing.assert_allclose(changed[:, others], evaluation["predicted"].values[:, others], atol=1e-5)
+
+
+def test_a_fold_predicts_as_a_fit_on_its_training_samples_does(screen, evaluation):
+    held = evaluation["fold"].values == 0
+    fit = cherdask.fit(screen.isel(sample=~held), context="tissue", resamples=10, permutations=10)
+    for model, terms_only in [("cher", False), ("cher_terms_only", True)]:
+        expected = cherdask.predict(fit, screen.isel(sample=held), terms_only=terms_only)["predicted"]
+        np.testing.assert_allclose(evaluation["predicted"].sel(model=model)[held], expected, atol=1e-6)
+
+
+def test_scores_equal_the_libraries(evaluation):
+    scores = cherdask.tables(evaluation)["scores.csv"]
+    assert list(scores)[:6] == ["drug", "model", "pearson", "spearman", "pearson_within", "r2"]
+    for row in scores.itertuples():
+        one = evaluation.sel(drug=row.drug, model=row.model)
+        both = pd.DataFrame(
+            {name: one[name].values for name in ("response", "predicted", "stratum")}
+        ).dropna()
+        within = both.groupby("stratum").transform(lambda values: values - values.mean())
+        assert row.pearson == pytest.approx(stats.pearsonr(both["response"], both["predicted"])[0], abs=1e-6)
+        assert row.spearman == pytest.approx(
+            stats.spearmanr(both["response"], both["predicted"])[0], abs=1e-6
+        )
+        assert row.r2 == pytest.approx(r2_score(both["response"], both["predicted"]), abs=1e-6)
+        expected = np.nan if row.model == "context_means" else within["response"].corr(within["predicted"])
+        assert row.pearson_within == pytest.approx(expected, abs=1e-6, nan_ok=True)
+        fisher = stats.pearsonr(both["response"], both["predicted"]).confidence_interval()
+        assert (row.pearson_low, row.pearson_high) == pytest.approx(fisher, abs=0.07)
+
+
+def test_models_rank_as_the_planted_signal_implies(evaluation):
+    r2 = evaluation["mean_score"].sel(metric="r2").to_series()
+    assert r2["cher"] > r2["elastic_net"] > r2["ridge"] > r2["context_means"]
+    assert r2["cher"] > r2["cher_no_splits"]
+
+
+def test_the_command(cli, screen, tmp_path):
+    cherdask.save(screen, tmp_path / "screen.zarr")
+    command = [
+        "evaluate",
+        tmp_path / "screen.zarr",
+        "--out",
+        tmp_path / "out",
+        "--drug",
+        "drug01-1",
+        "--resamples",
+        4,
+    ]
+    assert "--folds must be between 2 and" in cli(*command, "--folds", 1, code=2).output
+    assert "held-out R²" in cli(*command, "--folds", 2).output
+    assert list(pd.read_csv(tmp_path / "out" / "scores.csv")["model"]) == [
+        "cher",
+        "context_means",
+        "ridge",
+        "elastic_net",
+    ]

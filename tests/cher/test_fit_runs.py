@@ -1,0 +1,132 @@
+"""A fit as a job: the same tables however it is run, and clear words for bad input."""
+
+import dask
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from screens import noise_features, planted, screen_of, with_values
+
+import cherdask
+from cherdask.cher import graph
+
+OPTIONS = {"context": "tissue", "resamples": 12, "permutations": 10}
+
+
+def as_text(screen):
+    return {name: table.to_csv() for name, table in cherdask.tables(cherdask.fit(screen, **OPTIONS)).items()}
+
+
+@pytest.fixture(scope="module")
+def screen():
+    return planted()[0]
+
+
+@pytest.fixture(scope="module")
+def expected(screen):
+    with dask.config.set(scheduler="synchronous"):
+        tables = as_text(screen)
+    assert tables["terms.csv"].count("\n") > 10
+    return tables
+
+
+def test_threads_and_small_batches_give_the_same_tables(screen, expected, monkeypatch):
+    monkeypatch.setattr(graph, "BATCH_SECONDS", 0.002)
+    with dask.config.set(scheduler="threads", num_workers=3):
+        assert as_text(screen) == expected
+
+
+def test_processes_give_the_same_tables(screen, expected):
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster, Client(cluster):
+        assert as_text(screen) == expected
+
+
+def test_order_and_chunks_do_not_matter(screen, expected):
+    random = np.random.default_rng(0)
+    shuffled = screen.isel({dim: random.permutation(size) for dim, size in screen.sizes.items()})
+    assert as_text(shuffled.transpose().chunk(sample=37, feature=11)) == expected
+
+
+def test_unusable_drugs_are_skipped_with_a_reason_and_change_nothing_else(screen):
+    response = screen["response"].values.copy()
+    response[5:, 0], response[:, 1], response[:, 2] = np.nan, 3.7, np.nan
+    response[:, 3] = screen["annotations"].values[:, 0] == "skin"
+    result = cherdask.fit(with_values(screen, response=response), **OPTIONS)
+    few, constant = "skipped: fewer than 20 responses", "skipped: constant response within contexts"
+    assert list(cherdask.tables(result)["drugs.csv"]["status"]) == [few, constant, few, constant, "ok", "ok"]
+    assert np.isnan(cherdask.predict(result, screen)["predicted"].values).all(axis=0).tolist() == [
+        1,
+        1,
+        1,
+        1,
+        0,
+        0,
+    ]
+
+
+def test_where_and_drug_equal_a_screen_cut_beforehand(screen):
+    chosen = cherdask.fit(screen, where={"Tissue": "SKIN, lung"}, drug=["drug01-2", "DRUG01-1"], **OPTIONS)
+    cut = screen.isel(sample=np.isin(screen["annotations"].values[:, 0], ["skin", "lung"]), drug=[0, 1])
+    for name, table in cherdask.tables(cherdask.fit(cut, **OPTIONS)).items():
+        pd.testing.assert_frame_equal(cherdask.tables(chosen)[name], table)
+    assert list(chosen["split_rest"].values) == ["tissue=skin"]
+
+
+def test_a_value_with_commas_can_be_chosen():
+    random = np.random.default_rng(0)
+    subtype = np.repeat(["AML, NOS", "AML", "CML"], [21, 30, 40])
+    screen = screen_of({"d": random.normal(size=91)}, noise_features(random, 91), {"subtype": subtype})
+    assert cherdask.fit(screen, where={"subtype": "AML, NOS,CML"}, resamples=2).sizes["sample"] == 61
+
+
+def test_a_missing_layer_is_counted_and_the_samples_stay(screen):
+    features = screen["features"].values.copy()
+    features[:12, screen["layer"].values == "mutation"] = np.nan
+    result = cherdask.fit(with_values(screen, features=features), **OPTIONS)
+    assert result.sizes["sample"] == 160
+    assert any("12 of 160 samples lack the layer 'mutation'" in note for note in result.attrs["notes"])
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--context", "organ"], "no sample column 'organ'. It has: tissue"),
+        (["--drug", "aspirin"], "no drug 'aspirin'"),
+        (["--where", "tissue=liver"], "no 'tissue' value 'liver'"),
+        (["--where", "tissue"], "COLUMN=A,B"),
+        (["--split", "expression:GENE00001"], "needs a feature with two values"),
+        (["--group-by", "tissue"], "leaves 4 unrelated groups"),
+        (["--where", "tissue=skin", "--covariate", "tissue"], "the same value in all"),
+        (["--fdr", "5"], "--fdr must be between"),
+        (["--fdr", "0.01", "--permutations", "10"], "--permutations must be between 100"),
+        (["--rounds", "0"], "--rounds must be between 1 and 10"),
+    ],
+)
+def test_bad_options_name_their_cause(cli, screen, tmp_path, options, cause):
+    cherdask.save(screen, tmp_path / "screen.zarr")
+    assert cause in cli("fit", tmp_path / "screen.zarr", "--out", tmp_path / "fit", *options, code=2).output
+    assert not (tmp_path / "fit").exists()
+
+
+def test_the_demo_and_then_each_command_on_its_data(cli, tmp_path):
+    said = cli("demo", "--out", tmp_path).output
+    assert "of the 48 planted terms" in said
+    assert "adjusted Rand index is 1.00" in said
+    data, store = tmp_path / "data", tmp_path / "screen.zarr"
+    layers = [
+        word for layer in ("expression", "mutation") for word in ("--features", f"{layer}={data / layer}.csv")
+    ]
+    cli("import", *layers, "--samples", data / "samples.csv", "--out", store)
+    cli("predict", tmp_path / "fit", store, "--out", tmp_path / "predicted.csv")
+    predicted, observed = (
+        pd.read_csv(path, index_col=0) for path in (tmp_path / "predicted.csv", data / "response.csv")
+    )
+    assert predicted.corrwith(observed).min() > 0.5
+    assert (
+        "already exists"
+        in cli("predict", tmp_path / "fit", store, "--out", data / "response.csv", code=2).output
+    )
+    assert "holds no responses" in cli("fit", store, "--out", tmp_path / "again", code=2).output
+    terms = pd.read_csv(tmp_path / "fit" / "terms.csv")
+    assert list(terms)[:7] == ["drug", "layer", "feature", "context", "coefficient", "frequency", "q_value"]
+    assert len(terms.merge(pd.read_csv(data / "truth.csv"), on=["drug", "layer", "feature"])) >= 40

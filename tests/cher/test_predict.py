@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+from screens import planted, with_values
+from sklearn.linear_model import Ridge
+
+import cherdask
+from cherdask.cher import ridge
+from cherdask.cher.inputs import select_cohort
+from cherdask.cher.preparation import columns, prepare
+
+
+@pytest.fixture(scope="module")
+def screen():
+    return planted(samples=320, strength=0.7)[0]
+
+
+@pytest.fixture(scope="module")
+def new(screen):
+    return screen.isel(sample=slice(200, None))
+
+
+@pytest.fixture(scope="module")
+def fit(screen):
+    return cherdask.fit(screen.isel(sample=slice(200)), context="tissue", resamples=20, permutations=10)
+
+
+def predicted(fit, new, **options):
+    return cherdask.predict(fit, new, **options)["predicted"].values
+
+
+def notes(fit, new):
+    return " ".join(cherdask.predict(fit, new).attrs["notes"])
+
+
+@pytest.mark.parametrize("terms_only", [False, True])
+def test_new_samples_are_predicted_nearly_as_well_as_the_truth_allows(fit, new, terms_only):
+    residual = predicted(fit, new, terms_only=terms_only) - new["response"].values
+    assert np.nanmean(residual**2) < 1.25  # the noise has variance 1, and the signal over 1.5
+    assert notes(fit, new) == ""
+
+
+def test_terms_only_moves_by_the_printed_coefficients(fit, new):
+    before = predicted(fit, new, terms_only=True)
+    for term in cherdask.tables(fit)["terms.csv"].itertuples():
+        raised = new["features"] + 0.5 * (
+            (new["layer"] == term.layer) & (new["feature_name"] == term.feature)
+        )
+        change = predicted(fit, with_values(new, features=raised), terms_only=True) - before
+        acts = np.array(
+            [term.context in ("all", f"tissue={tissue}") for tissue in new["annotations"].values[:, 0]]
+        )
+        if "!=" not in term.context:
+            mine = change[:, list(fit["drug"].values).index(term.drug)]
+            np.testing.assert_allclose(mine, 0.5 * term.coefficient * acts, atol=1e-4)
+
+
+def test_names_count_and_order_case_and_storage_do_not(fit, new, tmp_path):
+    cherdask.save(fit, tmp_path / "fit.zarr")
+    changed = new.isel(feature=slice(None, None, -1))
+    changed = with_values(
+        changed,
+        feature_name=[name.lower() for name in changed["feature_name"].values],
+        annotations=np.char.upper(changed["annotations"].values.astype(str)),
+    )
+    np.testing.assert_array_equal(
+        predicted(cherdask.load(tmp_path / "fit.zarr"), changed), predicted(fit, new)
+    )
+
+
+def test_each_sample_is_predicted_alone_as_in_company(fit, new):
+    for row in range(0, 120, 7):
+        np.testing.assert_allclose(predicted(fit, new.isel(sample=[row]))[0], predicted(fit, new)[row])
+
+
+def test_missing_features_are_counted_and_refused_where_they_are_the_model(fit, new):
+    used = np.isin(np.arange(100), fit["term_feature"].values[fit["term_drug"].values == 0])
+    assert "lacks features that the fit uses (3 of expression)" in notes(
+        fit, new.drop_isel(feature=np.flatnonzero(~used)[:3])
+    )
+    assert np.isnan(predicted(fit, new.isel(feature=~used))).all(axis=0).tolist() == [1, 1, 1, 0, 0, 0]
+    with pytest.raises(cherdask.InputError, match="Too little is left"):
+        cherdask.predict(fit, with_values(new, layer=["rna" + layer for layer in new["layer"].values]))
+
+
+def test_a_sample_without_features_is_left_empty(fit, new):
+    features = new["features"].values.copy()
+    features[3] = np.nan
+    assert np.flatnonzero(np.isnan(predicted(fit, with_values(new, features=features))).any(axis=1)) == [3]
+
+
+def test_unseen_contexts_are_counted_and_refused_if_none_is_known(fit, new):
+    tissue = new["annotations"].values.copy()
+    tissue[:4] = "liver"
+    assert "4 samples with a tissue that the fit has not seen" in notes(
+        fit, with_values(new, annotations=tissue)
+    )
+    with pytest.raises(cherdask.InputError, match="No sample has a tissue that the fit has seen"):
+        cherdask.predict(fit, with_values(new, annotations=np.full(tissue.shape, "liver")))
+    with pytest.raises(cherdask.InputError, match="no sample column 'tissue'"):
+        cherdask.predict(fit, new.isel(annotation=[]))
+
+
+@pytest.mark.parametrize("change", [np.exp2, lambda x: x - x.mean(axis=0), lambda x: 6 + (x - 6) / 10])
+def test_another_scale_is_refused(fit, new, change):
+    with pytest.raises(cherdask.InputError, match=r"'expression'.*another scale"):
+        cherdask.predict(
+            fit,
+            with_values(
+                new,
+                features=np.where(
+                    new["layer"] == "expression", change(new["features"].values), new["features"]
+                ),
+            ),
+        )
+
+
+def test_a_moderate_shift_is_reported(fit, new):
+    shifted = new["features"] + 1.5 * (new["layer"] == "expression")
+    assert "Trust the order" in notes(fit, with_values(new, features=shifted))
+
+
+@pytest.mark.parametrize("samples", [60, 200])
+def test_ridge_equals_scikit_learns_on_each_drugs_own_samples(screen, samples):
+    choices = dict.fromkeys(["split", "covariate", "drug", "where", "group_by"])
+    inputs = select_cohort(screen, context="tissue", **choices).arrays
+    prepared = prepare(inputs, np.arange(samples))
+    kernel = ridge.kernel_root(prepared)
+    intercept, weights = ridge.solve_ridge(prepared, kernel, slice(6), prepared["response"])
+    ours = prepared["baseline"] @ intercept.T + columns(prepared, np.arange(100)) @ weights.T
+    raw = inputs["features"][:samples] / np.where(prepared["scale"] > 0, prepared["scale"], np.inf)
+    x = np.hstack([raw * kernel["gain"], prepared["baseline"] * np.sqrt(0.1)])
+    x -= x.mean(axis=0)
+    for drug, y in enumerate(prepared["response"].T):
+        known = ~np.isnan(y)
+        model = Ridge(kernel["penalty"][drug], fit_intercept=False).fit(x[known], y[known] - y[known].mean())
+        np.testing.assert_allclose(ours[:, drug], model.predict(x) + y[known].mean(), atol=5e-3)

@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import estimator_checks_generator
+
+from cherdask import CHERRegressor
+
+QUICK = {"resamples": 10, "permutations": 10}
+CHECKS = list(estimator_checks_generator(CHERRegressor(**QUICK)))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "check"), CHECKS, ids=[getattr(c, "func", c).__name__ for _, c in CHECKS]
+)
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+    check(estimator)
+
+
+@pytest.fixture(scope="module")
+def data():
+    random = np.random.default_rng(0)
+    x = (
+        pd.DataFrame(random.normal(size=(180, 30)))
+        .add_prefix("g")
+        .assign(tissue=["lung", "skin", "bone"] * 60)
+    )
+    return x, x["g1"] + 2 * x["g12"] * (x["tissue"] == "skin") + 0.5 * random.normal(size=180)
+
+
+def test_in_a_pipeline_and_cross_validation_with_a_text_context(data):
+    scaling = make_column_transformer(
+        (StandardScaler(), list(data[0])[:-1]), remainder="passthrough", verbose_feature_names_out=False
+    )
+    pipeline = make_pipeline(scaling, CHERRegressor(context="tissue", **QUICK)).set_output(transform="pandas")
+    assert cross_val_score(pipeline, *data, cv=3).min() > 0.8
+    terms = pipeline.fit(*data)[-1].terms_
+    assert terms.set_index("feature")["context"].to_dict() == {"g1": "all", "g12": "tissue=skin"}
+
+
+def test_several_responses_keep_their_order_and_may_be_missing(data):
+    x, y = data
+    several = pd.DataFrame({"z": y.where(y.index % 7 > 0), "a": -y, "flat": 3.0})
+    coded = x.assign(tissue=pd.factorize(x["tissue"])[0]).to_numpy()
+    predicted = CHERRegressor(context=-1, **QUICK).fit(coded, several, groups=x.index // 2).predict(coded)
+    assert np.corrcoef(y, predicted[:, :2].T)[0, 1:] == pytest.approx([1, -1], abs=0.1)
+    assert (predicted[:, 2] == 3).all()
