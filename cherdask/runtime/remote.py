@@ -169,14 +169,17 @@ def _offer(
             workspace.shared.add(node.key)
         return _from_folder, workspace.inputs, node.key
     name = node.key + run.suffix
-    client.register_plugin(_Held(arrays), name=name)
     stack.callback(_withdraw, client, name)
+    try:
+        client.register_plugin(_Held(arrays), name=name)
+    except OSError:  # A worker left meanwhile. By now the scheduler knows.
+        client.register_plugin(_Held(arrays), name=name)
     return _from_plugin, name
 
 
 def _withdraw(client: Client, name: str) -> None:
     if client.status == "running":
-        with suppress(OSError):
+        with suppress(Exception):  # A worker that is just joining or leaving must not cost the result.
             client.unregister_worker_plugin(name)
 
 

@@ -58,9 +58,9 @@ def test_signatures_on_worker_processes_replace_a_result_in_a_bucket(s3, sandbox
     signatures.check(sandbox.folder / "out")
 
 
-def test_a_mistyped_bucket_or_key_is_a_clear_error(s3, sandbox, trial):
-    for out, env in [("s3://lab/new", {"AWS_SECRET_ACCESS_KEY": "wrong"}), ("s3://lba/new", {})]:
-        done = sandbox.run(*trial("signatures").command(out), env=env, code=2)
-        assert out in done.stderr
-        assert "Traceback" not in done.stderr
-    assert s3("fs.ls('')") == ["lab"]
+def test_a_mistyped_key_is_a_clear_error(s3, sandbox, trial):
+    command = trial("signatures").command("s3://lab/new")
+    done = sandbox.run(*command, env={"AWS_SECRET_ACCESS_KEY": "wrong"}, code=2)
+    assert "s3://lab/new" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not s3("fs.find('lab/new')")

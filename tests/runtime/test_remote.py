@@ -72,12 +72,9 @@ def test_a_large_share_stays_out_of_the_graph_and_outlives_all_workers(client, t
         np.testing.assert_array_equal(toy.answer(job, x), on_threads(x))
     client.wait_for_workers(2)
     assert not pids & set(client.run(os.getpid).values())
-    assert not [
-        name
-        for names in client.run(lambda dask_worker: list(dask_worker.plugins)).values()
-        for name in names
-        if "matrix" in name
-    ]
+    assert "matrix" not in client.run_on_scheduler(
+        lambda dask_scheduler: str([*dask_scheduler.worker_plugins])
+    )
     if with_folder:
         assert toy.runs(job) <= toy.BATCHES + 2
 
@@ -119,3 +116,20 @@ def test_a_folder_that_workers_cannot_see_stops_the_run_before_any_work(client, 
 def test_a_mistyped_cluster_is_refused(cluster, message):
     with pytest.raises(InputError, match=message), cluster_session(cluster, None):
         pass
+
+
+def test_a_scheduler_is_reached_by_its_address_with_the_keys_in_dasks_settings(client):
+    address, keys = client.scheduler.address, client.security
+    with pytest.raises(InputError, match=r"Cannot connect.*TLS"), cluster_session(address, None):
+        pass
+    tls = {
+        "ca-file": keys.tls_ca_file,
+        "client.cert": keys.tls_client_cert,
+        "client.key": keys.tls_client_key,
+    }
+    with (
+        dask.config.set({f"distributed.comm.tls.{name}": text for name, text in tls.items()}),
+        cluster_session(address, None),
+    ):
+        assert get_client() is not client
+        np.testing.assert_array_equal(toy.answer(), on_threads())
