@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 
 from cherdask.cher.labels import find
 from cherdask.report import evaluation_charts, fit_charts, signature_charts
@@ -166,35 +166,38 @@ def _outer_size(panel: Panel) -> tuple[float, float]:
 
 def _draw_panel(axes: Axes, panel: Panel) -> None:
     drawn = [(_draw_mark(axes, mark), getattr(mark, "name", "")) for mark in panel.marks]
-    for axis, target, set_limits in [
-        (panel.x, axes.xaxis, axes.set_xlim),
-        (panel.y, axes.yaxis, axes.set_ylim),
-    ]:
+    for axis, target in [(panel.x, axes.xaxis), (panel.y, axes.yaxis)]:
         target.set_label_text(axis.label, fontsize=9)
         if axis.ticks is not None:
             target.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks])
         target.set_tick_params(labelsize=_POINTS * axis.font_size, labelrotation=90 * axis.upright, length=2)
-        if axis.limits:
-            set_limits(*axis.limits)
+    if panel.x.limits:
+        axes.set_xlim(panel.x.limits)
+    if panel.y.limits:
+        axes.set_ylim(panel.y.limits)
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_title(panel.title, loc="left", fontsize=10, fontweight="bold", pad=17 if panel.subtitle else 6)
     if panel.subtitle:
         axes.annotate(panel.subtitle, (0, 1), (0, 5), "axes fraction", "offset points", fontsize=8)
     if named := [(artist, name) for artist, name in drawn if name]:
-        axes.legend(
-            [artist for artist, _ in named],
-            [f" {name}" for _, name in named],  # Older matplotlib drops a label that starts with "_".
-            loc="upper left",
-            bbox_to_anchor=(0, 0),
-            bbox_transform=offset_copy(axes.transAxes, axes.figure, y=-28, units="points"),  # type: ignore[arg-type]
-            ncols=len(named) if sum(7 * len(name) + 30 for _, name in named) < panel.width + 40 else 1,
-            fontsize=8,
-            frameon=False,
-            handlelength=1.2,
-            handletextpad=0.1,
-            columnspacing=1,
-            borderpad=0,
-        )
+        _draw_legend(axes, named, panel.width)
+
+
+def _draw_legend(axes: Axes, named: list[tuple[Artist, str]], width: float) -> None:
+    legend = axes.legend(
+        [artist for artist, _ in named],
+        [f" {name}" for _, name in named],  # Older matplotlib drops a label that starts with "_".
+        loc="upper left",
+        ncols=len(named) if sum(6 * len(name) + 30 for _, name in named) < width + 40 else 1,
+        fontsize=8,
+        frameon=False,
+        handlelength=1.2,
+        handletextpad=0.1,
+        columnspacing=1,
+        borderpad=0,
+    )
+    under_label = ScaledTranslation(0, -0.4, axes.figure.dpi_scale_trans)
+    legend.set_bbox_to_anchor((0, 0), axes.transAxes + under_label)
 
 
 def _draw_mark(axes: Axes, mark: Mark) -> Artist:

@@ -29,12 +29,12 @@ _TERMS = (
     "so they lean away from zero."
 )
 _EVIDENCE = (
-    "Left: each candidate's share of the resampled models, against its evidence on all samples (the axis is "
-    "compressed). The bottom row is the evidence that this drug's candidates reached with permuted "
-    "responses, in all permutations together. The cut, which is the weakest reported term's evidence, comes "
-    "from all drugs together. Right, if splits were tried: how often the models used each. A common split "
-    "alone is no finding."
+    "Each candidate's share of the resampled models, against its evidence on all samples, beyond what "
+    "chance typically gives this drug (the axis is compressed). The bottom row holds its candidates from "
+    "all {} permutations of the responses together. The cut is the least evidence of any drug's reported "
+    "terms. A candidate beyond it still fails if another feature may well be the true one."
 )
+_SPLITS = " The bars show how often the models used each split. A common split alone is no finding."
 _BITS = (-5, 0, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
 _NULL_ROW = -0.14
 _SHOWN_SPLITS = 6
@@ -52,6 +52,7 @@ class DrugCharts:
         self.table = terms_table(fit)
         self.rows = self.table[["feature", "layer", "context", "q_value"]].to_numpy()
         self.response_label = response_label(fit.attrs["high_means"])
+        self.null_caption = _EVIDENCE.format(fit.attrs["parameters"]["permutations"])
         self.reported = np.isin(np.arange(fit.sizes["candidate"]), arrays["term_candidate"])
         self.evidence = _compressed(arrays["candidate_evidence"])
         self.shown = np.searchsorted(arrays["shown_feature"], arrays["term_feature"])
@@ -61,8 +62,8 @@ class DrugCharts:
 
     def terms(self, drug: int) -> Chart:
         title = f"{self.arrays['drug'][drug]}: response against each term"
-        terms = np.flatnonzero(self.arrays["term_drug"] == drug)
-        if not len(terms):
+        terms = np.flatnonzero(self.arrays["term_drug"] == drug).tolist()
+        if not terms:
             status = self.arrays["status"][drug]
             reason = "No term is reliable for this drug. That is lack of evidence, not evidence of no marker."
             return Chart(title, f"This drug was {status}." if status.startswith("skipped") else reason)
@@ -73,7 +74,7 @@ class DrugCharts:
         if self.arrays["status"][drug].startswith("skipped"):
             return Chart(title, "No model was fitted.")
         splits = [self._split_panel(drug)] if len(self.arrays["split"]) else []
-        return Chart(title, _EVIDENCE, [self._evidence_panel(drug), *splits])
+        return Chart(title, self.null_caption + _SPLITS * len(splits), [self._evidence_panel(drug), *splits])
 
     def _side_response(self, drug: int, split: int, side: int) -> np.ndarray:
         response = self.arrays["response"][:, drug]
@@ -105,11 +106,11 @@ class DrugCharts:
             marks += [_medians(values, self._response(drug, split, side), side) for side, _, _ in sides]
         else:
             effects = self.arrays["term_effect"][term]
-            for side in np.flatnonzero(~np.isnan(effects[1:])) + 1 if context != "all" else [0]:
+            for side in [0] if context == "all" else [side for side in (2, 1) if not np.isnan(effects[side])]:
                 marks.append(_slope(values, self._response(drug, split, side), effects[side], side))
         where = "not context-specific" if context == "all" else f"specific to {shortened(context)}"
         subtitle = f"{where} · q = {q_value:.2g}"
-        return Panel(marks, across, Axis(self.response_label), shortened(feature), subtitle, width=285)
+        return Panel(marks, across, Axis(self.response_label), shortened(feature), subtitle)
 
     def _shown_split(self, drug: int, term: int) -> int:
         """The term's own, or else the drug's commonest if that is commoner than none, or else -1."""
@@ -125,11 +126,12 @@ class DrugCharts:
         details = zip(names, arrays["layer"][features], arrays["candidate_q_value"][mine], strict=True)
         tips = np.array([f"{name} ({layer}), q = {q:.2g}" for name, layer, q in details], object)
         null = _compressed(arrays["null_evidence"][arrays["null_drug"] == drug])
-        marks: list[Mark] = [
+        dots = [
             Points(null, _NULL_ROW + 0.1 * spread(len(null)), GREY, 2, 0.6, "permuted"),
             Points(x[~reported], y[~reported], BLUE, 3, 0.6, "not reliable", tips[~reported].tolist()),
             Points(x[reported], y[reported], ORANGE, 4, 1, "reported", tips[reported].tolist()),
         ]
+        marks: list[Mark] = [points for points in dots if len(points.x)]
         cut = self.evidence[self.reported].min(initial=np.inf)
         if np.isfinite(cut):
             marks.append(Line(np.full(2, cut), (-0.24, 1.06), INK, dashed=True, name="cut"))

@@ -3,7 +3,6 @@
 import base64
 import json
 from dataclasses import MISSING, fields
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,7 +37,9 @@ class _Encoder:
         if isinstance(value, np.generic):
             return value.item()
         kind = type(value).__name__
-        defaults = self.defaults[kind] = _defaults(type(value))
+        if kind not in self.defaults:
+            self.defaults[kind] = _defaults(type(value))
+        defaults = self.defaults[kind]
         given = {name: each for name, each in vars(value).items() if each is not defaults.get(name, MISSING)}
         if isinstance(value, Points) and len(value.x) >= _PACKED_FROM:
             given |= {"x": self._pooled(value.x), "y": self._pooled(value.y)}
@@ -56,7 +57,6 @@ class _Encoder:
         return {"pooled": self.places[key]}
 
 
-@cache
 def _defaults(kind: type) -> dict[str, object]:
     return {field.name: field.default for field in fields(kind) if field.default is not MISSING}
 

@@ -59,7 +59,7 @@ def comparison(evaluation: xr.Dataset) -> Chart:
             if both := np.count_nonzero(~np.isnan(ours + theirs)):
                 marks: list[Mark] = [diagonal(ours, theirs), Points(theirs, ours, BLUE, 3, 0.65, tips=drugs)]
                 tally = f"CHER leads in {np.count_nonzero(ours > theirs):,} of {both:,}"
-                panels.append(Panel(marks, Axis(model), Axis("CHER"), name, tally, width=285))
+                panels.append(Panel(marks, Axis(model), Axis("CHER"), name, tally))
     caption = (
         "Each point is a drug; above the diagonal, CHER predicted it better. Overall scores reward a model "
         "for knowing which contexts respond. The correlation within contexts shows what the features add to "

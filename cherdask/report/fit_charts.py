@@ -1,14 +1,12 @@
 """The figures of a fit that span its drugs."""
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from cherdask.report.charts import BLUE, DIVERGING, GREY, ORANGE, Axis, Chart, Heat, Line, Mark, Panel, Points
+from cherdask.report.charts import DIVERGING, GREY, ORANGE, Axis, Chart, Heat, Line, Mark, Panel, Points
 from cherdask.report.panels import MOST_NAMES, diagonal, heat_panel, point_labels, segments
 
 _SHOWN_BIOMARKERS = 40
-_SHOWN_PAIRS = 1500
 # With no white in the middle, so that a term of low frequency still shows.
 _SIGNED = ("#134b87", "#2f74ac", "#5a9ecb", "#a5cde4", "#f8c49a", "#ec9150", "#c9631f", "#9c3a06")
 
@@ -25,8 +23,10 @@ def biomarkers(fit: xr.Dataset) -> Chart:
     rows = _largest(evidence.sum(axis=1), _SHOWN_BIOMARKERS)
     columns = _largest(evidence[rows].sum(axis=0), MOST_NAMES)
     columns = columns[_clustered(fit["similarity"].values[np.ix_(columns, columns)])]
-    shown = signed[np.ix_(rows, columns)]
-    rows = rows[_clustered(shown @ shown.T / np.outer(*[np.linalg.norm(shown, axis=1) + 1e-9] * 2))]
+    rows = rows[signed[np.ix_(rows, columns)].any(axis=1)]
+    directions = signed[np.ix_(rows, columns)]
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    rows = rows[_clustered(directions @ directions.T)]
     shown = signed[np.ix_(rows, columns)]
     names, drugs = _feature_names(fit, features[rows]), fit["drug"].values[columns].tolist()
     heat = Heat(np.where(shown == 0, np.nan, shown), names, drugs, (-1, 1), _SIGNED, "Signed frequency")
@@ -40,7 +40,7 @@ def biomarkers(fit: xr.Dataset) -> Chart:
     )
     if (total := np.count_nonzero(signed)) > np.count_nonzero(shown):
         caption += (
-            f" Shown are the {len(rows)} features with most evidence, of {len(features):,}, and the "
+            f" Shown are {len(rows)} features with most evidence, of {len(features):,}, and the "
             f"{len(columns)} drugs that they bear on most: {np.count_nonzero(shown):,} of {total:,} terms."
         )
     return Chart(title, caption, [panel])
@@ -69,36 +69,40 @@ def transfer(fit: xr.Dataset) -> Chart:
         return Chart(title, "Nothing was transferred: that takes at least two drugs and two rounds.")
     if not fit.sizes["selection"]:
         return Chart(title, "No resampled model chose a feature, so there was nothing to transfer.")
-    frequency = 100 * fit["selection_frequency"].values
-    shown = _largest(frequency.max(axis=1), _SHOWN_PAIRS)
-    drugs, features = fit["selection_drug"].values[shown], fit["selection_feature"].values[shown]
-    reported = pd.MultiIndex.from_arrays([drugs, features]).isin(
-        list(zip(fit["term_drug"].values, fit["term_feature"].values, strict=True))
-    )
+    drugs, features = fit["selection_drug"].values, fit["selection_feature"].values
+    pairs = [
+        np.ravel_multi_index(each, (fit.sizes["drug"], fit.sizes["feature"]))
+        for each in [(drugs, features), (fit["term_drug"].values, fit["term_feature"].values)]
+    ]
     names = fit["drug"].values[drugs] + ": " + fit["feature_name"].values[features]
+    percent = np.rint(100 * fit["selection_frequency"].values).T
     panels = [
-        _round_panel(frequency[shown, later - 1], frequency[shown, later], later, names, reported)
-        for later in range(1, fit.sizes["round"])
+        _round_panel(percent[done - 1], percent[done], done, names, np.isin(pairs[0], pairs[1]))
+        for done in range(1, fit.sizes["round"])
     ]
     caption = (
-        "Each point is a pair of drug and feature. Above the diagonal, the feature was chosen more often "
-        "once similar drugs had made it cheaper. The largest gains among reported terms are named."
+        "Each point is a pair of drug and feature, or several with the same frequencies. Above the "
+        "diagonal, the feature was chosen more often once similar drugs had raised its prior. The largest "
+        "gains among reported terms are named."
     )
-    if len(shown) < len(frequency):
-        caption += f" Shown are the {len(shown):,} most frequent of {len(frequency):,} pairs."
     return Chart(title, caption, panels)
 
 
 def _round_panel(x: np.ndarray, y: np.ndarray, done: int, names: np.ndarray, reported: np.ndarray) -> Panel:
-    marks: list[Mark] = [
-        diagonal([0, 100]),
-        Points(x[~reported], y[~reported], GREY, 2.5, 0.5, "other", names[~reported].tolist()),
-        Points(x[reported], y[reported], BLUE, 3, 0.6, "reported", names[reported].tolist()),
-    ]
+    marks: list[Mark] = [diagonal([0, 100])]
+    for which, colour, name in [(~reported, GREY, "other"), (reported, ORANGE, "reported")]:
+        _, first, counts = np.unique((101 * x + y)[which], return_index=True, return_counts=True)
+        shown = np.flatnonzero(which)[first]
+        tips = [
+            f"{pair} and {count - 1:,} more" if count > 1 else pair
+            for pair, count in zip(names[shown], counts, strict=True)
+        ]
+        marks.append(Points(x[shown], y[shown], colour, 2.8, 0.7, name, tips))
     across, up = (Axis(f"Frequency in round {number} (%)", (-3, 103)) for number in (done, done + 1))
+    change = (y - x)[reported]
+    tally = f"of the reported terms, {np.sum(change > 0):,} rose and {np.sum(change < 0):,} fell"
+    panel = Panel(marks, across, up, f"Round {done + 1}", tally, 400, 360)
     gained = _largest(np.where(reported, y - x, 0), 5)
-    panel = Panel(marks, across, up, f"Round {done + 1}", width=400, height=360)
-    marks.append(Points(x[gained], y[gained], ORANGE, 3.5, 1, "largest gains", names[gained].tolist()))
     marks += point_labels(panel, zip(x[gained], y[gained], names[gained], strict=True))
     return panel
 

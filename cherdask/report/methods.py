@@ -12,12 +12,13 @@ def fit_methods(fit: xr.Dataset) -> str:
     options = fit.attrs["parameters"]
     within = " within contexts" if options["context"] else ""
     return (
-        f"{' '.join(_cher(fit))} One further fit on all samples gave each candidate its evidence, in bits. "
-        "q-values compare that evidence with the same procedure on "
+        f"{' '.join(_cher(fit))} One further fit on all samples gave each candidate its evidence, in bits "
+        "beyond its drug's chance level. q-values compare that evidence with the same procedure on "
         f"{counted(options['permutations'], 'permutation')} of the responses{within}, pooled over drugs, and "
-        f"terms with q ≤ {options['fdr']:g} are reported. A term is called context-specific only where its "
-        "effects on the two sides of a split differ. Effects and their intervals are descriptive "
-        "least-squares estimates, not corrected for selection."
+        "add the estimated risk that a real effect is credited to the wrong feature. Terms with q ≤ "
+        f"{options['fdr']:g} are reported. A term is called context-specific only where its effects on the "
+        "two sides of a split differ. Effects and their intervals are descriptive least-squares estimates, "
+        "not corrected for selection."
     )
 
 

@@ -1,5 +1,7 @@
 // Draws the panels that report/charts.py describes, as SVG. Names only ever become text nodes.
 
+const TICK_PIXELS = { x: 40, y: 28 };
+
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   for (const child of children) node.append(child);
@@ -32,8 +34,8 @@ function span(marks, name) {
   return [low - margin, high + margin];
 }
 
-function roundTicks([low, high], pixels) {
-  const least = (high - low) / Math.max(3, pixels / 45);
+function roundTicks([low, high], most) {
+  const least = (high - low) / Math.max(4, most);
   const step = [1, 2, 5, 10].map((each) => each * 10 ** Math.floor(Math.log10(least))).find((each) => each >= least);
   const first = Math.ceil(low / step);
   const places = Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, index) => (first + index) * step);
@@ -43,7 +45,7 @@ function roundTicks([low, high], pixels) {
 function scale(axis, marks, name, start, end) {
   const limits = axis.limits ?? span(marks, name);
   const place = (value) => start + ((value - limits[0]) / (limits[1] - limits[0])) * (end - start);
-  return { ...axis, place, ticks: axis.ticks ?? roundTicks(limits, Math.abs(end - start)) };
+  return { ...axis, place, ticks: axis.ticks ?? roundTicks(limits, Math.abs(end - start) / TICK_PIXELS[name]) };
 }
 
 function picture(values, columns, { limits: [low, high], palette }) {
