@@ -8,7 +8,8 @@ from cherdask.report.panels import MOST_NAMES, diagonal, heat_panel, point_label
 
 _SHOWN_BIOMARKERS = 40
 # With no white in the middle, so that a term of low frequency still shows.
-_SIGNED = ("#134b87", "#2f74ac", "#5a9ecb", "#a5cde4", "#f8c49a", "#ec9150", "#c9631f", "#9c3a06")
+_BLUES = ("#134b87", "#1f5c96", "#2c6fa7", "#3d83b8", "#5297c6", "#6ba9d2", "#88bbdb", "#a5cde4")
+_ORANGES = ("#f8c49a", "#f3ae7a", "#ee985a", "#e08441", "#d06f2a", "#bf5c1a", "#ad4a0f", "#9c3a06")
 
 
 def biomarkers(fit: xr.Dataset) -> Chart:
@@ -29,7 +30,9 @@ def biomarkers(fit: xr.Dataset) -> Chart:
     rows = rows[_clustered(directions @ directions.T)]
     shown = signed[np.ix_(rows, columns)]
     names, drugs = _feature_names(fit, features[rows]), fit["drug"].values[columns].tolist()
-    heat = Heat(np.where(shown == 0, np.nan, shown), names, drugs, (-1, 1), _SIGNED, "Signed frequency")
+    heat = Heat(
+        np.where(shown == 0, np.nan, shown), names, drugs, (-1, 1), _BLUES + _ORANGES, "Signed frequency"
+    )
     panel = heat_panel(heat, "features", "drugs")
     panel.marks = [heat, _grid(*shown.shape)]
     higher = f"more {means} samples" if (means := fit.attrs["high_means"]) else "a higher response"

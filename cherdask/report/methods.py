@@ -35,9 +35,10 @@ def evaluation_methods(evaluation: xr.Dataset) -> str:
 
 def _cher(result: xr.Dataset) -> Iterator[str]:
     options = result.attrs["parameters"]
+    fitted = sum(not status.startswith("skipped") for status in result["status"].values)
     yield (
         f"Responses of {counted(result.sizes['sample'], 'sample')} to "
-        f"{counted(result.sizes['drug'], 'drug')} were modelled with {_program(result)}, an independent "
+        f"{counted(fitted, 'drug')} were modelled with {_program(result)}, an independent "
         "reconstruction of CHER (Chen, Litvin, Ungar and Pe'er, PLoS ONE 10: e0133850, 2015)."
     )
     within = f" within contexts ({', '.join(options['context'])})" if options["context"] else ""
@@ -60,9 +61,8 @@ def _cher(result: xr.Dataset) -> Iterator[str]:
 def signature_methods(result: xr.Dataset) -> str:
     options = result.attrs["parameters"]
     chosen = "as given" if options["clusters"] else "the rounded effective rank of the channels' correlations"
+    among = "" if result["mode_eligible"].all() else " that merged no plainly separate clusters"
     caveats = "" if result["clear"] else " Its lead over the next was not statistically clear."
-    if not result["mode_eligible"].all():
-        caveats += " Partitions that merged plainly separate clusters could not win."
     if not result["structured"]:
         caveats += " The counts showed no evidence of cluster structure."
     return (
@@ -72,10 +72,10 @@ def signature_methods(result: xr.Dataset) -> str:
         "2017). The logarithms ln(1 + count) were centred within each group and scaled by each channel's "
         f"standard deviation. K was {int(result['clusters_sought'])}, {chosen}. Each of "
         f"{counted(int(result['runs']), 'run')} aggregated {counted(options['tries'], 'sampling')} of "
-        f"Hartigan–Wong k-means by vote, and the commonest partition ({float(result['share']):.1%} of runs) "
-        f"is reported.{caveats} Weights within clusters use the {options['weighting'].replace('_', ', ')} "
-        "weighting. Fit is the cosine between each group's counts and their reconstruction, set against "
-        "random clusters of the same sizes."
+        f"Hartigan–Wong k-means by vote, and the commonest partition{among} ({float(result['share']):.1%} of "
+        f"runs) is reported.{caveats} Weights within clusters use the "
+        f"{options['weighting'].replace('_', ', ')} weighting. Fit is the cosine between each group's counts "
+        "and their reconstruction, set against random clusters of the same sizes."
     )
 
 

@@ -101,6 +101,8 @@ def modes(result: xr.Dataset) -> Chart:
         "with a 99% interval for the reported one. A clear lead means that another seed should give the "
         "same clusters. It does not mean that other samples would."
     )
+    if (kind == 3).any():
+        caption += " Orange partitions merge clusters that are plainly apart, so they cannot win."
     return Chart("The winner's lead", caption, [Panel(marks, across, up, width=340, height=300)])
 
 

@@ -11,7 +11,7 @@ from cherdask.starkmeans.tables import signature_tables
 _CHANNEL_COLUMNS = {
     "channel": ("Channel", "strong"),
     "cluster": ("Cluster", "text"),
-    "weight": ("Weight", "score"),
+    "weight": ("Weight", "number"),
     "certainty": ("Certainty", "percent"),
     "stability": ("Stability", "percent"),
     "tied": ("Tied", "flag"),
