@@ -29,7 +29,7 @@ def test_the_image_builds_and_runs_the_demo_without_root(buildah, tmp_path):
     run(
         "mmdebstrap",
         "--variant=essential",
-        "--include=python3-venv,passwd",
+        "--include=python3-venv,passwd,libstdc++6",
         "",
         tmp_path / "base.tar",
         *sources,
