@@ -61,7 +61,7 @@ def similarity(fit: xr.Dataset) -> Chart:
     caption = (
         "Correlation of the drugs' responses within any contexts, ordered by average-linkage clustering. "
         "Transfer passes priors only between drugs that are clearly alike. A blank pair shares too few "
-        "samples."
+        "samples, or has a constant response."
     )
     return Chart(title, caption, [heat_panel(heat, "drugs", "drugs")])
 
