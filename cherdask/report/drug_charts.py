@@ -22,7 +22,7 @@ from cherdask.report.charts import (
 from cherdask.report.panels import point_labels, response_label, rows_panel, shortened, spread
 
 _TERMS = (
-    "Each point is a sample, as measured. Orange and grey are the sides of the term's split, or of the "
+    "Each point is a sample, as measured. Any orange and grey are the sides of the term's split, or of the "
     "drug's commonest one; a term is called specific to a side only where the sides' effects differ. Short "
     "bars are medians. A sloping line is the effect adjusted for contexts, covariates and the drug's other "
     "terms, so it may differ from the raw trend. Effects are descriptive: the same samples chose the terms, "
