@@ -36,9 +36,7 @@ def seeds(name: str, folder: Path, count: int) -> None:
     partitions = [result["label"].values for result in results]
     for seed, result in enumerate(results):
         settled = ~result["tied"].values
-        agree = all(
-            adjusted_rand_score(partitions[seed][settled], other[settled]) == 1 for other in partitions
-        )
+        agree = all(adjusted_rand_score(partitions[seed][settled], other[settled]) == 1 for other in partitions)
         figures = " ".join(f"{key}={result[key].item():.5g}" for key in ("runs", "clear", "share", "lead"))
         print(f"seed={seed}", figures, f"tied={(~settled).sum()} all_agree_elsewhere={agree}")
     print("distinct partitions:", len({partition.tobytes() for partition in partitions}))
@@ -88,14 +86,10 @@ def structureless(*_: object) -> None:
             "sparse": 0.2 * unequal,
             "overdispersed": 30 * unequal * random.lognormal(0, 0.7, shape),
             "uniform": random.uniform(0, 1000, shape),
-            "unequally overdispersed": 300
-            * unequal
-            * random.lognormal(0, random.uniform(0.1, 0.6, 30), shape),
+            "unequally overdispersed": 300 * unequal * random.lognormal(0, random.uniform(0.1, 0.6, 30), shape),
         }
         for kind, rate in rates.items():
-            called[kind] = called.get(kind, 0) + (
-                structure_p(random.poisson(rate).astype(float), seed) <= 0.01
-            )
+            called[kind] = called.get(kind, 0) + (structure_p(random.poisson(rate).astype(float), seed) <= 0.01)
     for kind, times in called.items():
         print(f"{kind}: called structured {times}/{NULL_CATALOGUES}")
 
@@ -109,9 +103,7 @@ def validation(folder: Path, _: int) -> None:
     print("\n".join(result.attrs["summary"]))
     tables = cherdask.tables(result)
     for name in ("fit.csv", "validation_fit.csv"):
-        print(
-            name, tables[name].groupby("weighting")[["overall_correlation", "r2"]].median().round(2), sep="\n"
-        )
+        print(name, tables[name].groupby("weighting")[["overall_correlation", "r2"]].median().round(2), sep="\n")
     print(tables["clusters.csv"].groupby("cluster")["channel"].agg(["size", " ".join]).to_string())
     print(tables["matches.csv"].round(2).to_string(), tables["nmf.csv"].round(2).to_string(), sep="\n")
 

@@ -46,8 +46,7 @@ class Demo:
         frames = {
             "response.csv": screen["response"].to_pandas().round(4),
             **{
-                f"{layer}.csv": features.loc[:, screen["layer"].values == layer]
-                for layer in ("expression", "mutation")
+                f"{layer}.csv": features.loc[:, screen["layer"].values == layer] for layer in ("expression", "mutation")
             },
             "samples.csv": screen["annotations"].to_pandas(),
             "catalog.tsv": self.catalog["counts"].to_pandas().astype(int),

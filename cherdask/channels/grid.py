@@ -38,13 +38,10 @@ class Grid:
         cells = frame.to_numpy()
         values = np.full((len(frame), depth + frame.shape[1]), np.nan)
         words = np.ones(values.shape, bool)
-        values[:, depth:] = np.asarray(pd.to_numeric(cells.ravel(), errors="coerce"), float).reshape(
-            cells.shape
-        )
+        values[:, depth:] = np.asarray(pd.to_numeric(cells.ravel(), errors="coerce"), float).reshape(cells.shape)
         words[:, depth:] = np.isnan(values[:, depth:]) & ~pd.isna(cells)
         header = [
-            [_name(name) for name in (*frame.index.names, *frame.columns.get_level_values(level))]
-            for level in levels
+            [_name(name) for name in (*frame.index.names, *frame.columns.get_level_values(level))] for level in levels
         ]
 
         def text(column: int) -> np.ndarray:

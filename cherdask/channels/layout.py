@@ -101,9 +101,7 @@ class _Layout:
         candidates = worded[:_MOST_CANDIDATES]
         if any({cell.upper() for cell in self._text(column)} == _INDEL_KINDS for column in candidates):
             values = self.grid.values[self.rows]
-            small = [
-                i for i in self.columns if i not in worded and 0 < np.nan_to_num(values[:, i]).max() <= 5
-            ]
+            small = [i for i in self.columns if i not in worded and 0 < np.nan_to_num(values[:, i]).max() <= 5]
             small.sort(key=lambda column: not self.grid.words[self.rows, column].any())
             candidates += [column for column in small[:2] if set(self._text(column)) <= _INDEL_SIZES]
         return sorted(candidates, key=lambda column: bool(_FOLLOWING_BASE.search(self.grid.name(column))))

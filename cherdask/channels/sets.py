@@ -36,11 +36,7 @@ CHANNELS: dict[str, tuple[str, ...]] = {
     "ID83": (
         *(f"1:{kind}:{base}:{run}" for kind, base, run in product(("Del", "Ins"), "CT", range(6))),
         *(f"{size}:{kind}:R:{run}" for kind, size, run in product(("Del", "Ins"), range(2, 6), range(6))),
-        *(
-            f"{size}:Del:M:{run}"
-            for size, runs in ((2, "1"), (3, "12"), (4, "123"), (5, "12345"))
-            for run in runs
-        ),
+        *(f"{size}:Del:M:{run}" for size, runs in ((2, "1"), (3, "12"), (4, "123"), (5, "12345")) for run in runs),
     ),
 }
 SET_OF = {label: name for name, labels in CHANNELS.items() for label in labels}

@@ -166,9 +166,7 @@ def _parse(spelt: str, words: int) -> _Channel | None:
         if match := pattern.fullmatch(text):
             parts = match.groupdict(default="")
             spellings = _indel(parts) if "kind" in parts else _substitution(parts)
-            return next(
-                (_Channel(label, parts.get("ref", "")) for label in spellings if label in SET_OF), None
-            )
+            return next((_Channel(label, parts.get("ref", "")) for label in spellings if label in SET_OF), None)
     return None
 
 

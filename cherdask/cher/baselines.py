@@ -27,9 +27,9 @@ def standardise(prepared: Arrays, inputs: Arrays, train: np.ndarray, test: np.nd
     x[missing] = 0
     x -= seen.sum(axis=0, dtype=float) / np.maximum((~missing[: len(train)]).sum(axis=0), 1)
     x[missing] = 0
-    varies = (np.ptp(seen, axis=0) > 0) & (
-        spread := np.sqrt(np.einsum("ij,ij->j", seen, seen) / len(train))
-    ).astype(bool)
+    varies = (np.ptp(seen, axis=0) > 0) & (spread := np.sqrt(np.einsum("ij,ij->j", seen, seen) / len(train))).astype(
+        bool
+    )
     x /= np.where(varies, spread, np.inf)
     return {"train": x[: len(train)], "test": x[len(train) :]}
 
@@ -43,11 +43,7 @@ def rotate(standard: Arrays) -> Arrays:
     values, vectors = np.linalg.eigh(train @ train.T)
     kept = values > 1e-9 * values.max()
     root, vectors = np.sqrt(values[kept]), vectors[:, kept]
-    return (
-        rotated | {"train": vectors * root, "test": test @ train.T @ vectors / root}
-        if kept.any()
-        else rotated
-    )
+    return rotated | {"train": vectors * root, "test": test @ train.T @ vectors / root} if kept.any() else rotated
 
 
 def ridge(prepared: Arrays, span: range, rotated: Arrays) -> Arrays:
@@ -90,9 +86,7 @@ def _test_baseline(prepared: Arrays, inputs: Arrays, test: np.ndarray) -> np.nda
 def _fitted_drugs(prepared: Arrays, span: range) -> list[tuple[int, np.ndarray, np.ndarray]]:
     known = ~np.isnan(prepared["response"])
     fitted = [drug for drug in span if prepared["status"][drug] == FITTED]
-    return [
-        (drug - span.start, known[:, drug], prepared["response"][known[:, drug], drug]) for drug in fitted
-    ]
+    return [(drug - span.start, known[:, drug], prepared["response"][known[:, drug], drug]) for drug in fitted]
 
 
 def _inner_folds(prepared: Arrays, known: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -25,9 +25,7 @@ def resampled_models(
     drugs = np.arange(drug[0], drug[-1] + 1)
     if run > 0:
         # A permuted run resamples only to pass on priors, and nobody takes them from a drug unlike all others.
-        heard = transfer_weights(prepared["similarity"], prepared["scores"], drugs).any(axis=1)[
-            drug - drugs[0]
-        ]
+        heard = transfer_weights(prepared["similarity"], prepared["scores"], drugs).any(axis=1)[drug - drugs[0]]
         drug, resample = drug[heard], resample[heard]
     feature_bits, split_bits = prices(prepared, drugs, tallies)
     fits = Fits(
@@ -81,9 +79,7 @@ def evidence(prepared: Arrays, settings: Settings, run: int, span: range, *talli
     responses, each = _responses(prepared, drugs, run, settings.seed), np.arange(len(drugs))
     everyone = np.ones((1, responses.shape[1]), np.uint8)
     discounted = _tiled(np.maximum(feature_bits - SEARCH_DISCOUNT, _OWN_BITS))
-    models = search(
-        _design(prepared, share=1), Fits(responses, everyone, discounted, split_bits, each, 0 * each, each)
-    )
+    models = search(_design(prepared, share=1), Fits(responses, everyone, discounted, split_bits, each, 0 * each, each))
     parts = []
     for k, drug in enumerate(drugs):
         terms = models.terms[k][models.terms[k] >= 0]

@@ -7,9 +7,7 @@ from cherdask.cher.evidence import SEARCH_DISCOUNT
 _NEGLIGIBLE = 0.01
 
 
-def chance_levels(
-    evidence: np.ndarray, drug: np.ndarray, run: np.ndarray, drugs: int, runs: int
-) -> np.ndarray:
+def chance_levels(evidence: np.ndarray, drug: np.ndarray, run: np.ndarray, drugs: int, runs: int) -> np.ndarray:
     """Each drug's best evidence in a typical run, which is what chance alone gives it.
 
     Transfer lifts noise most in drugs with near twins. Measuring every drug from its own level keeps those from

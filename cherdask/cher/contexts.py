@@ -145,9 +145,7 @@ def _cells(screen: xr.Dataset, rows: np.ndarray, columns: list[str]) -> list[tup
     return list(zip(*levels, strict=True)) if columns else [()] * len(rows)
 
 
-def _strata(
-    samples: list[tuple[str, ...]], columns: list[str], notes: list[str]
-) -> tuple[list[list[str]], list[int]]:
+def _strata(samples: list[tuple[str, ...]], columns: list[str], notes: list[str]) -> tuple[list[list[str]], list[int]]:
     sizes = Counter(samples)
     large = sorted(cell for cell in sizes if sizes[cell] >= MIN_STRATUM)
     small = sorted(cell for cell in sizes if sizes[cell] < MIN_STRATUM)
@@ -165,9 +163,7 @@ def _strata(
 def _level_splits(screen: xr.Dataset, rows: np.ndarray, column: str, notes: list[str]) -> list[Split]:
     sizes = Counter(annotation(screen, column)[rows])
     if sizes[""]:
-        notes.append(
-            f"{sizes['']} samples have no {column}. They have their own mean, and count as the rest."
-        )
+        notes.append(f"{sizes['']} samples have no {column}. They have their own mean, and count as the rest.")
     splits = []
     for level in sorted(set(sizes) - {""}):
         others = set(sizes) - {level}

@@ -84,15 +84,11 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         response = check_array(y, ensure_2d=False, dtype=float, ensure_all_finite=not several or "allow-nan")
         check_consistent_length(arrays["sample"], response, groups)
         self._one_output, response = not several, response.reshape(len(response), -1)
-        self._drugs = [
-            str(name) for name in (names if len(names) == response.shape[1] else range(response.shape[1]))
-        ]
+        self._drugs = [str(name) for name in (names if len(names) == response.shape[1] else range(response.shape[1]))]
         self._means = pd.DataFrame(response).mean().to_numpy()
         if groups is not None:
             arrays["annotation"] = [*arrays["annotation"], _GROUPS]
-            arrays["annotations"] = np.column_stack(
-                [arrays["annotations"], _text(pd.DataFrame(np.asarray(groups)))]
-            )
+            arrays["annotations"] = np.column_stack([arrays["annotations"], _text(pd.DataFrame(np.asarray(groups)))])
         self.result_: xr.Dataset | None = None
         self.terms_ = pd.DataFrame()
         if len(response) < MIN_SAMPLES:
@@ -158,16 +154,11 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return np.array(getattr(self, "feature_names_in_", numbered), object)
 
     def _named(self, columns: Columns) -> list[str]:
-        listed = (
-            [] if columns is None else [columns] if isinstance(columns, str | int | np.integer) else columns
-        )
+        listed = [] if columns is None else [columns] if isinstance(columns, str | int | np.integer) else columns
         return [column if isinstance(column, str) else self._column_names()[column] for column in listed]
 
 
 def _text(frame: pd.DataFrame) -> np.ndarray:
     """Cells as text, in which 1 and 1.0 are the same and a missing value is empty."""
-    cells = [
-        ["" if pd.isna(cell) else str(cell).removesuffix(".0") for cell in row]
-        for row in frame.to_numpy(object)
-    ]
+    cells = [["" if pd.isna(cell) else str(cell).removesuffix(".0") for cell in row] for row in frame.to_numpy(object)]
     return np.array(cells, object).reshape(frame.shape)

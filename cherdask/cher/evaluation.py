@@ -76,10 +76,7 @@ def evaluate(
     ]
     held_out = step("cher-held-out", _assemble, fold, *parts)
     draws = step("cher-score-draws", score_weights, shared, seed)
-    scored = [
-        batch("cher-scores", score_drugs, shared, span, draws, held_out)
-        for span in spans(drugs, _SCORED_DRUGS)
-    ]
+    scored = [batch("cher-scores", score_drugs, shared, span, draws, held_out) for span in spans(drugs, _SCORED_DRUGS)]
     predicted, scores = compute("Cross-validation", held_out, reduce("cher-gather", concatenate, scored))
     parameters = asdict(settings) | {"folds": folds, "fdr": fdr, "permutations": permutations}
     return _labelled(cohort, models, fold, predicted["predicted"], scores["scores"], parameters)
@@ -116,9 +113,7 @@ def _fold_predictions(
         "ridge": lambda: training.over_drugs(
             "ridge", baselines.ridge, 8 * size, step("rotate", baselines.rotate, standard)
         ),
-        "elastic_net": lambda: training.over_drugs(
-            "elastic-net", baselines.elastic_net, size, standard, settings.seed
-        ),
+        "elastic_net": lambda: training.over_drugs("elastic-net", baselines.elastic_net, size, standard, settings.seed),
         "cher_no_splits": lambda: cher(Training(shared, inputs, train, settings, splits=False)),
         "cher_no_transfer": lambda: cher(Training(shared, inputs, train, replace(settings, rounds=1))),
         "cher_terms_only": terms_only,

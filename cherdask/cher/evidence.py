@@ -48,11 +48,7 @@ def weigh_terms(
         sided = (kind != SHARED)[left]
         side_bits = ONE_SIDED_BITS + (split_bits[split] if sided.sum() == 1 else 0)
         worth = coefficients[left] ** 2 / inverse.diagonal()[left]
-        net = (
-            (freedom - left.sum()) / 2 * np.log2(1 + worth / rss)
-            - feature_bits[feature[left]]
-            - sided * side_bits
-        )
+        net = (freedom - left.sum()) / 2 * np.log2(1 + worth / rss) - feature_bits[feature[left]] - sided * side_bits
         weakest = np.flatnonzero(left)[net.argmin()]
         dropped.append(weakest)
         savings.append(net.min())

@@ -18,9 +18,9 @@ from cherdask.runtime.graph import Arrays, batch, reduce, step
 BATCH_SECONDS = 1.0
 MOST_DRUGS = 64  # in a batch, which holds a price for each of its drugs and each feature
 
-_SECONDS_PER_CELL = 6e-11
+_SECONDS_PER_CELL = 8e-11
 _SECONDS_PER_STEP = 2e-5
-_REAL_STEPS, _PERMUTED_STEPS, _EVIDENCE_STEPS = 12, 2, 30  # typical sweeps in one fit
+_REAL_STEPS, _PERMUTED_STEPS, _EVIDENCE_STEPS = 6, 1.5, 30  # typical sweeps in one fit
 
 
 @dataclass(frozen=True)
@@ -101,10 +101,8 @@ class Training:
         parts = [batch(name, function, self.prepared, span, *args) for span in spans(self.drugs, size)]
         return reduce("cher-gather", batches.concatenate, parts)
 
-    def _fits_per_batch(self, steps: int, share: float) -> int:
-        return max(
-            1, int(BATCH_SECONDS / (steps * (self.cells * share * _SECONDS_PER_CELL + _SECONDS_PER_STEP)))
-        )
+    def _fits_per_batch(self, steps: float, share: float) -> int:
+        return max(1, int(BATCH_SECONDS / (steps * (self.cells * share * _SECONDS_PER_CELL + _SECONDS_PER_STEP))))
 
 
 def _priors(done: int, own: list[Delayed], real: Rounds | None) -> list[Delayed]:
@@ -125,13 +123,9 @@ def _without_splits(prepared: Arrays) -> Arrays:
 
 
 def _with_preparation(prepared: Arrays, trained: Arrays) -> Arrays:
-    return trained | {
-        name: prepared[name] for name in ("baseline_mean", "feature_baseline", "scale", "status")
-    }
+    return trained | {name: prepared[name] for name in ("baseline_mean", "feature_baseline", "scale", "status")}
 
 
 def _draw(prepared: Arrays, settings: Settings) -> Arrays:
     strata, groups = prepared["strata"], prepared["groups"]
-    return {
-        "weights": resample_weights(strata, groups, settings.resampling, settings.resamples, settings.seed)
-    }
+    return {"weights": resample_weights(strata, groups, settings.resampling, settings.resamples, settings.seed)}

@@ -107,9 +107,7 @@ def _levels(screen: xr.Dataset, column: str, wanted: str | Sequence[str]) -> lis
     pieces = wanted.split(",") if isinstance(wanted, str) else as_list(wanted)
     found = []
     while pieces:
-        joined = [
-            ",".join(pieces[: count + 1]) for count in range(len(pieces) if isinstance(wanted, str) else 1)
-        ]
+        joined = [",".join(pieces[: count + 1]) for count in range(len(pieces) if isinstance(wanted, str) else 1)]
         last = max(np.flatnonzero(match(joined, levels) >= 0), default=0)
         found.append(levels[find(joined[last], levels, f"{column!r} value")])
         pieces = pieces[last + 1 :]

@@ -6,20 +6,11 @@ best term to add: a shared one, and a one-sided one for each split that is still
 
 import numpy as np
 
-from cherdask.cher.kernel_refit import drawn_rows, settle
+from cherdask.cher.kernel_refit import settle
 from cherdask.cher.kernel_sweep import lay_out, sweep
-from cherdask.cher.kernel_types import (
-    BLOCK,
-    Design,
-    Fits,
-    Paths,
-    Slots,
-    Steps,
-)
+from cherdask.cher.kernel_types import BLOCK, TILE, Design, Fits, Paths, Segments, Slots, Steps
 from cherdask.runtime import simd
-from cherdask.runtime.jit import kernel
-
-_SLOTS = 32  # paths that share one sweep
+from cherdask.runtime.jit import kernel, step
 
 
 def advance(design: Design, fits: Fits, paths: Paths) -> Steps:
@@ -32,33 +23,60 @@ def advance(design: Design, fits: Fits, paths: Paths) -> Steps:
         addition=np.full((count, 1 + splits), -1),
         saving=np.zeros((count, 1 + splits)),
     )
-    positions = int((fits.weights @ (1 + design.sides.sum(axis=0))).max()) + 1
+    segments = _segments(design.sides)
+    room = min(max(2**17 // samples, 16), 64)  # paths that share a sweep; each holds a basis over the samples
+    positions = 1 + int(fits.weights[:, segments.samples].sum(axis=1).max())
     slots = Slots(
-        rows=np.empty((_SLOTS, positions), np.uint32),
-        residual=np.empty((_SLOTS, positions), np.float32),
-        ends=np.zeros((_SLOTS, splits + 2), np.int64),
-        splits=np.empty((_SLOTS, splits + 1), np.int64),
-        disjoint=np.empty((_SLOTS, splits + 1), np.bool_),
-        segments=np.empty(_SLOTS, np.int64),
-        basis=simd.padded((_SLOTS, width // BLOCK + 1, samples, BLOCK), np.float64, BLOCK),
-        size=np.empty(_SLOTS, np.int64),
-        drawn=np.empty(_SLOTS),
-        rss=np.empty(_SLOTS),
-        side_bits=np.empty((_SLOTS, splits)),
-        least_side_bits=np.empty(_SLOTS),
+        rows=np.empty((room, positions), np.uint32),
+        residual=np.empty((room, positions), np.float32),
+        ends=np.zeros((room, splits + 2), np.uint64),
+        basis=simd.padded((room, width // BLOCK + 1, samples, BLOCK), np.float64, BLOCK),
+        mirror=np.empty(room, np.int64),
+        size=np.empty(room, np.int64),
+        drawn=np.empty(room),
+        rss=np.empty(room),
+        side_bits=np.empty((room, splits)),
+        inside_slack=np.empty((room, splits), np.float32),
+        rough=simd.padded((room, splits + 1, 2, TILE), np.float32, TILE),
+        exact=np.empty((splits + 2, (width // BLOCK + 1) * BLOCK + 1)),
     )
-    _advance(design, fits, paths, steps, slots)
+    _advance(design, segments, fits, paths, steps, slots)
     return steps
 
 
+def _segments(sides: np.ndarray) -> Segments:
+    left, disjoint = np.ones(sides.shape[1], bool), np.ones(len(sides) + 1, bool)
+    for split, inside in enumerate(sides):
+        disjoint[split] = left[inside].all()
+        left &= ~(inside & disjoint[split])
+    members = np.vstack([sides, left])
+    return Segments(np.nonzero(members)[1].astype(np.uint32), np.append(0, members.sum(axis=1).cumsum()), disjoint)
+
+
 @kernel()
-def _advance(design: Design, fits: Fits, paths: Paths, steps: Steps, slots: Slots) -> None:
-    for first in range(0, len(paths.fit), _SLOTS):
-        count = min(_SLOTS, len(paths.fit) - first)
+def _advance(design: Design, segments: Segments, fits: Fits, paths: Paths, steps: Steps, slots: Slots) -> None:
+    for first in range(0, len(paths.fit), len(slots.size)):
+        count = min(len(slots.size), len(paths.fit) - first)
         for slot in range(count):
-            fit = paths.fit[first + slot]
-            rows = drawn_rows(fits.responses[fits.response[fit]], fits.weights[fits.resample[fit]])
-            slots.segments[slot] = 0
-            if settle(design, fits, paths, steps, slots, first + slot, slot, rows):
-                lay_out(design, paths.searches[first + slot], slots, slot, rows)
-        sweep(design, fits, paths, steps, slots, first, count)
+            growing = settle(design, fits, paths, steps, slots, first + slot, slot)
+            lay_out(design, segments, fits, paths, slots, first + slot, slot, growing)
+        _find_mirrors(fits, paths, slots, first, count)
+        sweep(design, segments, fits, paths, steps, slots, first, count)
+
+
+@step
+def _find_mirrors(fits: Fits, paths: Paths, slots: Slots, first: int, count: int) -> None:
+    """Two halves of a response add up to the whole, so after one pair, each second half is a subtraction."""
+    whole = -1
+    for slot in range(count):
+        slots.mirror[slot] = -1
+        fit, before = paths.fit[first + slot], paths.fit[first + max(slot - 1, 0)]
+        if slot == 0 or paths.terms.shape[1] or fits.response[fit] != fits.response[before]:
+            whole = -1
+            continue
+        paired = slots.ends[slot, -1] > 0 and slots.ends[slot - 1, -1] > 0
+        for sample in range(fits.weights.shape[1]):
+            paired &= fits.weights[fits.resample[fit], sample] + fits.weights[fits.resample[before], sample] == 1
+        if paired:
+            slots.mirror[slot] = whole
+            whole = slot if whole < 0 else whole

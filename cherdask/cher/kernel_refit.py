@@ -21,27 +21,33 @@ from cherdask.cher.kernel_types import (
     Slots,
     Steps,
 )
-from cherdask.runtime.jit import kernel
+from cherdask.runtime.jit import kernel, step
 
 
-@kernel()
-def drawn_rows(response: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    size = 0
+@step
+def append_drawn(rows: np.ndarray, end: int, sample: int, response: np.ndarray, weights: np.ndarray) -> int:
+    """Put a measured sample at `end` as often as it was drawn, and return the new end."""
+    times = np.int64(weights[sample]) * (response[sample] == response[sample])
+    # Written always and kept sometimes, since a branch on a random draw is mispredicted half the time.
+    rows[end] = sample
+    for repeat in range(1, times):
+        rows[end + repeat] = sample
+    return end + times
+
+
+@kernel(no_cpython_wrapper=True)
+def _drawn_rows(fits: Fits, fit: int) -> np.ndarray:
+    response, weights = fits.responses[fits.response[fit]], fits.weights[fits.resample[fit]]
+    most, end = 1, np.int64(0)
     for times in weights:
-        size += times
-    rows = np.empty(size + 1, np.uint32)
-    size = 0
+        most += times
+    rows = np.empty(most, np.uint32)
     for sample in range(len(response)):
-        # Written always and kept sometimes, since a branch on a random draw is mispredicted half the time.
-        rows[size] = sample
-        times = weights[sample] * (response[sample] == response[sample])
-        for repeat in range(1, times):
-            rows[size + repeat] = sample
-        size += times
-    return rows[:size]
+        end = append_drawn(rows, end, np.uint32(sample), response, weights)
+    return rows[:end]
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True)
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -49,14 +55,14 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@kernel()
+@step
 def _subtract(target: np.ndarray, times: float, vector: np.ndarray) -> None:
     for i in range(len(target)):
         target[i] -= times * vector[i]
 
 
-@kernel()
-def least_squares(
+@kernel(no_cpython_wrapper=True)
+def _least_squares(
     design: Design, response: np.ndarray, rows: np.ndarray, terms: np.ndarray, split: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """By Gram-Schmidt: the orthonormal columns then the residual, the coefficients, and each term's worth."""
@@ -93,19 +99,12 @@ def least_squares(
     return vectors, coefficients, worth
 
 
-@kernel()
-def settle(
-    design: Design,
-    fits: Fits,
-    paths: Paths,
-    steps: Steps,
-    slots: Slots,
-    path: int,
-    slot: int,
-    rows: np.ndarray,
-) -> bool:
+@kernel(no_cpython_wrapper=True)
+def settle(design: Design, fits: Fits, paths: Paths, steps: Steps, slots: Slots, path: int, slot: int) -> bool:
     """Refit, dropping terms while that saves bits. Says whether the model may still grow."""
-    fit, terms, drawn = paths.fit[path], paths.terms[path], len(rows)
+    fit, terms = paths.fit[path], paths.terms[path]
+    rows = _drawn_rows(fits, fit)
+    drawn = len(rows)
     response = fits.responses[fits.response[fit]]
     feature_bits, split_bits = fits.feature_bits[fits.prices[fit]], fits.split_bits[fits.prices[fit]]
     split, size, floor = np.int64(-1), _count_terms(terms), 1e-300
@@ -114,7 +113,7 @@ def settle(
     for row in rows:
         floor += LEAST_RESIDUAL * response[row] ** 2
     while True:
-        vectors, _, worth = least_squares(design, response, rows, terms[:size], split)
+        vectors, _, worth = _least_squares(design, response, rows, terms[:size], split)
         rss = _dot(vectors[size], vectors[size])
         sided = 0
         for k in range(size):
@@ -152,15 +151,14 @@ def settle(
 def refit(design: Design, fits: Fits, split: np.ndarray, terms: np.ndarray, coefficients: np.ndarray) -> None:
     """Fill in the coefficients that each fit's response gives to terms that are already chosen."""
     for fit in range(len(split)):
-        response = fits.responses[fits.response[fit]]
-        rows = drawn_rows(response, fits.weights[fits.resample[fit]])
+        response, rows = fits.responses[fits.response[fit]], _drawn_rows(fits, fit)
         size = _count_terms(terms[fit])
-        fitted = least_squares(design, response, rows, terms[fit, :size], split[fit])[1]
+        fitted = _least_squares(design, response, rows, terms[fit, :size], split[fit])[1]
         for k in range(size):
             coefficients[fit, k] = fitted[k]
 
 
-@kernel()
+@step
 def _count_terms(terms: np.ndarray) -> int:
     size = 0
     for term in terms:

@@ -5,9 +5,11 @@ sweep only rules out what cannot win. Whatever could is scored in float64, so ba
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
+from cherdask.cher.kernel_refit import append_drawn
 from cherdask.cher.kernel_types import (
     BLOCK,
     CARRIER,
@@ -25,53 +27,47 @@ from cherdask.cher.kernel_types import (
     Design,
     Fits,
     Paths,
+    Segments,
     Slots,
     Steps,
 )
-from cherdask.cher.lanes import multiply_add
 from cherdask.runtime import simd
-from cherdask.runtime.jit import kernel
+from cherdask.runtime.jit import entry, step
 
 _ROUNDING_MARGIN = 1.01
 
 
-@kernel()
-def lay_out(design: Design, searches: np.ndarray, slots: Slots, slot: int, rows: np.ndarray) -> None:
-    """Order the rows in segments. Splits that do not overlap, such as tissues, visit each row only once."""
-    laid = slots.rows[slot]
-    covered = np.zeros(design.sides.shape[1], np.bool_)
-    distinct = _count_distinct(rows)
-    segment, end = 0, 0
-    slots.least_side_bits[slot] = np.inf
-    for split in range(len(design.sides)):
-        if not searches[1 + split]:
-            continue
-        start, inside = end, design.sides[split]
-        for row in rows:
-            laid[end] = row
-            end += inside[row]
-        if not design.min_side <= _count_distinct(laid[start:end]) <= distinct - design.min_side:
-            end = start
-            continue
-        disjoint = True
-        for position in range(start, end):
-            disjoint &= not covered[laid[position]]
-        for position in range(start, end):
-            covered[laid[position]] |= disjoint
-        slots.splits[slot, segment], slots.disjoint[slot, segment] = split, disjoint
-        slots.least_side_bits[slot] = min(slots.least_side_bits[slot], slots.side_bits[slot, split])
-        segment += 1
-        slots.ends[slot, segment] = end
-    for row in rows:
-        laid[end] = row
-        end += not covered[row]
-    slots.disjoint[slot, segment], slots.ends[slot, segment + 1] = True, end
-    slots.segments[slot] = segment + 1
+@entry
+def lay_out(
+    design: Design, segments: Segments, fits: Fits, paths: Paths, slots: Slots, path: int, slot: int, growing: bool
+) -> None:
+    """List a path's drawn rows by segment, and bar the splits that are closed to it or too small."""
+    fit, rows, ends, basis = paths.fit[path], slots.rows[slot], slots.ends[slot], slots.basis[slot]
+    response, weights = fits.responses[fits.response[fit]], fits.weights[fits.resample[fit]]
+    end, distinct = np.int64(0), 0
+    for segment in range(len(segments.disjoint)):
+        start = end
+        if growing and (segments.disjoint[segment] or paths.searches[path, 1 + segment]):
+            for sample in segments.samples[segments.ends[segment] : segments.ends[segment + 1]]:
+                end = append_drawn(rows, end, sample, response, weights)
+        ends[segment + 1] = end
+        distinct += _count_distinct(rows[start:end]) * segments.disjoint[segment]
     for position in range(end):
-        slots.residual[slot, position] = slots.basis[slot, 0, laid[position], 0]
+        slots.residual[slot, position] = basis[0, rows[position], 0]
+    for split in range(len(design.sides)):
+        inside = rows[ends[split] : ends[split + 1]]
+        large = design.min_side <= _count_distinct(inside) <= distinct - design.min_side
+        if not (large and paths.searches[path, 1 + split]):
+            slots.side_bits[slot, split] = np.inf
+        # Of a column that is 0 outside, the model explains at most the sum of its basis's squares inside.
+        share = 0.0
+        for k in range(1, slots.size[slot] + 1):
+            for row in inside:
+                share += basis[k // BLOCK, row, k % BLOCK] ** 2
+        slots.inside_slack[slot, split] = 1 / (1 - min(share, MOST_EXPLAINED))
 
 
-@kernel()
+@step
 def _count_distinct(rows: np.ndarray) -> int:
     count = min(len(rows), 1)
     for i in range(1, len(rows)):
@@ -79,125 +75,137 @@ def _count_distinct(rows: np.ndarray) -> int:
     return count
 
 
-@kernel()
+@entry
 def sweep(
-    design: Design, fits: Fits, paths: Paths, steps: Steps, slots: Slots, first: int, count: int
+    design: Design, segments: Segments, fits: Fits, paths: Paths, steps: Steps, slots: Slots, first: int, count: int
 ) -> None:
-    """Score every feature that could be the best addition to one of the slots' paths.
+    """Score every feature that could be the best addition to one of the slots' paths."""
+    for tile in range(len(design.tiles)):
+        _rough_sums(design.tiles, tile, slots, count)
+        for slot in range(count):
+            if slots.ends[slot, -1] == 0:
+                continue
+            path, fit = first + slot, paths.fit[first + slot]
+            bits = simd.load(fits.feature_bits, (fits.prices[fit], tile * TILE), TILE) + steps.saving[path, 0]
+            lanes = _hopeful(segments, slots, slot, bits)
+            while lanes:
+                feature = tile * TILE + simd.lowest_bit(lanes)
+                _exact_sums(design.tiles, segments, slots, slot, feature)
+                _score(design, fits, fit, steps, path, slots, slot, feature)
+                lanes &= lanes - 1
+
+
+@step
+def _rough_sums(tiles: np.ndarray, tile: int, slots: Slots, count: int) -> None:
+    """x·r and x·x for each slot, segment and feature of a tile. Most of a fit's time is spent here.
+
+    Slots are the inner loop, so that a segment's rows come from the nearest cache. The next tile is fetched meanwhile.
+    """
+    rows, residual, ends, rough, values = slots.rows, slots.residual, slots.ends, slots.rough, tiles[tile]
+    ahead, stride = 0, -(-len(values) // (count * rough.shape[1]))
+    for segment in range(rough.shape[1]):
+        for slot in range(count):
+            for row in range(ahead, ahead + stride):
+                simd.prefetch(tiles, (tile + 1, row, 0))
+                simd.prefetch(tiles, (tile + 1, row, TILE // 2))
+            ahead += stride
+            whole = slots.mirror[slot]
+            if whole >= 0:
+                for part in range(2):
+                    both = simd.load(rough, (whole, segment, part, 0), TILE)
+                    both = both + simd.load(rough, (whole - 1, segment, part, 0), TILE)
+                    other = simd.load(rough, (slot - 1, segment, part, 0), TILE)
+                    simd.store(rough, (slot, segment, part, 0), both - other)
+                continue
+            product = square = simd.full(TILE, np.float32(0))
+            for position in range(ends[slot, segment], ends[slot, segment + 1]):
+                x = simd.load(values, (rows[slot, position], 0), TILE)
+                product = simd.multiply_add(x, residual[slot, position], product)
+                square = simd.multiply_add(x, x, square)
+            simd.store(rough, (slot, segment, 0, 0), product)
+            simd.store(rough, (slot, segment, 1, 0), square)
+
+
+@step
+def _hopeful(segments: Segments, slots: Slots, slot: int, bits: Any) -> int:
+    """The lanes, as the bits of a number, that have a term which might save more than `bits`.
 
     A term explains at most (x·r)² / ((1 − MOST_EXPLAINED) x·x) of the residual r, and to save b bits it must
     explain more than u / (1 + u) of it, with u = 2 b ln 2 / n.
     """
-    tiles, rows, residual, ends = design.tiles, slots.rows, slots.residual, slots.ends
-    zero = simd.full(TILE, np.float32(0))
-    partial = np.empty((ends.shape[1], 2, TILE), np.float32)
-    sums = np.empty((ends.shape[1] + 1, slots.basis.shape[1] * BLOCK + 1))
-    for tile in range(len(tiles)):
-        flat = tiles[tile].ravel()
-        for slot in range(count):
-            segments, path = slots.segments[slot], first + slot
-            if segments == 0:
-                continue
-            products, squares = zero, zero
-            for segment in range(segments):
-                product, square = zero, zero
-                for position in range(np.uint64(ends[slot, segment]), np.uint64(ends[slot, segment + 1])):
-                    x = simd.load(flat, np.int64(rows[slot, position]) * TILE, TILE)
-                    product = multiply_add(x, simd.full(TILE, residual[slot, position]), product)
-                    square = multiply_add(x, x, square)
-                simd.store(partial, (segment, 0, 0), product)
-                simd.store(partial, (segment, 1, 0), square)
-                if slots.disjoint[slot, segment]:
-                    products, squares = products + product, squares + square
-
-            bits = simd.load(fits.feature_bits, (fits.prices[paths.fit[path]], tile * TILE), TILE)
-            per_bit = 2 * math.log(2) / slots.drawn[slot]
-            room = slots.rss[slot] * (1 - MOST_EXPLAINED if slots.size[slot] else 1.0) / _ROUNDING_MARGIN
-            u = (bits + steps.saving[path, 0]) * per_bit
-            hopeful = u * room * squares < (u + 1) * products * products
-            u = u + slots.least_side_bits[slot] * per_bit
-            bar, lift, excess = u * room, u + 1, zero
-            for segment in range(segments - 1):
-                product, square = (
-                    simd.load(partial, (segment, 0, 0), TILE),
-                    simd.load(partial, (segment, 1, 0), TILE),
-                )
-                excess = simd.maximum(excess, lift * product * product - bar * square)
-                product, square = products - product, squares - square
-                excess = simd.maximum(excess, lift * product * product - bar * square)
-            lanes = simd.bits(hopeful | (zero < excess))
-            while lanes:
-                feature = tile * TILE + simd.lowest_bit(lanes)
-                _exact_sums(tiles, slots, slot, feature, sums)
-                _score(design, fits, paths.fit[path], steps, slots, path, slot, feature, sums)
-                lanes &= lanes - 1
+    zero = products = squares = simd.full(TILE, np.float32(0))
+    for segment in range(len(segments.disjoint)):
+        if segments.disjoint[segment]:
+            products = products + simd.load(slots.rough, (slot, segment, 0, 0), TILE)
+            squares = squares + simd.load(slots.rough, (slot, segment, 1, 0), TILE)
+    side_bits = np.inf
+    for split in range(slots.side_bits.shape[1]):
+        side_bits = min(side_bits, slots.side_bits[slot, split])
+    per_bit, room = 2 * math.log(2) / slots.drawn[slot], slots.rss[slot] / _ROUNDING_MARGIN
+    slack = np.float32(1 / (1 - MOST_EXPLAINED) if slots.size[slot] else 1)
+    u = bits * per_bit
+    excess = products * products * slack - u / (u + 1) * room * squares
+    u = u + side_bits * per_bit
+    bar = u / (u + 1) * room
+    for split in range(slots.side_bits.shape[1]):
+        if slots.side_bits[slot, split] < np.inf:
+            product = simd.load(slots.rough, (slot, split, 0, 0), TILE)
+            square = simd.load(slots.rough, (slot, split, 1, 0), TILE)
+            inside = product * product * slots.inside_slack[slot, split] - bar * square
+            product, square = products - product, squares - square
+            excess = simd.maximum(excess, simd.maximum(inside, product * product * slack - bar * square))
+    return simd.bits(zero < excess)
 
 
-@kernel()
-def _exact_sums(tiles: np.ndarray, slots: Slots, slot: int, feature: int, sums: np.ndarray) -> None:
-    """For each segment: the feature's products with the basis, and last its own sum of squares."""
-    tile, lane = np.uint64(feature // TILE), np.uint64(feature % TILE)
+@step
+def _exact_sums(tiles: np.ndarray, segments: Segments, slots: Slots, slot: int, feature: int) -> None:
+    """For each segment, and last for all: the feature's products with the basis, and last its sum of squares."""
+    values, lane = tiles[feature // TILE], np.uint64(feature % TILE)
+    rows, ends, sums = slots.rows[slot], slots.ends[slot], slots.exact
     for block in range(slots.size[slot] // BLOCK + 1):
-        for segment in range(slots.segments[slot]):
-            products, square = simd.full(BLOCK, 0.0), 0.0
-            for position in range(
-                np.uint64(slots.ends[slot, segment]), np.uint64(slots.ends[slot, segment + 1])
-            ):
-                row = slots.rows[slot, position]
-                x = np.float64(tiles[tile, row, lane])
-                products = products + simd.load(slots.basis, (slot, block, row, 0), BLOCK) * x
-                square += x * x
+        basis, all_products, all_squares = slots.basis[slot, block], simd.full(BLOCK, 0.0), 0.0
+        for segment in range(len(ends) - 1):
+            products, squares = simd.full(BLOCK, 0.0), 0.0
+            for position in range(ends[segment], ends[segment + 1]):
+                x = np.float64(values[rows[position], lane])
+                products = products + simd.load(basis, (rows[position], 0), BLOCK) * x
+                squares += x * x
             simd.store(sums, (segment, block * BLOCK), products)
-            sums[segment, -1] = square
+            sums[segment, -1] = squares
+            if segments.disjoint[segment]:
+                all_products, all_squares = all_products + products, all_squares + squares
+        simd.store(sums, (len(sums) - 1, block * BLOCK), all_products)
+        sums[-1, -1] = all_squares
 
 
-@kernel()
+@step
 def _score(
-    design: Design,
-    fits: Fits,
-    fit: int,
-    steps: Steps,
-    slots: Slots,
-    path: int,
-    slot: int,
-    feature: int,
-    sums: np.ndarray,
+    design: Design, fits: Fits, fit: int, steps: Steps, path: int, slots: Slots, slot: int, feature: int
 ) -> None:
     """Keep the feature's terms that beat the best additions so far."""
-    segments, size, rss = slots.segments[slot], slots.size[slot], slots.rss[slot]
-    whole = sums.shape[0] - 1
-    for k in range(-1, size + 1):
-        sums[whole, k] = 0.0
-        for segment in range(segments):
-            sums[whole, k] += sums[segment, k] * slots.disjoint[slot, segment]
-    for candidate in range(2 * segments - 1):
-        segment = max(candidate - 1, 0) // 2
-        kind = SHARED if candidate == 0 else INSIDE + (candidate - 1) % 2
+    sums, whole, rss = slots.exact, slots.exact[-1], slots.rss[slot]
+    price, bits_per_nat = fits.feature_bits[fits.prices[fit], feature], slots.drawn[slot] / (2 * math.log(2))
+    for candidate in range(-1, 2 * len(design.sides)):
+        split = candidate >> 1
+        kind = SHARED if split < 0 else INSIDE + (candidate & 1)
+        bits = price + (0.0 if kind == SHARED else slots.side_bits[slot, split])
+        needed = bits + max(steps.saving[path, 0], steps.saving[path, 1 + split]) + TIE
         of_whole, of_inside = 1.0 * (kind != INSIDE), 1.0 * (kind == INSIDE) - (kind == OUTSIDE)
-        square = of_whole * sums[whole, -1] + of_inside * sums[segment, -1]
+        square = of_whole * whole[-1] + of_inside * sums[split, -1]
+        fitted = (of_whole * whole[0] + of_inside * sums[split, 0]) ** 2
+        if not fitted * (bits_per_nat + needed) > needed * rss * square * (1 - MOST_EXPLAINED):
+            continue  # the sweep's bound, term by term
         explained = 0.0
-        for k in range(1, size + 1):
-            explained += (of_whole * sums[whole, k] + of_inside * sums[segment, k]) ** 2
-        if (
-            square < max(LEAST_SQUARES, LEAST_SIDE_SHARE * sums[whole, -1])
-            or explained > MOST_EXPLAINED * square
-        ):
+        for k in range(1, slots.size[slot] + 1):
+            explained += (of_whole * whole[k] + of_inside * sums[split, k]) ** 2
+        if square < max(LEAST_SQUARES, LEAST_SIDE_SHARE * whole[-1]) or explained > MOST_EXPLAINED * square:
             continue
-        gain = (of_whole * sums[whole, 0] + of_inside * sums[segment, 0]) ** 2 / (square - explained)
-        split = -1 if kind == SHARED else slots.splits[slot, segment]
-        bits = fits.feature_bits[fits.prices[fit], feature] + (
-            0.0 if kind == SHARED else slots.side_bits[slot, split]
-        )
-        left = max(rss - gain, LEAST_RESIDUAL * rss)
-        best = max(steps.saving[path, 0], steps.saving[path, 1 + split]) + TIE
-        if slots.drawn[slot] / (2 * math.log(2)) * gain < (bits + best) * left:
-            continue  # ln(1 + t) ≤ t spares most logarithms
-        saving = slots.drawn[slot] / 2 * math.log2(rss / left) - bits
-        if saving > best and _has_carriers(design, fits, fit, feature, kind, split):
-            steps.saving[path, 1 + split], steps.addition[path, 1 + split] = saving, feature * KINDS + kind
+        saved = bits_per_nat * math.log(rss / max(rss - fitted / (square - explained), LEAST_RESIDUAL * rss))
+        if saved > needed and _has_carriers(design, fits, fit, feature, kind, split):
+            steps.saving[path, 1 + split], steps.addition[path, 1 + split] = saved - bits, feature * KINDS + kind
 
 
-@kernel()
+@step
 def _has_carriers(design: Design, fits: Fits, fit: int, feature: int, kind: int, split: int) -> bool:
     if design.carrier_row[feature] < 0:
         return True

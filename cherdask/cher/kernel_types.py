@@ -61,18 +61,29 @@ class Steps(NamedTuple):
     saving: np.ndarray  # (path, search)
 
 
-class Slots(NamedTuple):
-    """The paths in one sweep. Rows come in segments: the inside of each open split, then all others."""
+class Segments(NamedTuple):
+    """The samples inside each split, and last those that no disjoint split holds.
 
-    rows: np.ndarray  # (slot, position) samples, repeated as often as drawn
+    Splits that do not overlap, such as tissues, then visit each sample only once.
+    """
+
+    samples: np.ndarray  # one segment after another
+    ends: np.ndarray  # (segment + 1,) places in `samples`
+    disjoint: np.ndarray  # (segment,) true for those that add up to all samples
+
+
+class Slots(NamedTuple):
+    """The paths in one sweep."""
+
+    rows: np.ndarray  # (slot, position) samples by segment, repeated as often as drawn
     residual: np.ndarray  # (slot, position) float32
-    ends: np.ndarray  # (slot, segment + 1) positions
-    splits: np.ndarray  # (slot, segment) whose inside it is
-    disjoint: np.ndarray  # (slot, segment) true for those that add up to the whole resample
-    segments: np.ndarray  # (slot,) 0 where no term can be added
+    ends: np.ndarray  # (slot, segment + 1) positions; all 0 where no term can be added
     basis: np.ndarray  # (slot, block, sample, BLOCK) the residual, then the model's orthonormal columns
+    mirror: np.ndarray  # (slot,) -1, or m: this slot and the one before add up to slots m and m - 1
     size: np.ndarray  # (slot,) terms
     drawn: np.ndarray  # (slot,) the sum of the weights
     rss: np.ndarray  # (slot,)
-    side_bits: np.ndarray  # (slot, split) what a one-sided term costs beyond a shared one
-    least_side_bits: np.ndarray  # (slot,)
+    side_bits: np.ndarray  # (slot, split) what a one-sided term costs beyond a shared one; inf if barred
+    inside_slack: np.ndarray  # (slot, split) float32, the most by which a refit can raise an inside term's gain
+    rough: np.ndarray  # (slot, segment, 2, TILE) float32, x·r and x·x for the tile at hand
+    exact: np.ndarray  # (segment + 1, column) the sums of the feature at hand

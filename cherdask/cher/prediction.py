@@ -38,15 +38,9 @@ def predict(fit: xr.Dataset, screen: xr.Dataset, *, terms_only: bool = False) ->
     _check_scales(fit, features, placed, weight.any(axis=0), notes)
     predicted = apply_fit(fit, features, placed, terms_only=terms_only)
     predicted[:, refused] = np.nan
-    bare = (
-        ((~np.isnan(features)).astype(np.float32) @ weight.T < _LEAST_MEASURED)
-        & weight.any(axis=1)
-        & ~refused
-    )
+    bare = ((~np.isnan(features)).astype(np.float32) @ weight.T < _LEAST_MEASURED) & weight.any(axis=1) & ~refused
     if bare.any():
-        notes.append(
-            f"{counted(bare.sum(), 'prediction')} left empty, for samples that lack what the model uses."
-        )
+        notes.append(f"{counted(bare.sum(), 'prediction')} left empty, for samples that lack what the model uses.")
         predicted[bare] = np.nan
     if skipped := np.isnan(fit["intercept"].values[:, 0]).sum():
         notes.append(f"{counted(skipped, 'drug')} that the fit skipped cannot be predicted.")
@@ -78,9 +72,7 @@ def _aligned(fit: xr.Dataset, screen: xr.Dataset) -> tuple[np.ndarray, np.ndarra
 def _weight_shares(fit: xr.Dataset, terms_only: bool) -> np.ndarray:
     """(drug, feature) shares of each model's squared weights."""
     prefix = "term" if terms_only else "sided"
-    drug, feature, coefficient = (
-        fit[f"{prefix}_{name}"].values for name in ("drug", "feature", "coefficient")
-    )
+    drug, feature, coefficient = (fit[f"{prefix}_{name}"].values for name in ("drug", "feature", "coefficient"))
     squares = sparse.coo_array((coefficient**2, (drug, feature)), fit["weights"].shape, np.float32).toarray()
     if not terms_only:
         squares += fit["weights"].values ** 2
@@ -88,9 +80,7 @@ def _weight_shares(fit: xr.Dataset, terms_only: bool) -> np.ndarray:
     return squares / np.where(total > 0, total, 1)
 
 
-def _absent_features(
-    fit: xr.Dataset, weight: np.ndarray, present: np.ndarray, notes: list[str]
-) -> np.ndarray:
+def _absent_features(fit: xr.Dataset, weight: np.ndarray, present: np.ndarray, notes: list[str]) -> np.ndarray:
     """The drugs whose models rest mostly on features that the screen lacks."""
     absent = weight.any(axis=0) & ~present
     refused = weight @ absent > _MOST_ABSENT
@@ -98,9 +88,7 @@ def _absent_features(
         return refused
     layers, counts = np.unique(fit["layer"].values[absent], return_counts=True)
     what = ", ".join(f"{count:,} of {layer}" for layer, count in zip(layers, counts, strict=True))
-    lacking = (
-        f"The screen lacks features that the fit uses ({what}), such as {feature_labels(fit)[absent][0]}."
-    )
+    lacking = f"The screen lacks features that the fit uses ({what}), such as {feature_labels(fit)[absent][0]}."
     if refused[weight.any(axis=1)].all():
         raise InputError(
             f"{lacking} Too little is left to predict from. Import it with the fit's layer and feature names."
@@ -108,9 +96,7 @@ def _absent_features(
     notes.append(f"{lacking} They get their training means.")
     if refused.any():
         names = ", ".join(fit["drug"].values[refused][:5])
-        notes.append(
-            f"{counted(refused.sum(), 'drug')} left empty, since over half of the model is gone: {names}."
-        )
+        notes.append(f"{counted(refused.sum(), 'drug')} left empty, since over half of the model is gone: {names}.")
     return refused
 
 
@@ -134,15 +120,11 @@ def _placed(fit: xr.Dataset, screen: xr.Dataset, features: np.ndarray, notes: li
             f"{screen['sample'].values[unseen][0]}, get the overall mean and are outside every split."
         )
     if lacking := np.isnan(placed.covariates).any(axis=1).sum():
-        notes.append(
-            f"{counted(lacking, 'sample')} with a missing or unseen covariate get its training mean."
-        )
+        notes.append(f"{counted(lacking, 'sample')} with a missing or unseen covariate get its training mean.")
     return placed
 
 
-def _check_scales(
-    fit: xr.Dataset, features: np.ndarray, placed: Placement, used: np.ndarray, notes: list[str]
-) -> None:
+def _check_scales(fit: xr.Dataset, features: np.ndarray, placed: Placement, used: np.ndarray, notes: list[str]) -> None:
     """Compare each layer with what the fit expects for these contexts. Medians ignore a few odd features."""
     baseline = baseline_columns(placed.strata, placed.covariates, fit["baseline_mean"].values)
     comparable = (fit["scale"].values > 0) & ~np.isnan(features).all(axis=0)
@@ -162,8 +144,6 @@ def _check_scales(
             f"training mean, with {ratio:.2g} times the spread."
         )
         if shift > _REFUSED_SHIFT or change > _REFUSED_RATIO:
-            raise InputError(
-                f"{found} That is another scale. Transform and normalise it as the fit's data were."
-            )
+            raise InputError(f"{found} That is another scale. Transform and normalise it as the fit's data were.")
         if shift > _NOTED_SHIFT or change > _NOTED_RATIO:
             notes.append(f"{found} Trust the order of the predictions more than their level.")

@@ -80,9 +80,7 @@ def _sum_terms(
     total = np.zeros((sides.shape[1], len(span)))
     for chunk in _chunks(len(terms["drug"])):
         drug, feature, kind, split, coefficient = (terms[field][chunk] for field in TERM_FIELDS)
-        by_drug = sparse.csr_array(
-            (coefficient, (drug - span.start, chunk - chunk[0])), (len(span), len(chunk))
-        )
+        by_drug = sparse.csr_array((coefficient, (drug - span.start, chunk - chunk[0])), (len(span), len(chunk)))
         total += (by_drug @ term_columns(adjusted(feature), sides, kind, split).T).T
     return total
 

@@ -78,9 +78,7 @@ def regress(frame: Arrays, values: np.ndarray) -> np.ndarray:
     return coefficients / length[:, None] + np.outer(frame["is_stratum"], mean)
 
 
-def adjust(
-    values: np.ndarray, baseline: np.ndarray, coefficients: np.ndarray, scale: np.ndarray
-) -> np.ndarray:
+def adjust(values: np.ndarray, baseline: np.ndarray, coefficients: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Features as the models see them. A missing value, or a feature without a scale, is 0."""
     adjusted = (values - baseline @ coefficients) / np.where(scale > 0, scale, np.inf)
     return np.where(np.isnan(adjusted), 0, adjusted)

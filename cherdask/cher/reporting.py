@@ -18,20 +18,14 @@ _DESCRIBED_DRUGS = 32  # in a batch
 def report_terms(training: Training, real: Rounds, fdr: float, permutations: int) -> Delayed:
     """The `candidate_`, `null_` and `term_` arrays of a fit."""
     prepared = training.prepared
-    evidence = step(
-        "cher-chance", _beyond_chance, training.evidence(real, permutations), training.drugs, permutations
-    )
+    evidence = step("cher-chance", _beyond_chance, training.evidence(real, permutations), training.drugs, permutations)
     candidates = step("cher-candidates", _candidates, prepared, evidence, real.tallies[-1])
     priors = real.tallies[-2:-1]
-    challenged = training.over_drugs(
-        "cher-rivals", rivals.rivals, rivals.DRUGS_PER_BATCH, candidates, *priors
-    )
+    challenged = training.over_drugs("cher-rivals", rivals.rivals, rivals.DRUGS_PER_BATCH, candidates, *priors)
     rated = step("cher-q-values", _rate, candidates, challenged, evidence, permutations)
     reported = step("cher-reported", _passing, rated, fdr)
     described = training.over_drugs("cher-effects", describe, _DESCRIBED_DRUGS, reported)
-    terms = step(
-        "cher-terms", _terms, prepared, reported, described, real.entries[-1], training.settings.resamples
-    )
+    terms = step("cher-terms", _terms, prepared, reported, described, real.entries[-1], training.settings.resamples)
     return step("cher-terms", _prefixed, rated, evidence, terms)
 
 
@@ -51,9 +45,7 @@ def _candidates(prepared: Arrays, evidence: Arrays, last: Arrays) -> Arrays:
 
 def _rate(candidates: Arrays, challenged: Arrays, evidence: Arrays, permutations: int) -> Arrays:
     null = _take(evidence, evidence["run"] > 0)
-    q_value = q_values(
-        candidates["evidence"], challenged["odds"], null["evidence"], null["run"], permutations
-    )
+    q_value = q_values(candidates["evidence"], challenged["odds"], null["evidence"], null["run"], permutations)
     return candidates | challenged | {"q_value": q_value, "candidate": np.arange(len(q_value))}
 
 
@@ -79,9 +71,7 @@ def _terms(prepared: Arrays, reported: Arrays, described: Arrays, entries: Array
     in_models = []
     for drug, features in zip(terms["drug"], group, strict=True):
         mine = slice(bounds[drug], bounds[drug + 1])
-        in_models.append(
-            len(set(entries["resample"][mine][np.isin(entries["term"][mine] // KINDS, features)]))
-        )
+        in_models.append(len(set(entries["resample"][mine][np.isin(entries["term"][mine] // KINDS, features)])))
     return terms | {
         "effect": terms["effect"] / scale,
         "error": terms["error"] / scale,

@@ -18,9 +18,7 @@ def _deal(unit_strata: np.ndarray, hands: int, random: np.random.Generator) -> n
     return (np.argsort(order) + random.integers(hands)) % hands
 
 
-def resample_weights(
-    strata: np.ndarray, groups: np.ndarray, resampling: str, count: int, seed: int
-) -> np.ndarray:
+def resample_weights(strata: np.ndarray, groups: np.ndarray, resampling: str, count: int, seed: int) -> np.ndarray:
     """(resample, sample) times drawn. Subsamples are halves, in complementary pairs."""
     unit, unit_strata = _units(strata, groups)
     weights = np.empty((count, len(unit_strata)), np.uint8)
@@ -28,9 +26,7 @@ def resample_weights(
     sizes = np.bincount(unit_strata)
     for resample in range(count):
         if resampling == "subsample":
-            weights[resample] = (
-                _deal(unit_strata, 2, generator(seed, "halves", resample // 2)) == resample % 2
-            )
+            weights[resample] = _deal(unit_strata, 2, generator(seed, "halves", resample // 2)) == resample % 2
         else:
             places = generator(seed, "bootstrap", resample).integers(sizes[unit_strata])
             drawn = members[(sizes.cumsum() - sizes)[unit_strata] + places]

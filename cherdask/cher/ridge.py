@@ -38,9 +38,7 @@ def kernel_root(prepared: Arrays) -> Arrays:
     return {"root": root, "gain": gain, "penalty": _penalties(root, prepared["response"])}
 
 
-def solve_ridge(
-    prepared: Arrays, kernel: Arrays, drugs: slice, targets: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def solve_ridge(prepared: Arrays, kernel: Arrays, drugs: slice, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For (sample, drug) targets: (drug, baseline) intercepts and (drug, feature) weights."""
     known = ~np.isnan(targets)
     centred, mean, spread = _standardised(targets)
@@ -113,17 +111,13 @@ def _penalties(root: np.ndarray, response: np.ndarray) -> np.ndarray:
     likelihood = np.empty((len(_PENALTIES), len(share)))
     for row, penalty in enumerate(_PENALTIES):
         variance = np.maximum(values, 0)[:, None] + (penalty + (1 - share) * values.mean()) / share
-        likelihood[row] = (
-            -(len(used) * np.log(np.sum(energy / variance, axis=0)) + np.log(variance).sum(axis=0)) / 2
-        )
+        likelihood[row] = -(len(used) * np.log(np.sum(energy / variance, axis=0)) + np.log(variance).sum(axis=0)) / 2
     prior = (special.softmax(likelihood, axis=0).sum(axis=1) + 1 / len(_PENALTIES))[:, None]
     posterior = special.softmax(likelihood + np.log(prior), axis=0)
     return 1 / (1 / (1 + _PENALTIES) @ posterior) - 1
 
 
-def _conjugate_gradients(
-    root: np.ndarray, known: np.ndarray, penalty: np.ndarray, targets: np.ndarray
-) -> np.ndarray:
+def _conjugate_gradients(root: np.ndarray, known: np.ndarray, penalty: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Solve (kernel + penalty) dual = target on each column's known samples, all columns in one product."""
     dual, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
     size = np.sum(residual**2, axis=0)

@@ -24,14 +24,10 @@ _CERTAIN_BITS = 10.0  # evidence with which a term stands for all its related fe
 
 def rivals(prepared: Arrays, span: range, candidates: Arrays, *tallies: Arrays) -> Arrays:
     """For each candidate of the drugs in `span`: its odds, and its stand-ins, closest first, padded with -1."""
-    terms = [
-        {name: values[candidates["drug"] == drug] for name, values in candidates.items()} for drug in span
-    ]
+    terms = [{name: values[candidates["drug"] == drug] for name, values in candidates.items()} for drug in span]
     probes = [_probes(prepared, drug, mine) for drug, mine in zip(span, terms, strict=True)]
     vectors, masks = (np.vstack(parts, dtype=np.float32) for parts in zip(*probes, strict=True))
-    products, squares = (
-        np.empty((len(rows), len(prepared["scale"])), np.float32) for rows in (vectors, masks)
-    )
+    products, squares = (np.empty((len(rows), len(prepared["scale"])), np.float32) for rows in (vectors, masks))
     for place, block in blocks(prepared):
         products[:, place], squares[:, place] = vectors @ block, masks @ block**2
     by_drug = zip(
@@ -50,9 +46,7 @@ def _probes(prepared: Arrays, drug: int, terms: Arrays) -> tuple[np.ndarray, np.
     measured = ~np.isnan(prepared["scores"][drug])
     split = terms["split"].max(initial=-1)
     masks = np.array([measured, measured & (prepared["sides"][split] if split >= 0 else False)])
-    values = term_columns(
-        columns(prepared, terms["feature"]), prepared["sides"], terms["kind"], terms["split"]
-    )
+    values = term_columns(columns(prepared, terms["feature"]), prepared["sides"], terms["kind"], terms["split"])
     vectors = np.vstack([values.T, np.nan_to_num(prepared["scores"][drug])])
     return np.vstack([vectors * mask for mask in masks]), masks
 

@@ -31,9 +31,7 @@ def score_drugs(inputs: Arrays, span: range, draws: Arrays, held_out: Arrays) ->
     return {"scores": scores}
 
 
-def _scores(
-    observed: np.ndarray, predictions: np.ndarray, strata: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
+def _scores(observed: np.ndarray, predictions: np.ndarray, strata: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(model, metric, resample), for (sample, resample) weights."""
 
     def views(values: np.ndarray) -> list[np.ndarray]:
@@ -53,8 +51,7 @@ def _scores(
     scores = []
     for predicted in predictions:
         correlations = [
-            product(truth, guess)
-            / np.sqrt(square * np.where((spread := product(guess, guess)) > 0, spread, np.nan))
+            product(truth, guess) / np.sqrt(square * np.where((spread := product(guess, guess)) > 0, spread, np.nan))
             for truth, square, guess in zip(truths, squares, views(predicted), strict=True)
         ]
         scores.append([*correlations, 1 - (observed - predicted) ** 2 @ weights / squares[0]])

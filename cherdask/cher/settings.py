@@ -26,7 +26,7 @@ class Settings:
     resamples: int = 100
     resampling: str = "subsample"
     rounds: int = 2
-    cost: float = 0.8
+    cost: float = 0.85
     seed: int = 0
 
     def __post_init__(self) -> None:

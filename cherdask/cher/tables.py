@@ -132,7 +132,5 @@ def _stand_ins(fit: xr.Dataset) -> list[str]:
     labels = feature_labels(fit)
     return [
         "; ".join(f"{labels[other]} (r={r:.2f})" for other, r in zip(others, rs, strict=True) if other >= 0)
-        for others, rs in zip(
-            fit["term_stand_in"].values, fit["term_stand_in_correlation"].values, strict=True
-        )
+        for others, rs in zip(fit["term_stand_in"].values, fit["term_stand_in_correlation"].values, strict=True)
     ]

@@ -7,13 +7,9 @@ import click
 
 @click.command("catalog")
 @click.argument("files", metavar="VCF_OR_MAF...", nargs=-1, required=True)
-@click.option(
-    "--reference", metavar="FASTA", required=True, help="The genome that the variants were called on."
-)
+@click.option("--reference", metavar="FASTA", required=True, help="The genome that the variants were called on.")
 @click.option("--out", metavar="FILE", required=True, help="The catalogue to write, such as catalog.tsv.")
-@click.option(
-    "--normal", metavar="NAME", multiple=True, help="A VCF sample that is a matched normal, or '*_N'."
-)
+@click.option("--normal", metavar="NAME", multiple=True, help="A VCF sample that is a matched normal, or '*_N'.")
 @click.option(
     "--same-name",
     type=click.Choice(["refuse", "merge", "separate"]),
@@ -21,9 +17,7 @@ import click
     help="What to do where two files have a sample of one name.",
 )
 @click.option("--ignore-filter", is_flag=True, help="Also count records that failed FILTER.")
-@click.option(
-    "--skip-unmatched", is_flag=True, help="Leave out a few variants that do not fit the reference."
-)
+@click.option("--skip-unmatched", is_flag=True, help="Leave out a few variants that do not fit the reference.")
 @click.option("--workers", type=click.IntRange(min=1), help="Cores to use.  [default: all]")
 @click.option("--cluster", help="'local', a scheduler's address, or a dask-jobqueue YAML file.")
 @click.option("--overwrite", is_flag=True, help="Replace --out if it exists.")

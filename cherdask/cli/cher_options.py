@@ -27,16 +27,10 @@ def cher_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--context", metavar="COLUMN", help="Sample column whose levels are contexts.", **many),
         click.option("--split", metavar="LAYER:FEATURE", help="Binary feature to try as a split.", **many),
         click.option("--covariate", metavar="COLUMN", help="Sample column or feature to adjust for.", **many),
-        click.option(
-            "--group-by", metavar="COLUMN", help="Column, such as a patient id, of related samples."
-        ),
+        click.option("--group-by", metavar="COLUMN", help="Column, such as a patient id, of related samples."),
         click.option("--drug", metavar="NAME", help="Keep only these drugs, for transfer too.", **many),
-        click.option(
-            "--where", metavar="COLUMN=A,B", callback=_conditions, help="Keep only these samples.", **many
-        ),
-        click.option(
-            "--fdr", default=0.1, help="False discovery rate of the reported terms, over all drugs."
-        ),
+        click.option("--where", metavar="COLUMN=A,B", callback=_conditions, help="Keep only these samples.", **many),
+        click.option("--fdr", default=0.1, help="False discovery rate of the reported terms, over all drugs."),
         click.option("--permutations", type=int, help="Runs on permuted responses.  [default: 10 or more]"),
         click.option("--resamples", default=Settings.resamples, help="Models for each drug in each round."),
         click.option("--resampling", type=click.Choice(RESAMPLINGS), default=Settings.resampling),

@@ -10,16 +10,12 @@ from cherdask.cli.running import run_into
 
 @click.command("fit")
 @cher_options
-def command(
-    screen: str, out: str, workers: int | None, cluster: str | None, overwrite: bool, **options: Any
-) -> None:
+def command(screen: str, out: str, workers: int | None, cluster: str | None, overwrite: bool, **options: Any) -> None:
     """Find each drug's biomarkers, and the contexts where they act, by CHER."""
     from cherdask.cher.fitting import fit
     from cherdask.io.store import load
 
     data = load(screen)
-    result = run_into(
-        out, lambda: fit(data, **options), workers=workers, cluster=cluster, overwrite=overwrite
-    )
+    result = run_into(out, lambda: fit(data, **options), workers=workers, cluster=cluster, overwrite=overwrite)
     click.echo("\n".join(result.attrs["summary"]), err=True)
     click.echo(f"See report.html, terms.csv and drugs.csv in {out}.", err=True)

@@ -6,9 +6,7 @@ import click
 
 
 @click.command("import")
-@click.option(
-    "--response", metavar="FILE", help="Drug responses. Without them, the screen is for prediction."
-)
+@click.option("--response", metavar="FILE", help="Drug responses. Without them, the screen is for prediction.")
 @click.option(
     "--features",
     metavar="LAYER=FILE",
@@ -16,9 +14,7 @@ import click
     required=True,
     help="A layer of features; repeat it for more.",
 )
-@click.option(
-    "--samples", metavar="FILE", help="Sample annotations, such as tissue, and other ids of the samples."
-)
+@click.option("--samples", metavar="FILE", help="Sample annotations, such as tissue, and other ids of the samples.")
 @click.option("--out", metavar="SCREEN.zarr", required=True, help="The store to write.")
 @click.option(
     "--high-means",
@@ -27,9 +23,7 @@ import click
 )
 @click.option("--measure", metavar="[LAYER=]COLUMN", multiple=True, help="The values of a long table.")
 @click.option("--samples-in", metavar="[LAYER=]rows|columns", multiple=True, help="Which way a matrix lies.")
-@click.option(
-    "--id-column", metavar="[LAYER=]COLUMN", multiple=True, help="The sample ids; also samples=COLUMN."
-)
+@click.option("--id-column", metavar="[LAYER=]COLUMN", multiple=True, help="The sample ids; also samples=COLUMN.")
 @click.option("--name-column", metavar="[LAYER=]COLUMN", multiple=True, help="The drug or feature names.")
 @click.option("--skip-column", metavar="[LAYER=]COLUMN", multiple=True, help="A column to ignore.")
 @click.option(
@@ -79,11 +73,7 @@ def command(
     )
     save(screen, out, overwrite=overwrite)
     store = shlex.quote(out)
-    step = (
-        f"fit {store} --out DIR [--context COLUMN]"
-        if response
-        else f"predict DIR {store} --out predictions.csv"
-    )
+    step = f"fit {store} --out DIR [--context COLUMN]" if response else f"predict DIR {store} --out predictions.csv"
     click.echo(f"Wrote {out}. Next: cherdask {step}", err=True)
 
 
@@ -94,9 +84,7 @@ def _layers(features: tuple[str, ...]) -> dict[str, str]:
         if not file:
             raise click.BadParameter(f"write LAYER=FILE, as in expression={each}", param_hint="--features")
         if name in layers:
-            raise click.BadParameter(
-                f"two files are named {name!r}; rename one layer", param_hint="--features"
-            )
+            raise click.BadParameter(f"two files are named {name!r}; rename one layer", param_hint="--features")
         layers[name] = file
     return layers
 
@@ -113,7 +101,5 @@ def _by_input(values: tuple[str, ...], roles: set[str]) -> dict[str, list[str]]:
 def _one_each(option: str, values: tuple[str, ...], roles: set[str]) -> dict[str, str]:
     found = _by_input(values, roles)
     if twice := [role for role, given in found.items() if len(given) > 1]:
-        raise click.BadParameter(
-            f"it is given twice for {twice[0]}", param_hint=f"--{option.replace('_', '-')}"
-        )
+        raise click.BadParameter(f"it is given twice for {twice[0]}", param_hint=f"--{option.replace('_', '-')}")
     return {role: given[0] for role, given in found.items()}

@@ -6,9 +6,7 @@ import click
 @click.command("predict")
 @click.argument("fit", metavar="DIR")
 @click.argument("screen", metavar="SCREEN.zarr")
-@click.option(
-    "--out", required=True, metavar="FILE", help="Table to write: samples in rows, drugs in columns."
-)
+@click.option("--out", required=True, metavar="FILE", help="Table to write: samples in rows, drugs in columns.")
 @click.option("--terms-only", is_flag=True, help="Predict from the reported terms alone; less accurate.")
 @click.option("--overwrite", is_flag=True, help="Replace --out if it exists.")
 def command(fit: str, screen: str, out: str, terms_only: bool, overwrite: bool) -> None:

@@ -13,16 +13,12 @@ _WEIGHTINGS = click.Choice(["arithmetic", "arithmetic_normalised", "geometric", 
 @click.command("signatures")
 @click.argument("catalog")
 @click.option("--out", required=True, metavar="DIR", help="Folder for the tables, report and result.")
-@click.option(
-    "--groups", metavar="FILE", help="Table of each sample's group.  [default: from Type::id names]"
-)
+@click.option("--groups", metavar="FILE", help="Table of each sample's group.  [default: from Type::id names]")
 @click.option("--no-pool", is_flag=True, help="Make each sample a group of its own.")
 @click.option("--sheet", help="The catalogue's sheet, in a workbook.")
 @click.option("--clusters", type=_COUNT, metavar="K", help="Clusters to seek.  [default: the effective rank]")
 @click.option("--tries", type=_COUNT, default=1000, help="k-means samplings that vote in each run.")
-@click.option(
-    "--runs", type=_COUNT, help="Do exactly this many runs.  [default: until clear, 30,000 at most]"
-)
+@click.option("--runs", type=_COUNT, help="Do exactly this many runs.  [default: until clear, 30,000 at most]")
 @click.option("--weighting", type=_WEIGHTINGS, default="arithmetic", help="Weights for the signatures.")
 @click.option("--compare", metavar="FILE", help="Reference signatures, such as COSMIC's, to match with.")
 @click.option("--validate", metavar="CATALOG", help="Another catalogue to test the clusters on.")

@@ -28,9 +28,7 @@ _BYTES_PER_CELL = 80
 _GROUP_COLUMNS = ("group", "groups", "cancer type", "tumor type", "tumour type", "type", "tissue", "cohort")
 
 
-def read_catalog(
-    path: Location, *, groups: Location | Groups | None = None, sheet: str | None = None
-) -> xr.Dataset:
+def read_catalog(path: Location, *, groups: Location | Groups | None = None, sheet: str | None = None) -> xr.Dataset:
     """Read counts by channel and sample, or a table of reference signatures, matching channels by label.
 
     `groups` is a table of samples and their groups, or a mapping. `sheet` names a workbook's sheet.
@@ -107,8 +105,7 @@ def _read_groups(table: Table, samples: Sequence[str]) -> pd.Series:
         choices = others if len(others) == 1 else named
         if len(choices) != 1:
             raise InputError(
-                f"{table.name}: which column holds the groups? It has {listed(table.header)}. "
-                "Name that column 'group'."
+                f"{table.name}: which column holds the groups? It has {listed(table.header)}. Name that column 'group'."
             )
         group = choices[0]
     first = [table.header] if table.header[ids].casefold() in known else []

@@ -31,7 +31,5 @@ def note_censoring(source: Input, matrix: Matrix) -> None:
     noun = source.variables.noun
     for kind, counts in matrix.censored.items():
         treatment = _TREATMENTS[kind].format(counted(sum(counts.values()), "value"), noun=noun)
-        each = examples(
-            (f"{name} ({count:,})" for name, count in counts.items()), 30 if noun == "drug" else 5
-        )
+        each = examples((f"{name} ({count:,})" for name, count in counts.items()), 30 if noun == "drug" else 5)
         source.note(f"{treatment}, in {counted(len(counts), noun)}: {each}", warn=True)

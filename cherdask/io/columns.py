@@ -120,8 +120,7 @@ def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def text_among_numbers(place: str, text: str) -> InputError:
     return InputError(
-        f"{place}: {text[:60]!r} is text among numbers. "
-        "Correct it, or leave the cell empty if the value is missing."
+        f"{place}: {text[:60]!r} is text among numbers. Correct it, or leave the cell empty if the value is missing."
     )
 
 

@@ -113,9 +113,7 @@ class DelimitedText:
                 break
         return b"".join(part.encode() for part in parts)
 
-    def _parse(
-        self, data: bytes, columns: Sequence[int], wanted: Sequence[int]
-    ) -> tuple[pa.Table, list[Any]]:
+    def _parse(self, data: bytes, columns: Sequence[int], wanted: Sequence[int]) -> tuple[pa.Table, list[Any]]:
         """The wanted ones of these columns, and the rows that have another number of cells."""
         types = {str(column): pa.string() for column in wanted}
         odd: list[Any] = []
@@ -189,9 +187,7 @@ def _decoded(stream: IO[bytes], name: str) -> IO[str]:
     start = stream.read(_HEAD_CHARACTERS)
     stream.seek(0)
     if start.startswith(_BINARY):
-        raise InputError(
-            f"{name} is not text. End its name as its format does: .gz, .xlsx, .parquet or .h5ad."
-        )
+        raise InputError(f"{name} is not text. End its name as its format does: .gz, .xlsx, .parquet or .h5ad.")
     whole_characters = start if len(start) < _HEAD_CHARACTERS else start.rstrip(_NOT_ASCII)
     fitting = charset_normalizer.from_bytes(
         whole_characters, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
@@ -210,9 +206,7 @@ def _regularity(lines: list[str], separator: str) -> tuple[float, bool]:
     if not any(separator in line for line in lines):
         return 0, separator == "\t"
     widths = [len(row) for row in csv.reader(lines, delimiter=separator)]
-    width, count = (
-        Counter(width for width in widths if width > 1).most_common(1)[0] if max(widths) > 1 else (1, 0)
-    )
+    width, count = Counter(width for width in widths if width > 1).most_common(1)[0] if max(widths) > 1 else (1, 0)
     # R's header is one cell short, and a header may lack the separator that ends each row.
     share = (count + (width > 2 and widths[0] == width - 1 and separator != ",")) / len(lines)
     if separator == " " and (share < 1 or width < 3):

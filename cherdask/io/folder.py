@@ -89,9 +89,7 @@ def _check(filesystem: AbstractFileSystem, root: str, out: str, *, overwrite: bo
     if overwrite:
         return
     if filesystem.exists(f"{root}/{_MARK}"):
-        raise InputError(
-            f"{out} holds a finished result. Choose another --out, or replace it with --overwrite."
-        )
+        raise InputError(f"{out} holds a finished result. Choose another --out, or replace it with --overwrite.")
     if names and ours is None:
         raise InputError(
             f"{out} holds files that cherdask did not write, such as {min(names)}. Choose another --out, "

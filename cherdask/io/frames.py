@@ -37,9 +37,7 @@ def as_frame(source: Any, name: str) -> pd.DataFrame:
     if isinstance(source, pd.Series | pd.DataFrame):
         return pd.DataFrame(source)
     if not hasattr(source, "to_df"):
-        raise InputError(
-            f"For {name}, give a path, a DataFrame or an AnnData, not a {type(source).__name__}."
-        )
+        raise InputError(f"For {name}, give a path, a DataFrame or an AnnData, not a {type(source).__name__}.")
     check_memory(12 * source.n_obs * source.n_vars, f"Reading {name}")
     return source.to_df()
 

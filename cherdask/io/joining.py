@@ -21,9 +21,7 @@ _ROWS_AT_ONCE = 64
 def check_overlap(source: Input, matrix: Matrix, first: Input, first_matrix: Matrix) -> None:
     """A layer must share samples with the response. Ids that nearly match are shown, not merged."""
     own, theirs = id_keys(matrix.samples), id_keys(first_matrix.samples)
-    loose = {
-        plain_name(sample): sample for sample in sorted(first_matrix.samples) if id_key(sample) not in own
-    }
+    loose = {plain_name(sample): sample for sample in sorted(first_matrix.samples) if id_key(sample) not in own}
     near = [
         f"{sample} and {loose[plain_name(sample)]}"
         for sample in matrix.samples
@@ -130,9 +128,7 @@ def _responses(
     values = np.full((len(index), len(response.names)), np.nan)
     missing = _copy(response, _positions(response, index), values)
     sizes = f"{counted(len(response.names), 'drug')} for {counted(len(response.samples), 'sample')}"
-    record.add(
-        "response", f"{sizes}; {counted(missing, 'value')} missing, which no fit uses" if missing else sizes
-    )
+    record.add("response", f"{sizes}; {counted(missing, 'value')} missing, which no fit uses" if missing else sizes)
     if (untested := np.isnan(values).all(axis=1)).any():
         kept = counted(int(untested.sum()), "sample")
         record.add(

@@ -71,23 +71,17 @@ def tidy_layer(source: Input, matrix: Matrix, *, symbols: bool) -> None:
         raise InputError(f"{source.table.name} holds no values. Export it again, or leave this layer out.")
     for noun, kept, labels in (("feature", features, matrix.names), ("sample", samples, matrix.samples)):
         if not kept.all():
-            source.note(
-                f"left out {counted(int((~kept).sum()), noun)} without any value: {examples(labels[~kept])}"
-            )
+            source.note(f"left out {counted(int((~kept).sum()), noun)} without any value: {examples(labels[~kept])}")
     matrix.keep_variables(features)
     matrix.keep_samples(samples)
     if dates := [name for name in matrix.names if _DATE.fullmatch(name)]:
         source.note(f"a spreadsheet seems to have turned gene names into dates: {examples(dates)}", warn=True)
     if symbols:
-        short = np.array(
-            [m[1] if (m := _SYMBOL_AND_ID.fullmatch(name)) else name for name in matrix.names], object
-        )
+        short = np.array([m[1] if (m := _SYMBOL_AND_ID.fullmatch(name)) else name for name in matrix.names], object)
         matrix.names = np.where(pd.Index(short, object).duplicated(keep=False), matrix.names, short)
 
 
-def apply_roster(
-    source: Input, matrix: Matrix, roster: Roster, table: SampleTable | None, known: set[str]
-) -> None:
+def apply_roster(source: Input, matrix: Matrix, roster: Roster, table: SampleTable | None, known: set[str]) -> None:
     """In a mutation list, a listed sample without a row is wild type. In a matrix, others are missing."""
     present = id_keys(matrix.samples)
     known = known | present

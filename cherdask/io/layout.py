@@ -36,9 +36,7 @@ def named_column(table: Table, name: str, option: str) -> int:
         return column
     bare = [i for i, each in enumerate(table.header) if each.split(" (")[0].casefold() == name.casefold()]
     if len(bare) != 1:
-        raise InputError(
-            f"{table.name} has no column {name!r} for {option}. It has: {examples(table.header, 30)}."
-        )
+        raise InputError(f"{table.name} has no column {name!r} for {option}. It has: {examples(table.header, 30)}.")
     return bare[0]
 
 
@@ -51,16 +49,12 @@ def is_row_numbers(table: Table, column: int) -> bool:
 
 def is_bare_numbers(table: Table, column: int) -> bool:
     """Whole numbers under a name that does not call them ids: counts or ranks, which match ids by chance."""
-    digits = all(
-        cell.lstrip("-").isdecimal() or cell in MISSING for cell in table.texts[column][:20].to_pylist()
-    )
+    digits = all(cell.lstrip("-").isdecimal() or cell in MISSING for cell in table.texts[column][:20].to_pylist())
     return digits and not vocabulary.is_identifier(table.header[column])
 
 
 def _has_numbers(table: Table, column: int) -> bool:
-    return any(
-        looks_numeric(cell) or cell.lower() in _NOT_WORDS for cell in table.texts[column][:5].to_pylist()
-    )
+    return any(looks_numeric(cell) or cell.lower() in _NOT_WORDS for cell in table.texts[column][:5].to_pylist())
 
 
 @dataclass
@@ -121,11 +115,7 @@ class Input:
         table = self.table
         if where != HEADER:
             return table.text(where)
-        return [
-            name
-            for i, name in enumerate(table.header)
-            if i and (i not in table.texts or _has_numbers(table, i))
-        ]
+        return [name for i, name in enumerate(table.header) if i and (i not in table.texts or _has_numbers(table, i))]
 
     @cached_property
     def possible_ids(self) -> dict[int, set[str]]:

@@ -56,6 +56,4 @@ def writing(location: Location) -> Iterator[tuple[fsspec.AbstractFileSystem, str
             if filesystem.exists(draft):
                 filesystem.rm(draft, recursive=True)
     except OSError as error:
-        raise InputError(
-            f"{location}: cannot be written ({error.strerror or error}). Choose another place."
-        ) from error
+        raise InputError(f"{location}: cannot be written ({error.strerror or error}). Choose another place.") from error

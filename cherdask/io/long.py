@@ -75,9 +75,7 @@ def read_long(source: Input, id_column: int, name_column: int) -> Matrix:
     check_not_empty(source, ids, id_column, ~np.isnan(values))
     check_not_empty(source, labels, name_column, ~np.isnan(values))
     (rows, samples), (columns, names) = distinct(ids), distinct(labels)
-    check_memory(
-        16 * len(samples) * len(names), f"The {len(samples):,} x {len(names):,} matrix of {table.name}"
-    )
+    check_memory(16 * len(samples) * len(names), f"The {len(samples):,} x {len(names):,} matrix of {table.name}")
     if alike := lookalikes(columns, names):
         source.note(f"kept apart names that differ only in punctuation: {examples(alike)}", warn=True)
     dtype = float if source.role == "response" else np.float32
@@ -126,9 +124,7 @@ def _measure(source: Input, taken: set[int]) -> int:
         return measures[0]
     choice = source.option("--measure", "COLUMN")
     if not measures:
-        raise InputError(
-            f"{table.name} is a long table with no column of measurements. Name one with {choice}."
-        )
+        raise InputError(f"{table.name} is a long table with no column of measurements. Name one with {choice}.")
     raise InputError(
         f"{table.name} has several measures, which may run opposite ways: "
         f"{examples((table.header[i] for i in measures), 30)}. Choose one with {choice}."

@@ -63,9 +63,7 @@ def read_mutations(source: Input, id_column: int, gene_column: int) -> Matrix:
     )
     check_not_empty(source, table.text(id_column), id_column, np.ones(len(table), bool))
     (rows, samples), (columns, genes) = distinct(table.text(id_column)), distinct(table.text(gene_column))
-    check_memory(
-        8 * len(samples) * len(genes), f"The {len(samples):,} x {len(genes):,} calls of {table.name}"
-    )
+    check_memory(8 * len(samples) * len(genes), f"The {len(samples):,} x {len(genes):,} calls of {table.name}")
     matrix = Matrix.whole(samples, genes, np.zeros((len(samples), len(genes)), np.float32))
     counts = _changes_protein(source)
     matrix.values[rows[counts], columns[counts]] = 1
@@ -87,9 +85,7 @@ def _changes_protein(source: Input) -> np.ndarray:
     terms = [re.split("[&,;+|]", each) for each in classes]
     silent = np.array([all(_SILENT.fullmatch(plain_name(term)) for term in each) for each in terms])
     kinds = examples((each or "(empty)" for each in classes[~silent]), 12)
-    source.note(
-        f"counted {counted(int((~silent)[codes].sum()), 'variant')} by {table.header[column]!r}: {kinds}"
-    )
+    source.note(f"counted {counted(int((~silent)[codes].sum()), 'variant')} by {table.header[column]!r}: {kinds}")
     if blank := int((classes == "")[codes].sum()):
         source.note(f"counted {counted(blank, 'variant')} of unknown consequence", warn=True)
     if silent.any():

@@ -24,9 +24,7 @@ def body_columns(first_rows: Sequence[Sequence[str]]) -> list[int]:
 
 def frame_body(frame: pd.DataFrame, *, offset: int) -> tuple[np.ndarray | None, set[int]]:
     """A frame's numeric body, after `offset` columns for its index, and the positions that it fills."""
-    body = np.array(
-        _inner(np.array([False] * offset + [dtype.kind in "fiub" for dtype in frame.dtypes])), int
-    )
+    body = np.array(_inner(np.array([False] * offset + [dtype.kind in "fiub" for dtype in frame.dtypes])), int)
     if not body.size:
         return None, set()
     packed = np.empty((len(frame), offset + frame.shape[1]), np.float32)

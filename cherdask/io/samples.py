@@ -24,9 +24,7 @@ def annotation(cells: np.ndarray, name: str, record: Record) -> np.ndarray:
     cells = np.where(pd.Index(cells, object).isin(_NOT_GIVEN), "", cells)
     codes, spellings = distinct(cells)
     if (changed := spellings[codes] != cells).any():
-        merged = {
-            f"{old} as {new}" for old, new in zip(cells[changed], spellings[codes][changed], strict=True)
-        }
+        merged = {f"{old} as {new}" for old, new in zip(cells[changed], spellings[codes][changed], strict=True)}
         record.add("samples", f"in {name!r}, read {examples(merged)}")
     if alike := lookalikes(codes, spellings):
         record.add("samples", f"in {name!r}, kept apart the similar values {examples(alike)}", warn=True)
@@ -45,9 +43,7 @@ class SampleTable:
         self._chosen = id_column is not None
         ranks = {i: vocabulary.sample_id_rank(name) for i, name in enumerate(table.plain_header)}
         named = sorted((i for i in ranks if ranks[i] is not None), key=lambda i: ranks[i] or 0)
-        first = int(
-            len(table.header) > 1 and is_row_numbers(table, 0) and (bool(named) or _is_unique(table, 1))
-        )
+        first = int(len(table.header) > 1 and is_row_numbers(table, 0) and (bool(named) or _is_unique(table, 1)))
         self._own = named_column(table, id_column, "--id-column") if id_column else [*named, first][0]
         self._named = {self._own, first, *named}
         self.key = self._own
@@ -56,9 +52,7 @@ class SampleTable:
     def _rows(self) -> dict[int, dict[str, list[int]]]:
         """For each column that could identify samples, the rows of each id."""
         found = {}
-        for column in sorted(
-            range(len(self.table.header)), key=lambda i: (i != self._own, i not in self._named)
-        ):
+        for column in sorted(range(len(self.table.header)), key=lambda i: (i != self._own, i not in self._named)):
             rows = defaultdict(list)
             for row, cell in enumerate(self.table.text(column)):
                 rows[id_key(cell)].append(row)
@@ -89,9 +83,7 @@ class SampleTable:
                     f"{table.name} has no samples in common with {owner}, whose ids are {examples(ids, 3)}. "
                     "Give it one row for each sample, with a column of those ids."
                 )
-        self._record.add(
-            "samples", f"{table.name} has {len(table):,} rows, with ids in {self._name(self.key)}"
-        )
+        self._record.add("samples", f"{table.name} has {len(table):,} rows, with ids in {self._name(self.key)}")
         repeated = {key: rows for key, rows in self._rows[self.key].items() if len(rows) > 1}
         if repeated and self.key == self._own:
             first, second = next(iter(repeated.values()))[:2]
@@ -159,7 +151,5 @@ class SampleTable:
         columns = [i for i, name in enumerate(table.header) if name and i != self.key]
         names = pd.Index([table.header[i] for i in columns], object)
         if names.has_duplicates:
-            raise InputError(
-                f"{table.name} has two columns named {names[names.duplicated()][0]!r}. Rename one."
-            )
+            raise InputError(f"{table.name} has two columns named {names[names.duplicated()][0]!r}. Rename one.")
         return {table.header[i]: np.append(table.text(i), [""])[rows] for i in columns}

@@ -86,15 +86,9 @@ def _sources(response: Source | None, features: Mapping[str, Source] | None) -> 
     if not isinstance(features, Mapping) or not features:
         raise InputError("Give at least one layer of features, by name: features={'expression': ...}.")
     for name in features:
-        if (
-            not isinstance(name, str)
-            or name in ("", "response", "samples", "screen")
-            or set(name) & set(":=")
-        ):
+        if not isinstance(name, str) or name in ("", "response", "samples", "screen") or set(name) & set(":="):
             raise InputError(f"{name!r} cannot name a layer. Use a word such as expression or mutation.")
-    return ({} if response is None else {"response": response}) | {
-        name: features[name] for name in sorted(features)
-    }
+    return ({} if response is None else {"response": response}) | {name: features[name] for name in sorted(features)}
 
 
 def _check_choice(option: str, choice: str | None, choices: tuple[str, str]) -> None:

@@ -42,9 +42,7 @@ def check_target(path: Location, *, overwrite: bool) -> None:
     if not filesystem.exists(target) or (filesystem.isdir(target) and not filesystem.ls(target)):
         return
     if _CONTENTS not in _attributes(filesystem, target):
-        raise InputError(
-            f"{path} exists and is not a cherdask store, so it is left alone. Choose another name."
-        )
+        raise InputError(f"{path} exists and is not a cherdask store, so it is left alone. Choose another name.")
     if not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or replace it with --overwrite.")
 

@@ -43,9 +43,7 @@ __all__ = ["Source", "Table", "plain_name", "read_table"]
 Source: TypeAlias = Location | pd.DataFrame
 
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, csv.Error, CalamineError)
-_SUMMARY = re.compile(
-    r"((grand|column|row) )?(totals?|sum|mean|average|median)( *\(.*\))? *:?", re.IGNORECASE
-)
+_SUMMARY = re.compile(r"((grand|column|row) )?(totals?|sum|mean|average|median)( *\(.*\))? *:?", re.IGNORECASE)
 _TOTAL = re.compile(r"((grand|row) )?(totals?|sum) *:?", re.IGNORECASE)
 
 
@@ -128,9 +126,7 @@ def _from_workbook(
     raw: IO[bytes], size: int, name: str, sheet: str | None, keep: Chooser | None, decimal: str | None
 ) -> Table:
     if size > MAX_WORKBOOK_BYTES:
-        raise InputError(
-            f"{name} is over the {MAX_WORKBOOK_BYTES >> 20} MB limit for workbooks. Save it as CSV."
-        )
+        raise InputError(f"{name} is over the {MAX_WORKBOOK_BYTES >> 20} MB limit for workbooks. Save it as CSV.")
     check_memory(30 * size, f"Reading {name}")
     book = workbook.Workbook(raw, name, sheet)
     wanted = wanted_columns(book.header, keep)

@@ -65,9 +65,7 @@ def catalog(
     record = [f"Counted {counts.sum():,} substitution(s) in {len(samples):,} sample(s)."]
     record += [f"Skipped {times:,}: {reason}." for reason, times in sorted(skipped.items())]
     if adjacent:
-        record.append(
-            f"Counted singly: {adjacent:,} pair(s) of adjacent substitutions, which may be doublets."
-        )
+        record.append(f"Counted singly: {adjacent:,} pair(s) of adjacent substitutions, which may be doublets.")
     if normals := sorted({name for calls in read for name in calls.normals}):
         record.append(f"Taken as matched normals, and not counted: {listed(normals)}.")
     if merged:
@@ -88,9 +86,7 @@ def _readable(location: Location) -> str:
     return str(path)
 
 
-def _read_all(
-    files: Location | Iterable[Location], normal: tuple[str, ...], ignore_filter: bool
-) -> list[Calls]:
+def _read_all(files: Location | Iterable[Location], normal: tuple[str, ...], ignore_filter: bool) -> list[Calls]:
     paths = sorted(map(_readable, [files] if isinstance(files, str | os.PathLike) else files))
     if not paths:
         raise InputError("Give at least one VCF or MAF file.")
@@ -150,9 +146,7 @@ def _channel_table() -> np.ndarray:
 
 def _count(mutations: pd.DataFrame, samples: int) -> tuple[np.ndarray, int, int]:
     """The counts, the number of repeated calls left out, and the number that directly follow another."""
-    sample, locus, alt, channel = (
-        mutations[name].to_numpy() for name in ("sample", "locus", "alt", "channel")
-    )
+    sample, locus, alt, channel = (mutations[name].to_numpy() for name in ("sample", "locus", "alt", "channel"))
     site = sample * (locus.max(initial=0) + 2) + locus
     _, first = np.unique(site * len(BASES) + alt, return_index=True)
     counts = np.bincount(sample[first] * len(_SBS96) + channel[first], minlength=samples * len(_SBS96))

@@ -47,9 +47,7 @@ def _wanted(header: list[str], path: str) -> list[int]:
     plain = [plain_name(name) for name in header]
     spellings = {role: set(map(plain_name, names)) for role, names in _COLUMNS.items()}
     if lacking := [names[0] for role, names in _NEEDED.items() if spellings[role].isdisjoint(plain)]:
-        raise InputError(
-            f"{path} is not a VCF, and as a MAF it lacks {', '.join(lacking)}. Add or rename them."
-        )
+        raise InputError(f"{path} is not a VCF, and as a MAF it lacks {', '.join(lacking)}. Add or rename them.")
     return [place for place, name in enumerate(plain) if any(name in names for names in spellings.values())]
 
 

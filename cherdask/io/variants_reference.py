@@ -54,9 +54,7 @@ def look_up(reference: str, variants: pd.DataFrame) -> Context:
         claims.setdefault(key, []).append((contig, 1))
         if key in _SEX_CHROMOSOMES:
             claims.setdefault(_SEX_CHROMOSOMES[key], []).append((contig, 0))
-    found = Context(
-        reference, np.full((len(variants), 3), NO_CONTIG, np.uint8), np.zeros(len(variants), int), {}, []
-    )
+    found = Context(reference, np.full((len(variants), 3), NO_CONTIG, np.uint8), np.zeros(len(variants), int), {}, [])
     positions, start = variants["position"].to_numpy(), 0
     closeness: dict[str, int] = {}
     for name, sequence in _sequences(reference):
@@ -93,9 +91,7 @@ def _sequences(reference: str) -> Iterator[tuple[str, str]]:
 def _around(sequence: str, positions: np.ndarray) -> np.ndarray:
     letters = np.frombuffer(sequence.encode() or b"N", np.uint8)
     places = positions[:, None] + np.array([-2, -1, 0])
-    return np.where(
-        (places >= 0) & (places < len(sequence)), _CODES[letters.take(places, mode="clip")], OUTSIDE
-    )
+    return np.where((places >= 0) & (places < len(sequence)), _CODES[letters.take(places, mode="clip")], OUTSIDE)
 
 
 def sift(calls: Calls, variants: pd.DataFrame, context: Context, *, skip_unmatched: bool) -> np.ndarray:
@@ -143,9 +139,7 @@ def _check_contigs(calls: Calls, absent: pd.DataFrame, total: int, context: Cont
         )
 
 
-def _mismatch(
-    calls: Calls, variants: pd.DataFrame, site: np.ndarray, wrong: np.ndarray, reference: str
-) -> str:
+def _mismatch(calls: Calls, variants: pd.DataFrame, site: np.ndarray, wrong: np.ndarray, reference: str) -> str:
     first, checked = int(wrong.argmax()), int((site != NO_CONTIG).sum())
     base = "ends before this position" if site[first] == OUTSIDE else f"has {(BASES + 'N')[site[first]]} here"
     few = wrong.sum() <= _MOST_MISMATCHES * (checked - wrong.sum())
@@ -165,9 +159,7 @@ def _check_lengths(
     others = [name for name in others if declared[name] != context.lengths[name]]
     if not others:
         return
-    sizes = (
-        f"is {declared[others[0]]:,} bases long, but {context.lengths[others[0]]:,} in {context.reference}"
-    )
+    sizes = f"is {declared[others[0]]:,} bases long, but {context.lengths[others[0]]:,} in {context.reference}"
     there = variants["contig"].isin(others).to_numpy()
     if mismatched[there].any() or matched[there].sum() < _CONVINCING_MATCHES:
         raise InputError(

@@ -18,9 +18,7 @@ def sample_names(files: Sequence[Calls], same_name: str) -> tuple[list[list[str]
     """Each file's samples under their names in the catalogue, and the names that span several files."""
     labels = _file_labels([calls.path for calls in files])
     names = [
-        [label]
-        if len(calls.samples) == 1 and calls.samples[0].upper() in _PLACEHOLDERS
-        else list(calls.samples)
+        [label] if len(calls.samples) == 1 and calls.samples[0].upper() in _PLACEHOLDERS else list(calls.samples)
         for calls, label in zip(files, labels, strict=True)
     ]
     places = defaultdict(list)

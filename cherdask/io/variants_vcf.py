@@ -48,9 +48,7 @@ def is_vcf(path: str) -> bool:
         start = stream.read(20).removeprefix(b"\xef\xbb\xbf")
     if start.startswith(b"BCF"):
         raise InputError(f"{path} is BCF. Convert it with `bcftools view -Oz`.")
-    return start.startswith((b"##fileformat=VCF", b"#CHROM\tPOS")) or bool(
-        re.search(r"\.vcf(\.b?gz)?$", path)
-    )
+    return start.startswith((b"##fileformat=VCF", b"#CHROM\tPOS")) or bool(re.search(r"\.vcf(\.b?gz)?$", path))
 
 
 def is_named(sample: str, pattern: str) -> bool:
@@ -70,13 +68,9 @@ def read_vcf(path: str, *, normal: Sequence[str], ignore_filter: bool) -> Calls:
         parts = [_read_block(block, first, calls, ignore_filter) for first, block in blocks]
     calls.substitutions = pa.concat_tables([calls.substitutions, *parts])
     if len(tumours) > 1 and not normals:
-        calls.doubts.append(
-            f"{path}: {listed(tumours)} are each counted. If one is a matched normal, give --normal."
-        )
+        calls.doubts.append(f"{path}: {listed(tumours)} are each counted. If one is a matched normal, give --normal.")
     if (only := calls.skipped[_ONLY_IN_NORMAL]) > len(calls.substitutions) / 10:
-        calls.doubts.append(
-            f"{path}: {only:,} substitutions are only in the normal. Are the columns swapped?"
-        )
+        calls.doubts.append(f"{path}: {only:,} substitutions are only in the normal. Are the columns swapped?")
     return calls
 
 
@@ -239,6 +233,4 @@ class _Genotypes:
             return pa.nulls(len(places), pa.string())
         fields = pc.split_pattern(self.block[f"\t{sample}"], ":", max_splits=int(places.max()) + 1)
         offsets = fields.offsets.to_numpy()
-        return fields.values.take(
-            pa.array(offsets[:-1] + places, mask=(places < 0) | (places >= np.diff(offsets)))
-        )
+        return fields.values.take(pa.array(offsets[:-1] + places, mask=(places < 0) | (places >= np.diff(offsets))))

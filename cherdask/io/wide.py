@@ -48,9 +48,7 @@ def samples_in_columns(source: Input, known: set[str]) -> Matrix:
         return id_key(table.header[i]) in known
 
     def describes(i: int) -> bool:
-        named = vocabulary.describes_variable(table.plain_header[i]) or vocabulary.is_identifier(
-            table.header[i]
-        )
+        named = vocabulary.describes_variable(table.plain_header[i]) or vocabulary.is_identifier(table.header[i])
         return (named or i in variable_ids) and not is_sample(i)
 
     variable_ids = {table.find(name) for name in source.variables.ids}
@@ -59,9 +57,7 @@ def samples_in_columns(source: Input, known: set[str]) -> Matrix:
     values, columns, bounds = _body(source, candidates, describes, is_sample=is_sample)
     samples = np.array(table.header, object)[columns]
     _refuse_repeats(source, "sample", samples, "columns", columns + 1)
-    source.note(
-        f"{table.name} has samples in columns, with {source.variables.noun}s in {_shown(source, name)}"
-    )
+    source.note(f"{table.name} has samples in columns, with {source.variables.noun}s in {_shown(source, name)}")
     if aside := set(candidates) - set(columns.tolist()):
         source.note(f"left out, as not samples, the columns {examples((table.header[i] for i in aside), 20)}")
     names = variable_names(source, name, identifier)
@@ -107,20 +103,14 @@ def _body(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """An array as wide as the table, the columns of it that hold measurements, and where the bounds are."""
     table = source.table
-    candidates = [
-        i for i in candidates if not (i in source.skipped or describes(i) or is_row_numbers(table, i))
-    ]
+    candidates = [i for i in candidates if not (i in source.skipped or describes(i) or is_row_numbers(table, i))]
     loose = [i for i in candidates if i in table.texts]
     numbers = table.parse(loose)
     words, found = numbers.words.sum(axis=0), (~np.isnan(numbers.values)).sum(axis=0)
     annotations = set()
     for position in np.flatnonzero(words):
         row, column = int(numbers.words[:, position].argmax()), loose[position]
-        if (
-            words[position] <= found[position]
-            or is_sample(column)
-            or _WITH_UNIT.fullmatch(table.text(column)[row])
-        ):
+        if words[position] <= found[position] or is_sample(column) or _WITH_UNIT.fullmatch(table.text(column)[row]):
             raise table.not_a_number(row, column)
         annotations.add(column)
     columns = np.array([i for i in candidates if i not in annotations], int)
@@ -143,13 +133,9 @@ def _check_columns(source: Input, columns: np.ndarray) -> None:
             "Give numbers (0 and 1 for calls), separated by commas, tabs or semicolons."
         )
     if 2 * sum(bool(FRACTION.fullmatch(table.header[i])) for i in columns) > len(columns):
-        raise InputError(
-            f"{table.name} has numbers where its header should be. Put a row of names above them."
-        )
+        raise InputError(f"{table.name} has numbers where its header should be. Put a row of names above them.")
     if unnamed := [i for i in columns if not table.header[i]]:
-        raise InputError(
-            f"{table.name}: column {unnamed[0] + 1} has values but no name. Name it, or remove it."
-        )
+        raise InputError(f"{table.name}: column {unnamed[0] + 1} has values but no name. Name it, or remove it.")
 
 
 def _refuse_repeats(source: Input, noun: str, labels: np.ndarray, axis: str, places: np.ndarray) -> None:
@@ -195,8 +181,6 @@ def _average_repeats(source: Input, matrix: Matrix) -> None:
         columns = matrix.columns[repeated[members]]
         values = np.sort(matrix.values[np.ix_(matrix.rows, columns)].astype(float), axis=1)
         measured = (~np.isnan(values)).sum(axis=1)
-        matrix.values[matrix.rows, columns[0]] = np.nansum(values, axis=1) / np.where(
-            measured, measured, np.nan
-        )
+        matrix.values[matrix.rows, columns[0]] = np.nansum(values, axis=1) / np.where(measured, measured, np.nan)
     matrix.keep_variables(~names.duplicated())
     source.note(f"averaged the repeats of {counted(len(groups), 'feature')}: {examples(groups)}")

@@ -138,9 +138,7 @@ class DrugCharts:
         seen = np.concatenate([x, null, [-0.9, 1.5, cut if np.isfinite(cut) else 0]])
         limits = round(seen.min() - 0.15, 2), round(seen.max() + 0.3, 2)
         places = _compressed(np.array(_BITS)).round(3)
-        ticks = [
-            (at, str(bits)) for at, bits in zip(places, _BITS, strict=True) if limits[0] < at < limits[1]
-        ]
+        ticks = [(at, str(bits)) for at, bits in zip(places, _BITS, strict=True) if limits[0] < at < limits[1]]
         up = Axis("Frequency", (-0.24, 1.06), [(_NULL_ROW, "null"), (0, "0%"), (0.5, "50%"), (1, "100%")])
         panel = Panel(marks, Axis("Evidence (bits)", limits, ticks), up, "Candidates", width=480, height=240)
         marks += point_labels(panel, zip(x[reported], y[reported], names[reported], strict=True))

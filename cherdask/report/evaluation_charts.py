@@ -18,8 +18,7 @@ METRICS = {
 
 def model_names(evaluation: xr.Dataset) -> list[str]:
     return [
-        name.replace("cher_", "cher, ").replace("cher", "CHER").replace("_", " ")
-        for name in evaluation["model"].values
+        name.replace("cher_", "cher, ").replace("cher", "CHER").replace("_", " ") for name in evaluation["model"].values
     ]
 
 

@@ -30,9 +30,7 @@ def biomarkers(fit: xr.Dataset) -> Chart:
     rows = rows[_clustered(directions @ directions.T)]
     shown = signed[np.ix_(rows, columns)]
     names, drugs = _feature_names(fit, features[rows]), fit["drug"].values[columns].tolist()
-    heat = Heat(
-        np.where(shown == 0, np.nan, shown), names, drugs, (-1, 1), _BLUES + _ORANGES, "Signed frequency"
-    )
+    heat = Heat(np.where(shown == 0, np.nan, shown), names, drugs, (-1, 1), _BLUES + _ORANGES, "Signed frequency")
     panel = heat_panel(heat, "features", "drugs")
     panel.marks = [heat, _grid(*shown.shape)]
     higher = f"more {means} samples" if (means := fit.attrs["high_means"]) else "a higher response"
@@ -55,9 +53,7 @@ def similarity(fit: xr.Dataset) -> Chart:
         return Chart(title, "With one drug there is nothing to compare.")
     order = _clustered(fit["similarity"].values)
     drugs = fit["drug"].values[order].tolist()
-    heat = Heat(
-        fit["similarity"].values[np.ix_(order, order)], drugs, drugs, (-1, 1), DIVERGING, "Correlation"
-    )
+    heat = Heat(fit["similarity"].values[np.ix_(order, order)], drugs, drugs, (-1, 1), DIVERGING, "Correlation")
     caption = (
         "Correlation of the drugs' responses within any contexts, ordered by average-linkage clustering. "
         "Transfer passes priors only between drugs that are clearly alike. A blank pair shares too few "

@@ -25,9 +25,7 @@ def name_axis(names: Sequence[str], *, down: bool, noun: str = "") -> Axis:
     return Axis("", limits, ticks, upright=not down and max(map(len, names)) > 3)
 
 
-def rows_panel(
-    names: Sequence[str], marks: Sequence[Mark], x: Axis, title: str = "", noun: str = ""
-) -> Panel:
+def rows_panel(names: Sequence[str], marks: Sequence[Mark], x: Axis, title: str = "", noun: str = "") -> Panel:
     """A panel with a row for each name."""
     height = 300 if len(names) > MOST_NAMES else len(names) * (26 if len(names) <= 10 else 15)
     return Panel(marks, x, name_axis(names, down=True, noun=noun), title, height=height)

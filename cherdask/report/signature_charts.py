@@ -51,9 +51,7 @@ def signatures(result: xr.Dataset) -> Chart:
     )
     if len(shown) < len(shares):
         caption += f" Shown are the {len(shown)} clusters with most mutations, of {len(shares):,}."
-    return Chart(
-        "Signatures" if result["structured"] else "Clusters, which are not signatures", caption, panels
-    )
+    return Chart("Signatures" if result["structured"] else "Clusters, which are not signatures", caption, panels)
 
 
 def coclustering(result: xr.Dataset) -> Chart:
@@ -65,9 +63,7 @@ def coclustering(result: xr.Dataset) -> Chart:
     panel = heat_panel(Heat(values, names, names, (0, 1), SEQUENTIAL, "Share of runs"), "", "")
     clusters, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
     wide = sizes >= len(order) / 60
-    ticks = list(
-        zip((starts + sizes / 2 - 0.5)[wide], result["cluster_name"].values[clusters[wide]], strict=True)
-    )
+    ticks = list(zip((starts + sizes / 2 - 0.5)[wide], result["cluster_name"].values[clusters[wide]], strict=True))
     panel.x, panel.y = (Axis("Channels", axis.limits, ticks, axis is panel.x) for axis in (panel.x, panel.y))
     panel.width = panel.height = 480
     caption = (
@@ -92,9 +88,7 @@ def modes(result: xr.Dataset) -> Chart:
     ]
     interval = 100 * np.array([result["share_low"].item(), result["share_high"].item()])
     marks.append(Line((0, 0), interval, INK))
-    across = Axis(
-        "Partition", (-0.6, max(len(rows), 5) - 0.4), [(row, str(row + 1)) for row in rows.tolist()]
-    )
+    across = Axis("Partition", (-0.6, max(len(rows), 5) - 0.4), [(row, str(row + 1)) for row in rows.tolist()])
     up = Axis("Share of runs (%)", (0, 1.05 * max(*shares, *interval)))
     caption = (
         f"The commonest of the {counted(len(counts), 'partition')} seen in {counted(counts.sum(), 'run')}, "
@@ -125,9 +119,7 @@ def rank(result: xr.Dataset) -> Chart:
             values = result[f"scan_{name}"].values
             marks += [Line(k, values, colour, name=name), Points(k, values, colour)]
         ticks = [(each, str(each)) for each in k[:: 1 + len(k) // 16].tolist()]
-        panels.append(
-            Panel(marks, Axis("K", ticks=ticks), Axis("Score"), "Other numbers of clusters", width=380)
-        )
+        panels.append(Panel(marks, Axis("K", ticks=ticks), Axis("Score"), "Other numbers of clusters", width=380))
         caption += " The scan gives the variance explained, the runs' agreement and the silhouette at each K."
     return Chart("The number of clusters", caption, panels)
 
@@ -139,9 +131,7 @@ def exposures(result: xr.Dataset) -> Chart:
     heat = Heat(100 * shares[order].T, clusters, groups, (0, 100 * shares.max()), SEQUENTIAL, "Mutations (%)")
     panel = heat_panel(heat, "clusters", "groups")
     panel.width = min(22 * len(groups), 860)
-    caption = (
-        "The share of each group's mutations in each cluster's channels. Groups are ordered by main cluster."
-    )
+    caption = "The share of each group's mutations in each cluster's channels. Groups are ordered by main cluster."
     return Chart("Exposures", caption, [panel])
 
 
@@ -175,9 +165,7 @@ def stability(result: xr.Dataset) -> Chart:
     kinds = [kind for kind in _REPLICATES if kind in result["stability_kind"].values]
     row = np.array([kinds.index(kind) for kind in result["stability_kind"].values])
     index, left_out = result["stability_ari"].values, result["stability_left_out"].values
-    tips = [
-        f"{value:.2f}" + f" without {name}" * bool(name) for value, name in zip(index, left_out, strict=True)
-    ]
+    tips = [f"{value:.2f}" + f" without {name}" * bool(name) for value, name in zip(index, left_out, strict=True)]
     points = Points(index, row + 0.6 * spread(len(row)), BLUE, 3, 0.6, tips=tips)
     across = Axis("Adjusted Rand index", (min(0, index.min()) - 0.03, 1.03))
     whole = rows_panel([_REPLICATES[kind] for kind in kinds], [points], across, "The whole partition")
@@ -185,9 +173,7 @@ def stability(result: xr.Dataset) -> Chart:
     jaccard, names = result["stability_cluster"].values, result["cluster_name"].values.tolist()
     rows = np.arange(len(names))
     bars = Boxes(0 * rows, jaccard, rows - 0.35, rows + 0.35, BLUE, tips=[f"{each:.2f}" for each in jaccard])
-    each = rows_panel(
-        names, [bars], Axis("Mean Jaccard index", (0, 1)), "Each cluster, resampled", "clusters"
-    )
+    each = rows_panel(names, [bars], Axis("Mean Jaccard index", (0, 1)), "Each cluster, resampled", "clusters")
     caption = (
         "Agreement of short searches with the reported clusters; 1 is identical. Searches on the same data "
         "show how much of the disagreement comes from the short search alone."

@@ -58,16 +58,12 @@ def signature_report(result: xr.Dataset) -> Report:
         closest = table("Closest references", "Each cluster's two closest, by cosine.", best, _MATCH_COLUMNS)
         checks += [charts.matches(result), closest]
     checks += [
-        draw(result)
-        for name, draw in [("stability_ari", charts.stability), ("nmf", charts.nmf)]
-        if name in result
+        draw(result) for name, draw in [("stability_ari", charts.stability), ("nmf", charts.nmf)] if name in result
     ]
     if absent := [option for name, option in _OPTIONAL.items() if name not in result]:
         checks.append(Chart("Not run", f"These analyses run only when asked for: {', '.join(absent)}."))
     sections = [
-        Section(
-            "Clusters", [charts.signatures(result), table("Channels", caption, channels, _CHANNEL_COLUMNS)]
-        ),
+        Section("Clusters", [charts.signatures(result), table("Channels", caption, channels, _CHANNEL_COLUMNS)]),
         Section("Certainty", [charts.modes(result), charts.coclustering(result), charts.rank(result)]),
         Section("Groups", [charts.exposures(result), charts.group_fit(result), groups]),
         Section("Further checks", checks),

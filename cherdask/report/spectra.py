@@ -67,11 +67,7 @@ class Spectrum:
             marks += [Label((a + b - 1) / 2, 1.47 * peak, text) for text, (a, b) in _INDEL_HEADINGS.items()]
         dotted = np.flatnonzero(((weights > 0) & doubtful)[self.order])
         marks.append(Points(dotted, heights[dotted] + 0.06 * peak, INK, 1.8))
-        step = min(
-            each
-            for each in 10.0 ** np.floor(np.log10(peak / 3)) * np.array([1, 2, 5, 10])
-            if each >= peak / 3
-        )
+        step = min(each for each in 10.0 ** np.floor(np.log10(peak / 3)) * np.array([1, 2, 5, 10]) if each >= peak / 3)
         ticks = [(at, f"{at:g}%") for at in np.arange(0, 1.1 * peak, step)]
         return Panel(marks, self.axis, Axis("Weight", (0, top), ticks), title, subtitle, 960, 130)
 

@@ -44,9 +44,7 @@ def read_settings(path: Path) -> tuple[str, dict[str, Any]]:
             f"{path} must hold one section under 'jobqueue:', named one of {', '.join(SYSTEMS)}, "
             "with at least 'cores' and 'memory' in it."
         )
-    settings = {
-        str(key).replace("-", "_"): value for key, value in parsed[system].items() if value is not None
-    }
+    settings = {str(key).replace("-", "_"): value for key, value in parsed[system].items() if value is not None}
     if "walltime" in settings:
         settings["walltime"] = literal[system]["walltime"]  # YAML reads a bare 12:00:00 as the number 43200.
     return system.lower(), settings
@@ -130,9 +128,7 @@ def cluster_class(system: str) -> Any:
     try:
         import dask_jobqueue
     except ImportError as error:
-        raise InputError(
-            'This cluster needs dask-jobqueue. In the source folder: pip install ".[jobqueue]"'
-        ) from error
+        raise InputError('This cluster needs dask-jobqueue. In the source folder: pip install ".[jobqueue]"') from error
     if signal.getsignal(signal.SIGINT) is not on_interrupt:
         signal.signal(signal.SIGINT, on_interrupt)  # That import makes Ctrl-C exit as if all had gone well.
     return getattr(dask_jobqueue, SYSTEMS[system])

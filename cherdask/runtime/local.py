@@ -16,17 +16,13 @@ from cherdask.runtime.tasks import Node, linked
 from cherdask.runtime.work import call_of
 
 
-def run_here(
-    get: Callable[..., Any], nodes: list[Node], shelf: Shelf | None, finished: Callable[[str], object]
-) -> Any:
+def run_here(get: Callable[..., Any], nodes: list[Node], shelf: Shelf | None, finished: Callable[[str], object]) -> Any:
     """The value of the first node, by one of Dask's local schedulers. Calls `finished` with each key."""
     graph = {}
     for node in nodes:
         function, *args = call_of(node, shelf)
         graph[node.key] = Task(node.key, function, *linked(args))
-    options: dict[str, Any] = {
-        "callbacks": [*Callback.active, (None, None, None, lambda key, *_: finished(key), None)]
-    }
+    options: dict[str, Any] = {"callbacks": [*Callback.active, (None, None, None, lambda key, *_: finished(key), None)]}
     with ExitStack() as stack:
         if get is get_on_threads:
             # Leaving the pool waits for running tasks, so that none goes on writing after an interrupt.

@@ -38,9 +38,7 @@ class Run:
     lock_file: str | None
 
 
-def run_on(
-    client: Client, nodes: list[Node], workspace: Workspace | None, finished: Callable[[str], object]
-) -> Any:
+def run_on(client: Client, nodes: list[Node], workspace: Workspace | None, finished: Callable[[str], object]) -> Any:
     """The value of the first node. Calls `finished` with the key of each batch."""
     # Keys of its own keep a run apart from an interrupted one, and from other users of the scheduler.
     suffix = f"-{uuid.uuid4().hex[:8]}"
@@ -51,9 +49,7 @@ def run_on(
     with ExitStack() as stack:
         graph = {}
         for node in nodes:
-            call = (
-                _offer(client, node, run, workspace, stack) if node.kind == "share" else call_of(node, shelf)
-            )
+            call = _offer(client, node, run, workspace, stack) if node.kind == "share" else call_of(node, shelf)
             graph[node.key + suffix] = Task(node.key + suffix, _on_worker, run, *linked(call, suffix))
         watched = [nodes[0], *(node for node in nodes if node.kind == "batch")]
         # No data are in the graph, so only its number of tasks could set off that warning.
@@ -97,9 +93,7 @@ def _result(future: Future) -> Any:
             "The usual cause is too little memory for each worker; their logs will tell."
         ) from error
     except FutureCancelledError as error:
-        raise ConnectionError(
-            f"The scheduler has gone away, or has cancelled the work ({error.reason})."
-        ) from error
+        raise ConnectionError(f"The scheduler has gone away, or has cancelled the work ({error.reason}).") from error
 
 
 def _wait_for_a_worker(client: Client) -> None:
@@ -121,16 +115,12 @@ def _check_cluster(client: Client, run: Run) -> None:
         client.run_on_scheduler(_check_version, "The scheduler", run.version)
         answers = client.run(_prepare, run, on_error="return")
     except (ImportError, AttributeError) as error:
-        raise InputError(
-            f"The scheduler cannot load cherdask {run.version} ({error}). {_SAME_VERSION}"
-        ) from error
+        raise InputError(f"The scheduler cannot load cherdask {run.version} ({error}). {_SAME_VERSION}") from error
     for address, error_there in answers.items():
         if isinstance(error_there, InputError):
             raise error_there
         if isinstance(error_there, ImportError | AttributeError):
-            raise InputError(
-                f"Worker {address} cannot load cherdask {run.version} ({error_there}). {_SAME_VERSION}"
-            )
+            raise InputError(f"Worker {address} cannot load cherdask {run.version} ({error_there}). {_SAME_VERSION}")
 
 
 def _check_version(who: str, wanted: str) -> None:
@@ -158,9 +148,7 @@ def _on_worker(run: Run, function: Callable[..., Any], *args: Any) -> Any:
     return function(*args)
 
 
-def _offer(
-    client: Client, node: Node, run: Run, workspace: Workspace | None, stack: ExitStack
-) -> tuple[Any, ...]:
+def _offer(client: Client, node: Node, run: Run, workspace: Workspace | None, stack: ExitStack) -> tuple[Any, ...]:
     """Put a share where it outlives any worker, outside the graph, and give the call that fetches it."""
     arrays = node.function(*node.args)
     if workspace:

@@ -1,10 +1,8 @@
 """Explicit vectors for numba kernels.
 
 A vector has a power of two of lanes, and LLVM maps it to whatever registers the CPU has. Arithmetic,
-comparisons, `&` and `|` work lane by lane, and a scalar operand is copied to every lane. Nothing is fused or
-reordered, so all CPUs round alike. Indices are not checked: pad arrays with `padded`.
-
-numba's cache does not notice edits to this file: delete the kernels' `__pycache__` after making one.
+comparisons, `&` and `|` work lane by lane, and a scalar operand is copied to every lane. Only `multiply_add` is
+fused, and nothing is reordered, so all CPUs round the rest alike. Indices are not checked: pad arrays with `padded`.
 """
 
 import math
@@ -14,14 +12,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model
+
+intrinsic: Any = extending.intrinsic  # Its type hints count the typing context as an argument.
 
 CACHE_LINE = 64
 _INDEX = ir.IntType(32)
-_ARITHMETIC = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
+_ARITHMETIC = {operator.add: "add", operator.sub: "sub", operator.mul: "mul", operator.truediv: "div"}
 _BITWISE = {operator.and_: "and_", operator.or_: "or_"}
 _COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.eq: "==", operator.ge: ">="}
 
@@ -75,9 +75,7 @@ class _Emitter:
         kinds, parts = [self.types[1]], [self.values[1]]
         if isinstance(kinds[0], types.BaseTuple):
             kinds, parts = list(kinds[0]), cgutils.unpack_tuple(self.builder, parts[0])
-        index = [
-            self.context.cast(self.builder, *part, types.intp) for part in zip(parts, kinds, strict=True)
-        ]
+        index = [self.context.cast(self.builder, *part, types.intp) for part in zip(parts, kinds, strict=True)]
         pointer = cgutils.get_item_pointer(self.context, self.builder, self.types[0], array, index)
         return self.builder.bitcast(pointer, self.context.get_value_type(vector).as_pointer())
 
@@ -166,6 +164,32 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     vector = chosen if isinstance(chosen, Vector) else other
     select = _emit(lambda e: e.builder.select(e.values[0], e.vector(1, vector), e.vector(2, vector)))
     return vector(mask, chosen, other), select
+
+
+@intrinsic
+def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """left × right + addend, fused where the CPU can, so the last bit depends on the CPU."""
+
+    def fused(e: _Emitter) -> ir.Value:
+        product = e.builder.fmul(e.values[0], e.vector(1, left), flags=["contract"])
+        return e.builder.fadd(product, e.values[2], flags=["contract"])
+
+    return left(left, right, addend), _emit(fused)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line of `array[index]`, which need not exist, without waiting for it."""
+
+    def request(e: _Emitter) -> ir.Value:
+        address = e.builder.bitcast(e.address(Vector(array.dtype, 1)), cgutils.voidptr_t)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(e.builder.module, signature, "llvm.prefetch.p0")
+        read, second_level, data = _INDEX(0), _INDEX(2), _INDEX(1)
+        e.builder.call(function, [address, read, second_level, data])
+        return e.context.get_dummy_value()
+
+    return types.none(array, index), _emit(request)
 
 
 @intrinsic

@@ -13,9 +13,7 @@ from cherdask.runtime.tasks import Arrays, Node
 
 def one_blas_thread() -> threadpool_limits:
     """Dask already fills the cores, and sums split among BLAS threads would depend on their number."""
-    import_module(
-        "scipy.linalg"
-    )  # It brings the BLAS that kernels call, and only a loaded one can be limited.
+    import_module("scipy.linalg")  # It brings the BLAS that kernels call, and only a loaded one can be limited.
     return threadpool_limits(1)
 
 

@@ -66,17 +66,13 @@ FIT = Schema(
         "shown_values": Variable(("sample", "shown"), "float32", "its values, as imported"),
         # Prediction. The baseline is a column for each stratum, then the covariates.
         "baseline_mean": Variable(("baseline",), "float64", "each stratum's share; each covariate's mean"),
-        "feature_baseline": Variable(
-            ("baseline", "feature"), "float64", "each feature's fit on the baseline"
-        ),
+        "feature_baseline": Variable(("baseline", "feature"), "float64", "each feature's fit on the baseline"),
         "scale": Variable(("feature",), "float64", "standard deviation about that fit; 0 if unusable"),
         "continuous": Variable(("feature",), "bool", "false where one value takes half the samples"),
         "intercept": Variable(("drug", "baseline"), "float64", "the default predictor's baseline"),
         "weights": Variable(("drug", "feature"), "float32", "its response per `scale` of each feature"),
         **_sparse_model("sided", "one-sided part of the default predictor"),
-        "term_intercept": Variable(
-            ("drug", "baseline"), "float64", "the baseline for the reported terms alone"
-        ),
+        "term_intercept": Variable(("drug", "baseline"), "float64", "the baseline for the reported terms alone"),
     },
 )
 
@@ -93,9 +89,7 @@ EVALUATION = Schema(
         "score_interval": Variable(("model", "drug", "metric", "bound"), "float64", "of the score"),
         "mean_score": Variable(("model", "metric"), "float64", "mean over the scored drugs"),
         "mean_score_interval": Variable(("model", "metric", "bound"), "float64", "of the mean score"),
-        "lead_interval": Variable(
-            ("model", "metric", "bound"), "float64", "of cher's mean minus this model's"
-        ),
+        "lead_interval": Variable(("model", "metric", "bound"), "float64", "of cher's mean minus this model's"),
     },
 )
 

@@ -21,9 +21,7 @@ class Recovery:
     right_context: int
 
 
-def simulate_features(
-    *, samples: int = 300, genes: int = 600, mutations: int = 40, seed: int = 0
-) -> xr.Dataset:
+def simulate_features(*, samples: int = 300, genes: int = 600, mutations: int = 40, seed: int = 0) -> xr.Dataset:
     """A screen without responses: genes in co-expressed modules that differ by tissue, and mutations."""
     random = np.random.default_rng(seed)
     tissue = np.arange(samples) % len(TISSUES)
@@ -82,9 +80,7 @@ def plant_responses(
                 markers = random.choice(usable, shared_terms + sided_terms, replace=False)
                 signs = random.choice([-1, 1], len(markers))
             drug = f"drug{family + 1:02d}-{member + 1}"
-            response = np.sqrt(shared_noise) * common + np.sqrt(1 - shared_noise) * random.normal(
-                size=len(levels)
-            )
+            response = np.sqrt(shared_noise) * common + np.sqrt(1 - shared_noise) * random.normal(size=len(levels))
             response += random.normal(0, 0.5, len(names))[code]
             for number, (marker, sign) in enumerate(zip(markers, signs, strict=True)):
                 sided = number >= shared_terms
@@ -105,6 +101,4 @@ def plant_responses(
 def recovery(terms: pd.DataFrame, truth: pd.DataFrame) -> Recovery:
     """Compare the rows of terms.csv with the planted truth."""
     both = truth.merge(terms, on=["drug", "layer", "feature"], suffixes=("_planted", ""))
-    return Recovery(
-        len(truth), len(terms), len(both), int((both["context"] == both["context_planted"]).sum())
-    )
+    return Recovery(len(truth), len(terms), len(both), int((both["context"] == both["context_planted"]).sum()))

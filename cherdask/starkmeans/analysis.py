@@ -115,9 +115,7 @@ def _analyse(
     points = clustered_points(cohort.counts)
     clusters = choose_clusters(points, options["clusters"])
     search = Search(clusters, options["tries"], options["runs"], options["seed"])
-    logger.info(
-        f"Seeking {clusters} clusters among {len(points):,} channels, in {len(cohort.groups):,} groups."
-    )
+    logger.info(f"Seeking {clusters} clusters among {len(points):,} channels, in {len(cohort.groups):,} groups.")
     found = evidence_in(cohort, search.seed) | certainty_of(find_modes(points, search))
     labels = found["label"]
     clustering = Clustering(cohort.counts, labels, all_weights(cohort.counts, labels), options["weighting"])

@@ -70,11 +70,7 @@ def with_same_channels(data: xr.Dataset | pd.DataFrame, catalog: xr.Dataset, wha
     other = as_catalog(data)
     ours, theirs = (set(each["channel"].to_numpy()) for each in (catalog, other))
     if ours != theirs:
-        fault = (
-            f"lacks {listed(sorted(ours - theirs))}"
-            if ours - theirs
-            else f"adds {listed(sorted(theirs - ours))}"
-        )
+        fault = f"lacks {listed(sorted(ours - theirs))}" if ours - theirs else f"adds {listed(sorted(theirs - ours))}"
         raise InputError(
             f"{what} has other channels ({_described(theirs)}) than the catalogue ({_described(ours)}): "
             f"it {fault}. Give one for the same channels."

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cherdask.runtime import simd
-from cherdask.starkmeans.kernel_common import FULL_PASSES, QUICK_PASSES, entry, step
+from cherdask.runtime.jit import entry, step
+from cherdask.starkmeans.kernel_common import FULL_PASSES, QUICK_PASSES
 
 LANES = 8
 RELUCTANCE = 1 + 1e-10  # keeps rounding from turning an exact tie into an endless exchange
@@ -42,9 +43,7 @@ def search(rows: np.ndarray, row_of: np.ndarray, clusters: int) -> Search:
     size, travel, leave, join = simd.padded((4, clusters), np.float64, LANES)
     join[clusters:] = np.nan  # padding never compares as a rival
     floor, ceiling = simd.padded((2, len(rows), clusters), np.float64, LANES)
-    return Search(
-        rows, row_of, own, second, nearest, copies, centres, size, travel, leave, join, floor, ceiling
-    )
+    return Search(rows, row_of, own, second, nearest, copies, centres, size, travel, leave, join, floor, ceiling)
 
 
 @step
@@ -65,9 +64,7 @@ def _blend(s: Search, cluster: int, row: int, share: float) -> None:
     """Take a centre a share of the way to a row, or away from it if the share is negative."""
     for block in range(0, s.rows.shape[1], LANES):
         centre = simd.load(s.centres, (cluster, block), LANES)
-        simd.store(
-            s.centres, (cluster, block), centre + (simd.load(s.rows, (row, block), LANES) - centre) * share
-        )
+        simd.store(s.centres, (cluster, block), centre + (simd.load(s.rows, (row, block), LANES) - centre) * share)
 
 
 @step

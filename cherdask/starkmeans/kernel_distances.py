@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cherdask.runtime import simd
-from cherdask.starkmeans.kernel_common import FULL_PASSES, QUICK_PASSES, entry, step
+from cherdask.runtime.jit import entry, step
+from cherdask.starkmeans.kernel_common import FULL_PASSES, QUICK_PASSES
 
 LANES = 8
 WIDE = 32
@@ -167,9 +168,7 @@ def _full_pass(s: Search) -> bool:
             mover = simd.lowest_bit(movers)
             point = np.uint32(block + mover)
             _full_move(s, point, s.own[point], np.uint32(simd.lane(best, mover) & s.tag))
-            second = simd.where(
-                lanes == mover, own, simd.where(waiting & (lanes < mover), best & s.tag, second)
-            )
+            second = simd.where(lanes == mover, own, simd.where(waiting & (lanes < mover), best & s.tag, second))
             own = simd.where(lanes == mover, best & s.tag, own)
             moved, done = True, mover + 1
         simd.store(s.own, block, own)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cherdask.starkmeans.kernel_common import entry, step
+from cherdask.runtime.jit import entry, step
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 HALF = np.uint64(32)

@@ -6,7 +6,7 @@ the stack is kept as its distinct rows and each centre's row.
 
 import numpy as np
 
-from cherdask.starkmeans.kernel_common import entry
+from cherdask.runtime.jit import entry
 
 
 @entry

@@ -37,9 +37,7 @@ def cohort_of(catalog: xr.Dataset, *, pool: bool) -> Cohort:
     groups = np.unique(sample_groups[sample_counts.any(axis=0)])
     column = {group: position for position, group in enumerate(groups)}
     membership = np.array([column.get(group, -1) for group in sample_groups])
-    return Cohort(
-        samples, sample_counts, sample_groups, membership, groups, pooled(sample_counts, membership)
-    )
+    return Cohort(samples, sample_counts, sample_groups, membership, groups, pooled(sample_counts, membership))
 
 
 def pooled(counts: np.ndarray, membership: np.ndarray) -> np.ndarray:

@@ -93,9 +93,7 @@ def _in_waves(label: str, stages: list[list[Delayed]]) -> Iterator[Arrays]:
         width = max(1, int(np.searchsorted(sizes, budget, side="right")))
         wave, stages, start = stages[:width], stages[width:], time.monotonic()
         tallies = compute(label, *(reduce("tally", _merge, stage) for stage in wave))
-        budget = (
-            sizes[width - 1] * _WAVE_SECONDS / max(time.monotonic() - start, _WAVE_SECONDS / _WAVE_GROWTH)
-        )
+        budget = sizes[width - 1] * _WAVE_SECONDS / max(time.monotonic() - start, _WAVE_SECONDS / _WAVE_GROWTH)
         yield from tallies
 
 
@@ -109,9 +107,7 @@ def _warn_if_long(shape: tuple[int, ...], search: Search) -> None:
         )
 
 
-def _run_batches(
-    prepared: Delayed, shape: tuple[int, ...], search: Search, first: int, last: int
-) -> list[Delayed]:
+def _run_batches(prepared: Delayed, shape: tuple[int, ...], search: Search, first: int, last: int) -> list[Delayed]:
     seconds = sampling.run_cost(shape[0], shape[1], search.clusters, search.tries)
     return [
         batch("k-means", _tally_runs, prepared, search.clusters, search.tries, search.seed, *span)

@@ -17,9 +17,7 @@ _MOST_NAMED = 24
 
 def notes_on(result: xr.Dataset) -> list[str]:
     """The gravest first."""
-    return [
-        note for part in (_structure, _ties, _rank, _groups, _samples, _validation) for note in part(result)
-    ]
+    return [note for part in (_structure, _ties, _rank, _groups, _samples, _validation) for note in part(result)]
 
 
 def overlap_notes(cohort: Cohort, other: Cohort) -> list[str]:
@@ -28,9 +26,7 @@ def overlap_notes(cohort: Cohort, other: Cohort) -> list[str]:
     repeats = [sample for sample, counts in distinctive(other).items() if counts in seen]
     if not repeats:
         return []
-    return [
-        f"The validation is not independent. Samples whose counts are in both catalogues: {_named(repeats)}."
-    ]
+    return [f"The validation is not independent. Samples whose counts are in both catalogues: {_named(repeats)}."]
 
 
 def _structure(result: xr.Dataset) -> Iterator[str]:
@@ -102,12 +98,8 @@ def _groups(result: xr.Dataset) -> Iterator[str]:
 
 
 def _samples(result: xr.Dataset) -> Iterator[str]:
-    columns = (
-        _where(result, name, result["dominated"]) for name in ("group", "top_sample", "top_sample_share")
-    )
-    if dominated := [
-        f"{group} ({sample}, {share:.0%})" for group, sample, share in zip(*columns, strict=True)
-    ]:
+    columns = (_where(result, name, result["dominated"]) for name in ("group", "top_sample", "top_sample_share"))
+    if dominated := [f"{group} ({sample}, {share:.0%})" for group, sample, share in zip(*columns, strict=True)]:
         yield f"Groups in which one hypermutated sample has most of the mutations: {_named(dominated)}."
     pairs = zip(result["sample"].to_numpy(), result["duplicate_of"].to_numpy(), strict=True)
     if copies := [f"{sample} = {original}" for sample, original in pairs if original]:

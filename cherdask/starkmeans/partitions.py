@@ -21,9 +21,7 @@ def by_first_appearance(labels: np.ndarray) -> np.ndarray:
 def overlaps(labels: np.ndarray, other: np.ndarray) -> np.ndarray:
     """How many rows each cluster of `labels` shares with each cluster of `other`."""
     height, width = int(labels.max()) + 1, int(other.max()) + 1
-    return np.bincount(labels.astype(np.int64) * width + other, minlength=height * width).reshape(
-        height, width
-    )
+    return np.bincount(labels.astype(np.int64) * width + other, minlength=height * width).reshape(height, width)
 
 
 def kept_in_place(labels: np.ndarray, other: np.ndarray) -> np.ndarray:

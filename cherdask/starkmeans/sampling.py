@@ -101,9 +101,7 @@ class Ballot:
         self.points, self.clusters = points, clusters
         self.marks = generator(0, "fingerprints").integers(2**63, size=len(points))
 
-    def elect(
-        self, labels: np.ndarray, draw: Callable[[np.ndarray, int], np.ndarray]
-    ) -> tuple[np.ndarray, bool]:
+    def elect(self, labels: np.ndarray, draw: Callable[[np.ndarray, int], np.ndarray]) -> tuple[np.ndarray, bool]:
         """Align the labels by clustering their centres, and give each point the cluster it landed in most."""
         clusters = self.clusters
         rows, row_of, firsts = self._stack(labels)
@@ -122,21 +120,15 @@ class Ballot:
         slots, prints = np.zeros(2 << centres.bit_length(), np.uint32), np.zeros(centres, np.int64)
         distinct = kernel_votes.identify(labels, self.marks, slots, prints, row_of, firsts)
         rows = simd.padded((distinct, self.points.shape[1]), np.float64, kernel_coordinates.LANES)
-        kernel_votes.average(
-            self.points, labels, self.clusters, firsts, np.empty(len(self.points), np.uint32), rows
-        )
+        kernel_votes.average(self.points, labels, self.clusters, firsts, np.empty(len(self.points), np.uint32), rows)
         return rows, row_of, firsts
 
 
 def _coordinate_sampler(rows: np.ndarray, row_of: np.ndarray, clusters: int) -> Sampler:
-    return partial(
-        _settle, kernel_coordinates.settle, kernel_coordinates.search(rows, row_of, clusters), len(row_of)
-    )
+    return partial(_settle, kernel_coordinates.settle, kernel_coordinates.search(rows, row_of, clusters), len(row_of))
 
 
-def _settle(
-    settle: Callable, search: tuple, points: int, starts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _settle(settle: Callable, search: tuple, points: int, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     labels, capped = np.empty((len(starts), points), np.uint16), np.empty(len(starts), bool)
     settle(search, starts, labels, capped)
     return labels, capped
@@ -160,9 +152,7 @@ def _padded(values: np.ndarray) -> np.ndarray:
 def _check(prepared: dict[str, np.ndarray], clusters: int, tries: int) -> None:
     rows, dimensions = prepared["rows"].shape
     if not 1 <= clusters <= rows:
-        raise InputError(
-            f"There are {rows:,} distinct rows: ask for 1 to {rows:,} clusters, not {clusters:,}."
-        )
+        raise InputError(f"There are {rows:,} distinct rows: ask for 1 to {rows:,} clusters, not {clusters:,}.")
     if tries < 1:
         raise InputError(f"A run needs at least one try, not {tries}.")
     bounds = 16 * rows * clusters

@@ -19,9 +19,7 @@ def scan_clusters(points: np.ndarray, labels: np.ndarray, search: Search) -> dic
     most = min(search.clusters + _REACH, distinct_rows(points))
     sought = range(max(2, search.clusters - _REACH), most + 1)
     data, reported = share("points", {"points": points}), share("labels", {"labels": labels})
-    tallies = (
-        brief_modes(data, points.shape, replace(search.reseeded("scan", k), clusters=k)) for k in sought
-    )
+    tallies = (brief_modes(data, points.shape, replace(search.reseeded("scan", k), clusters=k)) for k in sought)
     rows = compute("Scan", *(step("describe", _describe, tally, data, reported) for tally in tallies))
     return {"scan_k": list(sought)} | {name: [row[name] for row in rows] for name in rows[0]}
 

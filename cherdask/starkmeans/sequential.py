@@ -28,9 +28,7 @@ def beats(count: int, first_run: int, rivals: np.ndarray) -> np.ndarray:
     wins, losses = count - 1, np.minimum(rivals, count)
     # The likelihood ratio against a fair coin, averaged over all coins that favour the partition.
     log_evidence = (
-        (wins + losses + 1) * np.log(2)
-        + betaln(wins + 1, losses + 1)
-        + np.log(betainc(losses + 1, wins + 1, 0.5))
+        (wins + losses + 1) * np.log(2) + betaln(wins + 1, losses + 1) + np.log(betainc(losses + 1, wins + 1, 0.5))
     )
     return log_evidence >= _log_threshold(first_run)
 

@@ -134,9 +134,7 @@ def _fit_one_spectrum(counts: np.ndarray) -> tuple[np.ndarray, float]:
         if not dispersion and chi_squared <= freedom:
             break
         # Newton's step towards chi_squared = freedom, on the reciprocal, which is nearly linear in φ.
-        dispersion = max(
-            dispersion + (chi_squared / freedom - 1) * chi_squared / (squares * weights).sum(), 0
-        )
+        dispersion = max(dispersion + (chi_squared / freedom - 1) * chi_squared / (squares * weights).sum(), 0)
         weights = 1 / (1 + dispersion * means)
         spectrum = (weights * counts).sum(axis=1) / (weights @ depths)
         depths = (weights * counts).sum(axis=0) / (spectrum @ weights)

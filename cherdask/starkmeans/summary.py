@@ -21,11 +21,7 @@ def _clusters(result: xr.Dataset) -> Iterator[str]:
     )
     if not result["structured"]:
         yield "The counts show no evidence of cluster structure: these clusters are not signatures."
-    verdict = (
-        "a clear winner"
-        if result["clear"]
-        else f"not a clear winner ({int(result['tied'].sum())} channels tied)"
-    )
+    verdict = "a clear winner" if result["clear"] else f"not a clear winner ({int(result['tied'].sum())} channels tied)"
     yield (
         f"This partition took {float(result['share']):.1%} of {int(result['runs']):,} runs (99% interval "
         f"{float(result['share_low']):.1%} to {float(result['share_high']):.1%}), "
@@ -50,11 +46,7 @@ def _analyses(result: xr.Dataset) -> Iterator[str]:
             "leave_out": "without one group",
             "repeat": "on the same data",
         }
-        parts = [
-            f"{np.median(agreement[kinds == kind]):.2f} {text}"
-            for kind, text in words.items()
-            if kind in kinds
-        ]
+        parts = [f"{np.median(agreement[kinds == kind]):.2f} {text}" for kind, text in words.items() if kind in kinds]
         yield f"Short searches agree with it at a median adjusted Rand index of {', '.join(parts)}."
     if "validation_ari" in result:
         yield f"The clusters reconstruct the other catalogue's groups with {_fit(result, 'validation_')}."

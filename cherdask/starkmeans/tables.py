@@ -58,9 +58,7 @@ def _by_cluster(result: xr.Dataset, values: np.ndarray, prefix: str = "") -> dic
 
 def _clusters(result: xr.Dataset) -> pd.DataFrame:
     columns = _columns(result, "channel label weight certainty tied empty")
-    columns |= {
-        f"weight_{name}": row for name, row in zip(WEIGHTINGS, result["weights"].to_numpy(), strict=True)
-    }
+    columns |= {f"weight_{name}": row for name, row in zip(WEIGHTINGS, result["weights"].to_numpy(), strict=True)}
     further = {"stability": "stability_channel", "validation_cluster": "validation_label"}
     columns |= {column: result[name].to_numpy() for column, name in further.items() if name in result}
     return pd.DataFrame(columns).rename(columns={"label": "cluster"})

@@ -96,9 +96,7 @@ def groups_of(catalog):
 
 
 def test_spellings_of_one_group_are_pooled(frame):
-    assert set(as_catalog(frame, groups={"s1": "Lung.", "s2": "lung", 697: "lung"})["group"].values) == {
-        "lung"
-    }
+    assert set(as_catalog(frame, groups={"s1": "Lung.", "s2": "lung", 697: "lung"})["group"].values) == {"lung"}
     assert len(set(as_catalog(frame, groups={"s1": "ER+", "s2": "ER-", 697: "ER"})["group"].values)) == 3
 
 

@@ -15,9 +15,7 @@ from hypothesis import strategies as st
 from cherdask.io.variants import catalog
 
 PAIRS = {"A": "T", "C": "G", "G": "C", "T": "A"}
-MAF_HEADER = (
-    "Chromosome\tStart_Position\tReference_Allele\tTumor_Seq_Allele1\tTumor_Seq_Allele2\tTumor_Sample_Barcode"
-)
+MAF_HEADER = "Chromosome\tStart_Position\tReference_Allele\tTumor_Seq_Allele1\tTumor_Seq_Allele2\tTumor_Sample_Barcode"
 
 
 def channel(sequence, position, alt):
@@ -116,9 +114,7 @@ def simulate(folder, seed):
     letters, odds = list("ACGTacgtN"), [0.18] * 4 + [0.06] * 4 + [0.04]
     genome = {name: "".join(rng.choice(letters, rng.integers(8, 40), p=odds)) for name in ("1", "X", "MT")}
     spelt = {"1": "chr1", "X": "chrX", "MT": "chrM"}
-    (folder / "genome.fa").write_text(
-        "".join(f">{spelt[name]} note\n{text}\n" for name, text in genome.items())
-    )
+    (folder / "genome.fa").write_text("".join(f">{spelt[name]} note\n{text}\n" for name, text in genome.items()))
     lines = ["##fileformat=VCFv4.2", *(f"##contig=<ID={name},length={len(genome[name])}>" for name in genome)]
     lines += ['##FILTER=<ID=weak,Description="">', '##FORMAT=<ID=GT,Number=1,Type=String,Description="">']
     lines += ["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\ta\tb\tc"]
@@ -131,9 +127,7 @@ def simulate(folder, seed):
         alleles = [*map(str, range(len(alts) + 1)), "."]
         genotypes = [rng.choice(["/", "|"]).join(rng.choice(alleles, rng.integers(1, 4))) for _ in "abc"]
         verdict = rng.choice(["PASS", "PASS", ".", "weak"])
-        lines.append(
-            "\t".join([contig, str(start + 1), ".", ref, ",".join(alts), ".", verdict, ".", "GT", *genotypes])
-        )
+        lines.append("\t".join([contig, str(start + 1), ".", ref, ",".join(alts), ".", verdict, ".", "GT", *genotypes]))
     (folder / "calls.vcf").write_text("\n".join(lines) + "\n")
     return genome
 
@@ -173,9 +167,7 @@ def test_compressed_files_give_the_same_counts_and_no_index_is_written(tmp_path)
 
 def test_a_cluster_and_the_order_of_files_change_nothing(tmp_path):
     simulate(tmp_path, 2)
-    (tmp_path / "again.vcf").write_text(
-        (tmp_path / "calls.vcf").read_text().replace("\ta\tb\tc", "\td\te\tf")
-    )
+    (tmp_path / "again.vcf").write_text((tmp_path / "calls.vcf").read_text().replace("\ta\tb\tc", "\td\te\tf"))
     files = [tmp_path / "calls.vcf", tmp_path / "again.vcf"]
     expected = catalog(files, reference=tmp_path / "genome.fa")
     with Client(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):

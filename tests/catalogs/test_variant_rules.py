@@ -22,13 +22,9 @@ def in_a_folder_with_a_genome(tmp_path, monkeypatch):
 def vcf(*records, samples="", meta=(), name="calls.vcf"):
     """Records are `CHROM POS REF ALT FILTER`, and then FORMAT and the samples if there are any."""
     header = "#CHROM POS ID REF ALT QUAL FILTER INFO" + f" FORMAT {samples}" * bool(samples)
-    rows = [
-        [*cells[:2], ".", *cells[2:4], ".", cells[4], ".", *cells[5:]] for cells in map(str.split, records)
-    ]
+    rows = [[*cells[:2], ".", *cells[2:4], ".", cells[4], ".", *cells[5:]] for cells in map(str.split, records)]
     Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(
-        "\n".join(["##fileformat=VCFv4.2", *meta, *map("\t".join, [header.split(), *rows])]) + "\n"
-    )
+    Path(name).write_text("\n".join(["##fileformat=VCFv4.2", *meta, *map("\t".join, [header.split(), *rows])]) + "\n")
     return name
 
 

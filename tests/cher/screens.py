@@ -9,9 +9,7 @@ from cherdask.simulate.screens import plant_responses, simulate_features
 
 def planted(seed=0, samples=160, genes=90, **options):
     features = simulate_features(samples=samples, genes=genes, mutations=10, seed=seed)
-    return plant_responses(
-        features, **({"families": 2, "family_size": 3, "strength": 0.5} | options), seed=seed
-    )
+    return plant_responses(features, **({"families": 2, "family_size": 3, "strength": 0.5} | options), seed=seed)
 
 
 def screen_of(response, features, annotations=None, high_means=""):
@@ -36,6 +34,4 @@ def noise_features(random, samples, count=40):
 
 
 def with_values(screen, **arrays):
-    return screen.assign(
-        {name: screen[name].copy(data=np.asarray(values)) for name, values in arrays.items()}
-    )
+    return screen.assign({name: screen[name].copy(data=np.asarray(values)) for name, values in arrays.items()})

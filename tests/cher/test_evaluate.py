@@ -51,14 +51,10 @@ def test_scores_equal_the_libraries(evaluation):
     assert list(scores)[:6] == ["drug", "model", "pearson", "spearman", "pearson_within", "r2"]
     for row in scores.itertuples():
         one = evaluation.sel(drug=row.drug, model=row.model)
-        both = pd.DataFrame(
-            {name: one[name].values for name in ("response", "predicted", "stratum")}
-        ).dropna()
+        both = pd.DataFrame({name: one[name].values for name in ("response", "predicted", "stratum")}).dropna()
         within = both.groupby("stratum").transform(lambda values: values - values.mean())
         assert row.pearson == pytest.approx(stats.pearsonr(both["response"], both["predicted"])[0], abs=1e-6)
-        assert row.spearman == pytest.approx(
-            stats.spearmanr(both["response"], both["predicted"])[0], abs=1e-6
-        )
+        assert row.spearman == pytest.approx(stats.spearmanr(both["response"], both["predicted"])[0], abs=1e-6)
         assert row.r2 == pytest.approx(r2_score(both["response"], both["predicted"]), abs=1e-6)
         expected = np.nan if row.model == "context_means" else within["response"].corr(within["predicted"])
         assert row.pearson_within == pytest.approx(expected, abs=1e-6, nan_ok=True)

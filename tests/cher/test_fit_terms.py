@@ -95,10 +95,7 @@ def test_a_covariate_removes_its_own_markers(random, x):
 
 def test_repeated_samples_are_no_evidence_once_grouped(random):
     patient = np.arange(N) // 8
-    x = {
-        name: values[patient] + 0.05 * random.normal(size=N)
-        for name, values in noise_features(random, N).items()
-    }
+    x = {name: values[patient] + 0.05 * random.normal(size=N) for name, values in noise_features(random, N).items()}
     y = random.normal(size=N)[patient]
     assert not terms_of(y, x, {"patient": patient}).empty
     assert terms_of(y, x, {"patient": patient}, group_by="patient").empty

@@ -42,13 +42,9 @@ def test_new_samples_are_predicted_nearly_as_well_as_the_truth_allows(fit, new, 
 def test_terms_only_moves_by_the_printed_coefficients(fit, new):
     before = predicted(fit, new, terms_only=True)
     for term in cherdask.tables(fit)["terms.csv"].itertuples():
-        raised = new["features"] + 0.5 * (
-            (new["layer"] == term.layer) & (new["feature_name"] == term.feature)
-        )
+        raised = new["features"] + 0.5 * ((new["layer"] == term.layer) & (new["feature_name"] == term.feature))
         change = predicted(fit, with_values(new, features=raised), terms_only=True) - before
-        acts = np.array(
-            [term.context in ("all", f"tissue={tissue}") for tissue in new["annotations"].values[:, 0]]
-        )
+        acts = np.array([term.context in ("all", f"tissue={tissue}") for tissue in new["annotations"].values[:, 0]])
         if "!=" not in term.context:
             mine = change[:, list(fit["drug"].values).index(term.drug)]
             np.testing.assert_allclose(mine, 0.5 * term.coefficient * acts, atol=1e-4)
@@ -62,9 +58,7 @@ def test_names_count_and_order_case_and_storage_do_not(fit, new, tmp_path):
         feature_name=[name.lower() for name in changed["feature_name"].values],
         annotations=np.char.upper(changed["annotations"].values.astype(str)),
     )
-    np.testing.assert_array_equal(
-        predicted(cherdask.load(tmp_path / "fit.zarr"), changed), predicted(fit, new)
-    )
+    np.testing.assert_array_equal(predicted(cherdask.load(tmp_path / "fit.zarr"), changed), predicted(fit, new))
 
 
 def test_each_sample_is_predicted_alone_as_in_company(fit, new):
@@ -91,9 +85,7 @@ def test_a_sample_without_features_is_left_empty(fit, new):
 def test_unseen_contexts_are_counted_and_refused_if_none_is_known(fit, new):
     tissue = new["annotations"].values.copy()
     tissue[:4] = "liver"
-    assert "4 samples with a tissue that the fit has not seen" in notes(
-        fit, with_values(new, annotations=tissue)
-    )
+    assert "4 samples with a tissue that the fit has not seen" in notes(fit, with_values(new, annotations=tissue))
     with pytest.raises(cherdask.InputError, match="No sample has a tissue that the fit has seen"):
         cherdask.predict(fit, with_values(new, annotations=np.full(tissue.shape, "liver")))
     with pytest.raises(cherdask.InputError, match="no sample column 'tissue'"):
@@ -107,9 +99,7 @@ def test_another_scale_is_refused(fit, new, change):
             fit,
             with_values(
                 new,
-                features=np.where(
-                    new["layer"] == "expression", change(new["features"].values), new["features"]
-                ),
+                features=np.where(new["layer"] == "expression", change(new["features"].values), new["features"]),
             ),
         )
 

@@ -8,9 +8,7 @@ import cherdask
 def terms_of(shared, name, **options):
     folder = shared / "data/screens" / name
     layers = {path.name.split(".")[0]: path for path in folder.glob("*.csv.gz")}
-    screen = cherdask.import_screen(
-        folder / "response.csv", layers, folder / "samples.csv", high_means="resistant"
-    )
+    screen = cherdask.import_screen(folder / "response.csv", layers, folder / "samples.csv", high_means="resistant")
     terms = cherdask.tables(cherdask.fit(screen, resamples=30, permutations=10, **options))["terms.csv"]
     return {(term.drug, term.feature): term.direction.split()[-1] for term in terms.itertuples()}
 

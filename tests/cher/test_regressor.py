@@ -13,9 +13,7 @@ QUICK = {"resamples": 10, "permutations": 10}
 CHECKS = list(estimator_checks_generator(CHERRegressor(**QUICK)))
 
 
-@pytest.mark.parametrize(
-    ("estimator", "check"), CHECKS, ids=[getattr(c, "func", c).__name__ for _, c in CHECKS]
-)
+@pytest.mark.parametrize(("estimator", "check"), CHECKS, ids=[getattr(c, "func", c).__name__ for _, c in CHECKS])
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     check(estimator)
@@ -24,11 +22,7 @@ def test_scikit_learns_checks(estimator, check, monkeypatch):
 @pytest.fixture(scope="module")
 def data():
     random = np.random.default_rng(0)
-    x = (
-        pd.DataFrame(random.normal(size=(180, 30)))
-        .add_prefix("g")
-        .assign(tissue=["lung", "skin", "bone"] * 60)
-    )
+    x = pd.DataFrame(random.normal(size=(180, 30))).add_prefix("g").assign(tissue=["lung", "skin", "bone"] * 60)
     return x, x["g1"] + 2 * x["g12"] * (x["tissue"] == "skin") + 0.5 * random.normal(size=180)
 
 

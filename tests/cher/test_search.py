@@ -23,9 +23,7 @@ def problem(seed):
     sides = np.array([tissue == 0, x[:, 4] == 1, tissue == 1, tissue == 2])[: random.integers(5)]
     y = random.normal(size=n) * random.uniform(0.3, 1.5) + x[:, 9] + x[:, 10]
     for feature in random.choice(12, random.integers(5), replace=False):
-        y += (
-            x[:, feature] * random.normal() * 1.5 * [1, tissue == 0, tissue != 1, x[:, 4]][random.integers(4)]
-        )
+        y += x[:, feature] * random.normal() * 1.5 * [1, tissue == 0, tissue != 1, x[:, 4]][random.integers(4)]
     y[random.random(n) < random.choice([0, 0.2])] = np.nan
     weights = np.array([np.ones(n), random.random(n) < 0.5, random.poisson(1, n)], np.uint8)
     feature_bits = random.uniform(1, 8, p).astype(np.float32)
@@ -71,6 +69,16 @@ def test_a_fit_does_not_depend_on_its_batch():
     crowded = compiled(*problem(3), resamples=[0, 1] * 40 + [2])
     for single, many in zip(alone, crowded, strict=True):
         np.testing.assert_array_equal(single[0], many[-1])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_halves_found_by_subtraction_give_the_same_models(seed):
+    x, y, _, *rest = problem(seed)
+    halves = np.random.default_rng(seed).random((20, len(y))) < 0.5
+    weights = np.stack([halves, ~halves], axis=1).reshape(40, -1).astype(np.uint8)
+    order = np.arange(40).reshape(20, 2).T.ravel()
+    paired, apart = (compiled(x, y, weights, *rest, resamples=resamples) for resamples in (range(40), order))
+    np.testing.assert_array_equal(paired.terms[order], apart.terms)
 
 
 def test_a_perfect_fit_ends_the_search():

@@ -33,9 +33,7 @@ def kubectl(sandbox, programs, require):
         Path(operator.origin).parent / "operator/deployment/helm/dask-kubernetes-operator/crds",
     )
     call("wait", "--for=condition=Established", "crd", "--all")
-    sandbox.start(
-        "kopf", "run", "-m", "dask_kubernetes.operator.controller", "--all-namespaces", "--standalone"
-    )
+    sandbox.start("kopf", "run", "-m", "dask_kubernetes.operator.controller", "--all-namespaces", "--standalone")
     call("apply", "--validate=strict", "-f", MANIFESTS / "base.yaml")
     until(lambda: not call("get", "serviceaccount", "default", code=None).returncode, "the service account")
     for name in ("cluster.yaml", "job.yaml"):
@@ -93,9 +91,7 @@ def test_the_operator_creates_limited_pods_and_a_private_service(kubectl, cluste
     (service,) = objects(kubectl, "services", f"dask.org/cluster-name={cluster}")
     assert service["spec"]["type"] == "ClusterIP"
     selector = ",".join(f"{label}={value}" for label, value in service["spec"]["selector"].items())
-    assert [pod["spec"]["containers"][0]["name"] for pod in objects(kubectl, "pods", selector)] == [
-        "scheduler"
-    ]
+    assert [pod["spec"]["containers"][0]["name"] for pod in objects(kubectl, "pods", selector)] == ["scheduler"]
 
     (policy,) = objects(kubectl, "networkpolicies")
     assert policy["spec"]["podSelector"] == {}
@@ -112,9 +108,7 @@ def test_the_pods_own_commands_complete_the_job(kubectl, sandbox, trial):
     def start(pod):
         (container,) = pod["spec"]["containers"]
         env = {variable["name"]: variable["value"] for variable in container["env"]}
-        env = {
-            name: re.sub(r"//[^:]+\.svc\.cluster\.local", "//127.0.0.1", value) for name, value in env.items()
-        }
+        env = {name: re.sub(r"//[^:]+\.svc\.cluster\.local", "//127.0.0.1", value) for name, value in env.items()}
         args = [re.sub(r"\$\((\w+)\)", lambda match: env[match[1]], arg) for arg in container["args"]]
         return sandbox.start(*args, env=env | {"HOME": str(sandbox.folder)})
 

@@ -103,10 +103,7 @@ def test_only_the_holder_of_the_keys_gets_in_and_ctrl_c_cancels_the_jobs(slurm, 
     script = slurm.run("scontrol", "write", "batch_script", job, "-").stdout
     key = slurm.folder / re.search(r"--tls-key (\S+)", script)[1]
     assert [stat.S_IMODE(path.stat().st_mode) for path in (key.parent, key)] == [0o700, 0o600]
-    assert (
-        slurm.run("python", "-c", INTRUDER, re.search(r"tls://\S+", script)[0]).stdout.split()
-        == ["refused"] * 2
-    )
+    assert slurm.run("python", "-c", INTRUDER, re.search(r"tls://\S+", script)[0]).stdout.split() == ["refused"] * 2
     dashboard = re.search(r"Dashboard: http://127.0.0.1:(\d+)/status", process.log.read_text())
     assert ("127.0.0.1", int(dashboard[1])) in slurm.listening(process.pid)
 

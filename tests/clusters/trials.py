@@ -47,9 +47,7 @@ class Trial:
         assert {path.name for path in out.iterdir()} == {path.name for path in self.expected.iterdir()}
         for table in self.expected.glob("*.?sv"):
             assert (out / table.name).read_bytes() == table.read_bytes(), table.name
-        xr.testing.assert_equal(
-            cherdask.load(out / "result.zarr"), cherdask.load(self.expected / "result.zarr")
-        )
+        xr.testing.assert_equal(cherdask.load(out / "result.zarr"), cherdask.load(self.expected / "result.zarr"))
 
 
 def prepare(method, folder):
@@ -77,9 +75,7 @@ def await_batches(process, out, count=2):
 def kill_workers(trial, out, count):
     process = trial.start(out, "--cluster", "local", "--workers", "2")
     await_batches(process, out)
-    workers = [
-        child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())
-    ]
+    workers = [child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())]
     assert len(workers) == 2
     for worker in workers[:count]:
         worker.kill()
@@ -124,9 +120,7 @@ def fill_disk(trial, disk, kilobytes):
     """Run on a small disk of the trial's own, then enlarge it and run again. Needs root."""
     disk.mkdir()
     script = ["unshare", "--mount", "sh", "-c", _FULL_DISK, "sh", disk, f"{kilobytes}k"]
-    done = subprocess.run(
-        [*script, *trial.command(disk / "out")], capture_output=True, text=True, timeout=300
-    )
+    done = subprocess.run([*script, *trial.command(disk / "out")], capture_output=True, text=True, timeout=300)
     error = Path(f"{disk}.error").read_text()
     assert done.returncode == 0, error + done.stderr
     assert "No space left on device" in error.splitlines()[-1]

@@ -51,9 +51,7 @@ def imported(downloads, file, measure, roster):
         ids = table.get("COSMIC_ID", table.get("CCLE Cell Line Name", table.columns[4:]))
         return import_screen(path, layer_for(ids), measure=measure)
     if roster:
-        return import_screen(
-            None, {"x": path}, downloads / INFO, sequenced={"x": "Hybrid Capture Sequencing"}
-        )
+        return import_screen(None, {"x": path}, downloads / INFO, sequenced={"x": "Hybrid Capture Sequencing"})
     return import_screen(None, {"x": path})
 
 

@@ -110,9 +110,7 @@ def test_options_settle_what_is_ambiguous(run):
     screen = run("--samples-in", "x=columns", response=None, x=",p,q\nr,1,2\ns,3,4\n")
     assert features(screen).to_dict("index") == {"p": {"r": 1, "s": 3}, "q": {"r": 2, "s": 4}}
     assert screen.sizes["drug"] == 0
-    screen = run(
-        "--name-column", "q", "--measure", "w", response="sample,p,q,v,w (uM)\na,d,k,1,5\na,e,l,2,6\n"
-    )
+    screen = run("--name-column", "q", "--measure", "w", response="sample,p,q,v,w (uM)\na,d,k,1,5\na,e,l,2,6\n")
     assert screen["response"].sel(sample="a").to_series().to_dict() == {"k": 5, "l": 6}
     assert list(run("--skip-column", "d1")["drug"].values) == ["d2"]
 
@@ -124,9 +122,7 @@ def test_layers_that_share_their_genes_are_not_turned_by_them(run):
 
 def test_row_numbers_never_match_samples_by_position(run):
     response = ",name,d\n1,a,1.5\n2,b,2.5\n3,c,3.5\n"
-    screen = run(
-        response=response, x=",name,g\n1,b,20\n2,a,10\n3,z,30\n", samples=",name,t\n1,z,u\n2,b,v\n3,a,w\n"
-    )
+    screen = run(response=response, x=",name,g\n1,b,20\n2,a,10\n3,z,30\n", samples=",name,t\n1,z,u\n2,b,v\n3,a,w\n")
     assert features(screen)["g"].to_dict() == {"a": 10, "b": 20, "z": 30}
     np.testing.assert_array_equal(screen["response"][:, 0], [1.5, 2.5, np.nan])
     assert list(screen["annotations"].values[:, 0]) == ["w", "v", "u"]

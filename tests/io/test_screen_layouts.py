@@ -56,9 +56,7 @@ def written(frame, layout, form, path, rng):
     elif form == "titled":
         path.write_text(f"# exported\nA title\n\n{frame.to_csv(na_rep='NA')}\n", encoding="utf-8")
     else:
-        frame.to_csv(
-            path, **{"csv": {}, "tsv.gz": {"sep": "\t"}, "semicolons": {"sep": ";", "decimal": ","}}[form]
-        )
+        frame.to_csv(path, **{"csv": {}, "tsv.gz": {"sep": "\t"}, "semicolons": {"sep": ";", "decimal": ","}}[form])
     return path
 
 

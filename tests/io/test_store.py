@@ -76,9 +76,7 @@ def test_a_failed_write_leaves_the_former_store_and_nothing_else(tmp_path, monke
     xr.testing.assert_identical(load(tmp_path / "s.zarr"), screen(1))
 
 
-@pytest.mark.parametrize(
-    "file", ["features/c/0/0", "sample/c/0", "annotations/c/0/0", "layer/zarr.json", "zarr.json"]
-)
+@pytest.mark.parametrize("file", ["features/c/0/0", "sample/c/0", "annotations/c/0/0", "layer/zarr.json", "zarr.json"])
 @pytest.mark.parametrize("damage", ["delete", "truncate", "empty", "flip"])
 def test_damage_is_an_error(tmp_path, file, damage):
     save(screen(), tmp_path / "s.zarr")

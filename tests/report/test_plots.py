@@ -27,9 +27,7 @@ def tick_texts(axis):
     return [label.get_text() for label in axis.get_ticklabels()]
 
 
-@pytest.mark.parametrize(
-    ("kind", "name"), [(kind, name) for kind in FIGURES for name in FIGURES[kind].split()]
-)
+@pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in FIGURES for name in FIGURES[kind].split()])
 def test_figures_save_as_svg_with_names_as_text(results, kind, name):
     style, saved = dict.copy(matplotlib.rcParams), io.BytesIO()
     figure = draw(name, results(kind))

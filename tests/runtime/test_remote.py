@@ -72,9 +72,7 @@ def test_a_large_share_stays_out_of_the_graph_and_outlives_all_workers(client, t
         np.testing.assert_array_equal(toy.answer(job, x), on_threads(x))
     client.wait_for_workers(2)
     assert not pids & set(client.run(os.getpid).values())
-    assert "matrix" not in client.run_on_scheduler(
-        lambda dask_scheduler: str([*dask_scheduler.worker_plugins])
-    )
+    assert "matrix" not in client.run_on_scheduler(lambda dask_scheduler: str([*dask_scheduler.worker_plugins]))
     if with_folder:
         assert toy.runs(job) <= toy.BATCHES + 2
 

@@ -54,6 +54,4 @@ def runs(job):
 
 
 def blas_threads():
-    return {
-        "threads": np.array([pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"])
-    }
+    return {"threads": np.array([pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"])}

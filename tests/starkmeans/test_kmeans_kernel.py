@@ -60,9 +60,7 @@ def slow_run(points, clusters, tries, seed, run):
 
     def sample(values, row_of, number):
         examples = np.unique(row_of, return_index=True)[1]
-        starts = draw_starts(
-            key, range(run, run + 1), range(number, number + 1), row_of, len(examples), clusters
-        )
+        starts = draw_starts(key, range(run, run + 1), range(number, number + 1), row_of, len(examples), clusters)
         return slow_sampling(values, values[examples[starts[0]]])[0]
 
     samplings = [sample(points, prepare(points)["row_of"], number) for number in range(tries)]
@@ -78,9 +76,7 @@ def slow_run(points, clusters, tries, seed, run):
 def cloud(seed, points, dimensions=6):
     """Overlapping groups, with some rows repeated and some all zero."""
     rng = np.random.default_rng(seed)
-    values = (
-        rng.normal(size=(points, dimensions)) + rng.normal(size=(4, dimensions))[rng.integers(4, size=points)]
-    )
+    values = rng.normal(size=(points, dimensions)) + rng.normal(size=(4, dimensions))[rng.integers(4, size=points)]
     values[rng.integers(points, size=points // 8)] = values[rng.integers(points, size=points // 8)]
     values[rng.integers(points, size=points // 20)] = 0
     return values
@@ -201,9 +197,7 @@ def test_exact_ties_do_not_cycle(seed, clusters, table):
     assert_no_move_pays(grid, runs["labels"][0])
 
 
-@pytest.mark.parametrize(
-    ("points", "dimensions", "clusters"), [(1536, 30, 40), (1536, 30, 300), (30_000, 3, 4)]
-)
+@pytest.mark.parametrize(("points", "dimensions", "clusters"), [(1536, 30, 40), (1536, 30, 300), (30_000, 3, 4)])
 def test_large_inputs_end_where_no_move_pays(points, dimensions, clusters):
     values = cloud(4, points, dimensions)
     runs = run_partitions(prepare(values), clusters, 1, 0, 0, 3)

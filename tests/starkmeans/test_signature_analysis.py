@@ -114,16 +114,12 @@ def test_odd_samples_and_channels_are_flagged():
     counts["Type03::S001"] *= 50
     counts.loc["A[C>A]G"] = 0
     result = cherdask.signatures(counts, stability=True, **QUICK)
-    assert result["duplicate_of"].to_series().loc[lambda s: s != ""].to_dict() == {
-        "Type01::copy": "Type01::S002"
-    }
+    assert result["duplicate_of"].to_series().loc[lambda s: s != ""].to_dict() == {"Type01::copy": "Type01::S002"}
     assert list(result["top_sample"][result["dominated"]]) == ["Type03::S001"]
     assert list(result["channel"][result["empty"]]) == ["A[C>A]G"]
     assert "Void" not in result["group"] and result["sample_cosine"].isnull().sum() == 2
     assert np.isfinite(result["weights"]).all()
-    assert all(
-        name in notes(result) for name in ("Type01::copy", "Type02::none", "Void", "Type03", "A[C>A]G")
-    )
+    assert all(name in notes(result) for name in ("Type01::copy", "Type02::none", "Void", "Type03", "A[C>A]G"))
 
 
 def test_ties_are_named():

@@ -32,9 +32,7 @@ def test_the_order_of_rows_and_columns_does_not_matter():
 
 def test_counts_give_what_signatures_gives():
     result = cherdask.signatures(simulate_catalog(mutations=10)[0], tries=3, runs=20, seed=4)
-    model = cherdask.StarKMeans(tries=3, runs=20, counts=True, random_state=4).fit(
-        result["counts"].to_pandas()
-    )
+    model = cherdask.StarKMeans(tries=3, runs=20, counts=True, random_state=4).fit(result["counts"].to_pandas())
     np.testing.assert_array_equal(model.labels_, result["label"])
     np.testing.assert_array_equal(model.certainty_, result["certainty"])
 
