@@ -104,7 +104,9 @@ def scored(screen: xr.Dataset, truth: pd.DataFrame, **options: object) -> dict[s
 
 
 def elastic_net_recall(shared: Path, screen: xr.Dataset, truth: pd.DataFrame) -> float:
-    """At 90% precision, with the frequency threshold that suits this very truth best."""
+    """At 90% precision, with the frequency threshold that suits this very truth best. On every second drug."""
+    screen = screen.isel(drug=slice(None, None, 2))
+    truth = truth[truth["drug"].isin(screen["drug"].values)]
     frequencies = glmnet_frequencies(shared, screen)[0]
     true = pd.crosstab(truth["feature"], truth["drug"])
     true = true.reindex(index=screen["feature_name"].values, columns=screen["drug"].values, fill_value=0).to_numpy(bool)

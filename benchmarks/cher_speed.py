@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 import cherdask
 from cherdask.simulate.screens import plant_responses, simulate_features
 
-GLMNET_DRUGS = slice(6, None, 13)  # 20 of GDSC's 265; the time is scaled up
+GLMNET_DRUGS = slice(13, None, 26)  # 10 of GDSC's 265; the time is scaled up
 PYTHON_DRUG, PYTHON_BOOTSTRAPS = 136, 10  # likewise, beside glmnet on the same drug
 
 

@@ -1,6 +1,7 @@
 """What the CHER benchmarks share: the real screens, the R baseline, and running the command."""
 
 import argparse
+import logging
 import os
 import subprocess
 import sysconfig
@@ -25,6 +26,7 @@ def arguments(description: str | None, parts: list[str]) -> argparse.Namespace:
     parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"), help="data and R baselines")
     parser.add_argument("--only", choices=parts, action="append", help="run only these parts")
     parsed = parser.parse_args()
+    logging.getLogger("cherdask").setLevel(logging.ERROR)
     parsed.only = parsed.only or parts
     return parsed
 

@@ -1,14 +1,15 @@
 """The usual models that CHER is compared with, from scikit-learn, each tuned inside the training fold."""
 
 import numpy as np
-from sklearn.linear_model import ElasticNetCV, MultiTaskLassoCV, RidgeCV
+from sklearn.linear_model import MultiTaskLassoCV, RidgeCV
+from sklearn.model_selection import PredefinedSplit
 
+from cherdask.cher import elastic_net as net
 from cherdask.cher.preparation import FITTED, baseline_columns, regress
 from cherdask.cher.resampling import folds
 from cherdask.runtime.graph import Arrays
 
 _INNER_FOLDS = 5
-_PATH = {"alphas": 30, "eps": 0.05, "max_iter": 20_000}
 _PENALTIES_PER_FEATURE = np.logspace(-4, 2.5, 27)
 
 
@@ -62,8 +63,10 @@ def elastic_net(prepared: Arrays, span: range, standard: Arrays, seed: int) -> A
     """Half lasso and half ridge, with the penalty that inner folds choose."""
     predicted = np.full((len(span), len(standard["test"])), np.nan)
     for row, known, y in _fitted_drugs(prepared, span):
-        model = ElasticNetCV(l1_ratio=0.5, cv=_inner_folds(prepared, known, seed), precompute=False, **_PATH)
-        predicted[row] = _fit_and_predict(model, standard["train"][known], y, standard["test"])
+        # On the standardised response, as glmnet does, so that the mix of penalties does not depend on its unit.
+        x, fold = np.asfortranarray(standard["train"][known]), _inner_folds(prepared, known, seed)
+        weights, intercept = net.tuned_elastic_net(x, y / y.std(), fold)
+        predicted[row] = y.std() * (standard["test"] @ weights + intercept)
     return {"predicted": predicted}
 
 
@@ -72,10 +75,12 @@ def multitask_lasso(prepared: Arrays, standard: Arrays, seed: int) -> Arrays:
     fitted = prepared["status"] == FITTED
     response = prepared["response"][:, fitted]
     filled = np.where(np.isnan(response), prepared["baseline"] @ regress(prepared, response), response)
-    model = MultiTaskLassoCV(cv=_inner_folds(prepared, np.ones(len(filled), bool), seed), **_PATH)
     predicted = np.full((len(fitted), len(standard["test"])), np.nan)
     if fitted.any():
-        predicted[fitted] = _fit_and_predict(model, standard["train"], filled, standard["test"]).T
+        inner = PredefinedSplit(_inner_folds(prepared, np.ones(len(filled), bool), seed))
+        model = MultiTaskLassoCV(cv=inner, alphas=net.PENALTIES, eps=net.LEAST_PENALTY, max_iter=net.MOST_ITERATIONS)
+        model.fit(standard["train"].astype(np.float64), filled / filled.std(axis=0))
+        predicted[fitted] = (filled.std(axis=0) * model.predict(standard["test"])).T
     return {"predicted": predicted}
 
 
@@ -89,18 +94,8 @@ def _fitted_drugs(prepared: Arrays, span: range) -> list[tuple[int, np.ndarray, 
     return [(drug - span.start, known[:, drug], prepared["response"][known[:, drug], drug]) for drug in fitted]
 
 
-def _inner_folds(prepared: Arrays, known: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def _inner_folds(prepared: Arrays, known: np.ndarray, seed: int) -> np.ndarray:
     groups = prepared["groups"][known]
     if len(np.unique(groups)) < _INNER_FOLDS:
         groups = np.arange(len(groups))
-    fold = folds(prepared["strata"][known], groups, _INNER_FOLDS, seed)
-    return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in range(_INNER_FOLDS)]
-
-
-def _fit_and_predict(
-    model: ElasticNetCV | MultiTaskLassoCV, x: np.ndarray, y: np.ndarray, new: np.ndarray
-) -> np.ndarray:
-    """On the standardised response, as glmnet does, so that the mix of penalties does not depend on its unit."""
-    mean, spread = y.mean(axis=0), y.std(axis=0)
-    model.fit(np.asfortranarray(x, np.float64), (y - mean) / spread)
-    return mean + spread * model.predict(new)
+    return folds(prepared["strata"][known], groups, _INNER_FOLDS, seed)

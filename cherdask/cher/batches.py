@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from scipy import sparse
@@ -25,7 +26,7 @@ def resampled_models(
     drugs = np.arange(drug[0], drug[-1] + 1)
     if run > 0:
         # A permuted run resamples only to pass on priors, and nobody takes them from a drug unlike all others.
-        heard = transfer_weights(prepared["similarity"], prepared["scores"], drugs).any(axis=1)[drug - drugs[0]]
+        heard = transfer_weights(prepared["similarity"], prepared["scores"], drugs).sum(axis=1)[drug - drugs[0]] > 0
         drug, resample = drug[heard], resample[heard]
     feature_bits, split_bits = prices(prepared, drugs, tallies)
     fits = Fits(
@@ -40,7 +41,7 @@ def resampled_models(
     design = _design(prepared, share=0.5)
     models = search(design, fits)
     fit, place = np.nonzero(models.terms >= 0)
-    entries = {
+    entries: Arrays = {
         "drug": drug[fit].astype(np.int32),
         "resample": resample[fit].astype(np.int16),
         "split": models.split[fit].astype(np.int16),
@@ -72,21 +73,20 @@ def tally(prepared: Arrays, entries: Arrays, settings: Settings) -> Arrays:
     }
 
 
-def evidence(prepared: Arrays, settings: Settings, run: int, span: range, *tallies: Arrays) -> Arrays:
-    """One entry for each feature with some evidence on all samples, for the drugs numbered `span`."""
+def evidence(prepared: Arrays, seed: int, runs: range, span: range, tallies: Sequence[Sequence[Arrays]]) -> Arrays:
+    """One entry for each feature with some evidence on all samples, for each run and the drugs numbered `span`."""
     drugs = np.array(span)
-    feature_bits, split_bits = prices(prepared, drugs, tallies)
-    responses, each = _responses(prepared, drugs, run, settings.seed), np.arange(len(drugs))
-    everyone = np.ones((1, responses.shape[1]), np.uint8)
+    responses = np.vstack([_responses(prepared, drugs, run, seed) for run in runs])
+    feature_bits, split_bits = map(np.vstack, zip(*(prices(prepared, drugs, own) for own in tallies), strict=True))
+    each, everyone = np.arange(len(responses)), np.ones((1, responses.shape[1]), np.uint8)
     discounted = _tiled(np.maximum(feature_bits - SEARCH_DISCOUNT, _OWN_BITS))
     models = search(_design(prepared, share=1), Fits(responses, everyone, discounted, split_bits, each, 0 * each, each))
     parts = []
-    for k, drug in enumerate(drugs):
+    for k, (run, drug) in enumerate(product(runs, span)):
         terms = models.terms[k][models.terms[k] >= 0]
         found = weigh_terms(prepared, responses[k], terms, models.split[k], feature_bits[k], split_bits[k])
-        parts.append(found | {"drug": np.full(len(found["feature"]), drug)})
-    joined = concatenate(*parts)
-    return joined | {"run": np.full(len(joined["drug"]), run)}
+        parts.append(found | {"run": np.full_like(found["feature"], run), "drug": np.full_like(found["feature"], drug)})
+    return concatenate(*parts)
 
 
 def concatenate(*parts: Arrays) -> Arrays:
@@ -101,8 +101,8 @@ def frequency_matrix(tallied: Arrays, features: int) -> sparse.csr_array:
 
 def _design(prepared: Arrays, share: float) -> Design:
     """`share` is how much of the samples a fit is sure to see, and scales what a term needs of them."""
-    arrays = [prepared[name] for name in ("tiles", "carrier_row", "carriers", "sides")]
-    return Design(*arrays, math.ceil(MIN_SIDE * share), math.ceil(MIN_CARRIERS * share))  # type: ignore[call-arg]
+    arrays = {name: prepared[name] for name in ("tiles", "carrier_row", "carriers", "sides")}
+    return Design(**arrays, min_side=math.ceil(MIN_SIDE * share), min_carriers=math.ceil(MIN_CARRIERS * share))
 
 
 def _responses(prepared: Arrays, drugs: np.ndarray, run: int, seed: int) -> np.ndarray:

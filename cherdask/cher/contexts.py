@@ -128,7 +128,7 @@ def learn_contexts(
         splits = _commonest_binary_splits(screen, rows)
         if splits:
             notes.append(
-                f"No context was given, so the {len(splits)} commonest binary features are tried as splits. "
+                f"No context was given, so the commonest binary features ({len(splits)}) are tried as splits. "
                 "If the samples come from several cancers, name that column with --context: "
                 "otherwise markers of a cancer type can pass for markers of response."
             )

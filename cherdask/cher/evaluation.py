@@ -9,7 +9,7 @@ from dask.delayed import Delayed
 
 from cherdask.cher import baselines
 from cherdask.cher.batches import concatenate
-from cherdask.cher.graph import Training, spans
+from cherdask.cher.graph import Training
 from cherdask.cher.inputs import Cohort, Where, select_cohort
 from cherdask.cher.predictor import apply_predictor
 from cherdask.cher.reporting import report_terms
@@ -18,7 +18,7 @@ from cherdask.cher.scoring import METRICS, score_drugs, score_weights
 from cherdask.cher.settings import EXTRA_MODELS, MIN_SAMPLES, Settings, check_range, permutation_count
 from cherdask.cher.summaries import evaluation_summary
 from cherdask.errors import InputError
-from cherdask.runtime.graph import Arrays, batch, compute, reduce, share, step
+from cherdask.runtime.graph import Arrays, batch, compute, reduce, share, spans, step
 from cherdask.schema.fits import EVALUATION
 
 _USUAL_MODELS = ("cher", "context_means", "ridge", "elastic_net")

@@ -44,7 +44,7 @@ def fit(
     drug, where : keep only these drugs, and the samples with these values, as in `{"tissue": ["skin"]}`.
     group_by : a sample column, such as a patient id, whose samples stay together.
     fdr : the false discovery rate, over all drugs together, up to which terms are reported.
-    permutations : runs on permuted responses. By default 10, or more for a low `fdr` or under 20 drugs.
+    permutations : runs on permuted responses. By default 10, or more for a low `fdr` or under 10 drugs.
     resamples, resampling : how many models each drug gets in a round, on "subsample" halves or a "bootstrap".
     rounds : 1 means no transfer between drugs.
     cost : scales the features' prices in the resampled models.

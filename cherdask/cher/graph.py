@@ -13,11 +13,12 @@ from cherdask.cher.preparation import prepare
 from cherdask.cher.resampling import resample_weights
 from cherdask.cher.ridge import kernel_root
 from cherdask.cher.settings import Settings
-from cherdask.runtime.graph import Arrays, batch, reduce, step
+from cherdask.runtime.graph import Arrays, batch, reduce, spans, step
 
 BATCH_SECONDS = 1.0
 MOST_DRUGS = 64  # in a batch, which holds a price for each of its drugs and each feature
 
+_FEWEST_FITS = 16  # in a batch, since they share each reading of the features
 _SECONDS_PER_CELL = 8e-11
 _SECONDS_PER_STEP = 2e-5
 _REAL_STEPS, _PERMUTED_STEPS, _EVIDENCE_STEPS = 6, 1.5, 30  # typical sweeps in one fit
@@ -79,14 +80,21 @@ class Training:
         """The evidence of the real run's terms and of every permuted run's."""
         transfers = self.settings.rounds - 1
         size = min(self._fits_per_batch(_EVIDENCE_STEPS, 1), MOST_DRUGS)
-        parts = []
-        for run in range(1 + permutations):
-            own = self.rounds(run, real) if run else real
-            priors = _priors(transfers, own.tallies, real if run else None)
-            parts += [
-                batch("cher-evidence", batches.evidence, self.prepared, self.settings, run, span, *priors)
-                for span in spans(self.drugs, size)
-            ]
+        priors = [_priors(transfers, real.tallies, None)]
+        priors += [_priors(transfers, self.rounds(run, real).tallies, real) for run in range(1, 1 + permutations)]
+        parts = [
+            batch(
+                "cher-evidence",
+                batches.evidence,
+                self.prepared,
+                self.settings.seed,
+                runs,
+                span,
+                priors[runs.start : runs.stop],
+            )
+            for runs in spans(len(priors), max(size // self.drugs, 1))
+            for span in spans(self.drugs, size)
+        ]
         return reduce("cher-gather", batches.concatenate, parts)
 
     def predictor(self, real: Rounds) -> Delayed:
@@ -102,7 +110,9 @@ class Training:
         return reduce("cher-gather", batches.concatenate, parts)
 
     def _fits_per_batch(self, steps: float, share: float) -> int:
-        return max(1, int(BATCH_SECONDS / (steps * (self.cells * share * _SECONDS_PER_CELL + _SECONDS_PER_STEP))))
+        return max(
+            _FEWEST_FITS, int(BATCH_SECONDS / (steps * (self.cells * share * _SECONDS_PER_CELL + _SECONDS_PER_STEP)))
+        )
 
 
 def _priors(done: int, own: list[Delayed], real: Rounds | None) -> list[Delayed]:
@@ -110,12 +120,6 @@ def _priors(done: int, own: list[Delayed], real: Rounds | None) -> list[Delayed]
     if done == 0:
         return []
     return [own[done - 1]] + ([real.tallies[done - 1]] if real else [])
-
-
-def spans(count: int, size: int) -> list[range]:
-    """Nearly equal spans of at most `size`."""
-    parts = -(-count // size)
-    return [range(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
 def _without_splits(prepared: Arrays) -> Arrays:

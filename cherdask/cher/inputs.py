@@ -13,6 +13,8 @@ from cherdask.cher.labels import annotation, as_list, canonical, find, match
 from cherdask.cher.settings import MIN_SAMPLES
 from cherdask.errors import InputError
 from cherdask.runtime.graph import Arrays, fingerprint
+from cherdask.runtime.memory import check_memory
+from cherdask.words import counted
 
 logger = logging.getLogger(__name__)
 
@@ -79,9 +81,10 @@ def select_cohort(
             f"Only {len(rows)} of the chosen samples have a response, and a fit needs {MIN_SAMPLES}. "
             "Choose more samples or drugs."
         )
+    _check_size(len(rows), screen.sizes["feature"], screen.sizes["drug"])
     notes = []
     if unmeasured := wanted.sum() - len(rows):
-        notes.append(f"{unmeasured} samples have no response to the chosen drugs and are left out.")
+        notes.append(f"Left out {counted(unmeasured, 'sample')} with no response to the chosen drugs.")
     contexts = learn_contexts(screen, rows, context=context, split=split, covariate=covariate, notes=notes)
     notes += _missing_layers(screen, rows)
     placed = contexts.place(screen, rows)
@@ -99,6 +102,12 @@ def select_cohort(
         logger.info(note)
     choices = {"context": contexts.columns, "split": split, "covariate": covariate, "group_by": group_by}
     return Cohort(screen, rows, contexts, arrays, {**choices, "drug": drug, "where": kept}, notes)
+
+
+def _check_size(samples: int, features: int, drugs: int) -> None:
+    """Three float32 copies of the features, two of the predictor's weights, and the drugs' similarities."""
+    needed = 12 * samples * features + 8 * drugs * features + 32 * drugs**2
+    check_memory(needed, f"Fitting {drugs:,} drugs on {samples:,} samples and {features:,} features")
 
 
 def _levels(screen: xr.Dataset, column: str, wanted: str | Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cherdask.cher.kernel_refit import settle
 from cherdask.cher.kernel_sweep import lay_out, sweep
-from cherdask.cher.kernel_types import BLOCK, TILE, Design, Fits, Paths, Segments, Slots, Steps
+from cherdask.cher.kernel_types import BLOCK, PIECE, TILE, Design, Fits, Paths, Segments, Slots, Steps
 from cherdask.runtime import simd
 from cherdask.runtime.jit import kernel, step
 
@@ -24,11 +24,12 @@ def advance(design: Design, fits: Fits, paths: Paths) -> Steps:
         saving=np.zeros((count, 1 + splits)),
     )
     segments = _segments(design.sides)
-    room = min(max(2**17 // samples, 16), 64)  # paths that share a sweep; each holds a basis over the samples
+    room = min(max(2**17 // samples, 24), 64)  # paths that share a sweep; each holds a basis over the samples
     positions = 1 + int(fits.weights[:, segments.samples].sum(axis=1).max())
     slots = Slots(
         rows=np.empty((room, positions), np.uint32),
         residual=np.empty((room, positions), np.float32),
+        cuts=np.zeros((room, len(segments.cuts)), np.uint64),
         ends=np.zeros((room, splits + 2), np.uint64),
         basis=simd.padded((room, width // BLOCK + 1, samples, BLOCK), np.float64, BLOCK),
         mirror=np.empty(room, np.int64),
@@ -49,8 +50,11 @@ def _segments(sides: np.ndarray) -> Segments:
     for split, inside in enumerate(sides):
         disjoint[split] = left[inside].all()
         left &= ~(inside & disjoint[split])
-    members = np.vstack([sides, left])
-    return Segments(np.nonzero(members)[1].astype(np.uint32), np.append(0, members.sum(axis=1).cumsum()), disjoint)
+    members = [np.flatnonzero(inside) for inside in [*sides, left]]
+    pieces = [np.array_split(samples, 1 + len(samples) // PIECE) for samples in members]
+    cuts = np.cumsum([0, *(len(piece) for segment in pieces for piece in segment)])
+    owner = np.repeat(np.arange(len(pieces)), [len(segment) for segment in pieces])
+    return Segments(np.concatenate(members).astype(np.uint32), cuts, owner, disjoint)
 
 
 @kernel()

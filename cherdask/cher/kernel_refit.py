@@ -107,7 +107,7 @@ def settle(design: Design, fits: Fits, paths: Paths, steps: Steps, slots: Slots,
     drawn = len(rows)
     response = fits.responses[fits.response[fit]]
     feature_bits, split_bits = fits.feature_bits[fits.prices[fit]], fits.split_bits[fits.prices[fit]]
-    split, size, floor = np.int64(-1), _count_terms(terms), 1e-300
+    split, size, floor = -1, _count_terms(terms), 1e-300
     for search in range(1, paths.searches.shape[1]):
         split = search - 1 if paths.searches[path, search] else split
     for row in rows:

@@ -21,6 +21,7 @@ from cherdask.cher.kernel_types import (
     MOST_EXPLAINED,
     NON_CARRIER,
     OUTSIDE,
+    PIECE,
     SHARED,
     TIE,
     TILE,
@@ -45,12 +46,12 @@ def lay_out(
     fit, rows, ends, basis = paths.fit[path], slots.rows[slot], slots.ends[slot], slots.basis[slot]
     response, weights = fits.responses[fits.response[fit]], fits.weights[fits.resample[fit]]
     end, distinct = np.int64(0), 0
-    for segment in range(len(segments.disjoint)):
+    for piece, segment in enumerate(segments.owner):
         start = end
         if growing and (segments.disjoint[segment] or paths.searches[path, 1 + segment]):
-            for sample in segments.samples[segments.ends[segment] : segments.ends[segment + 1]]:
+            for sample in segments.samples[segments.cuts[piece] : segments.cuts[piece + 1]]:
                 end = append_drawn(rows, end, sample, response, weights)
-        ends[segment + 1] = end
+        slots.cuts[slot, piece + 1] = ends[segment + 1] = end
         distinct += _count_distinct(rows[start:end]) * segments.disjoint[segment]
     for position in range(end):
         slots.residual[slot, position] = basis[0, rows[position], 0]
@@ -81,7 +82,7 @@ def sweep(
 ) -> None:
     """Score every feature that could be the best addition to one of the slots' paths."""
     for tile in range(len(design.tiles)):
-        _rough_sums(design.tiles, tile, slots, count)
+        _rough_sums(design.tiles, tile, segments, slots, count)
         for slot in range(count):
             if slots.ends[slot, -1] == 0:
                 continue
@@ -96,34 +97,45 @@ def sweep(
 
 
 @step
-def _rough_sums(tiles: np.ndarray, tile: int, slots: Slots, count: int) -> None:
+def _rough_sums(tiles: np.ndarray, tile: int, segments: Segments, slots: Slots, count: int) -> None:
     """x·r and x·x for each slot, segment and feature of a tile. Most of a fit's time is spent here.
 
-    Slots are the inner loop, so that a segment's rows come from the nearest cache. The next tile is fetched meanwhile.
+    Slots are the inner loop, so that a piece's rows come from the nearest cache. Later rows are fetched meanwhile.
     """
-    rows, residual, ends, rough, values = slots.rows, slots.residual, slots.ends, slots.rough, tiles[tile]
-    ahead, stride = 0, -(-len(values) // (count * rough.shape[1]))
-    for segment in range(rough.shape[1]):
+    rows, residual, cuts, rough, values = slots.rows, slots.residual, slots.cuts, slots.rough, tiles[tile]
+    places = len(segments.samples)
+    for piece, segment in enumerate(segments.owner):
+        ahead, last = segments.cuts[piece] + min(PIECE, places), segments.cuts[piece + 1] + min(PIECE, places)
+        share, continued = -((ahead - last) // count), piece > 0 and segments.owner[piece - 1] == segment
         for slot in range(count):
-            for row in range(ahead, ahead + stride):
-                simd.prefetch(tiles, (tile + 1, row, 0))
-                simd.prefetch(tiles, (tile + 1, row, TILE // 2))
-            ahead += stride
-            whole = slots.mirror[slot]
-            if whole >= 0:
-                for part in range(2):
-                    both = simd.load(rough, (whole, segment, part, 0), TILE)
-                    both = both + simd.load(rough, (whole - 1, segment, part, 0), TILE)
-                    other = simd.load(rough, (slot - 1, segment, part, 0), TILE)
-                    simd.store(rough, (slot, segment, part, 0), both - other)
+            for place in range(ahead, min(ahead + share, last)):
+                beyond = np.int64(place >= places)
+                row = segments.samples[np.uint64(place - beyond * places)]
+                simd.prefetch(tiles, (tile + beyond, row, 0))
+                simd.prefetch(tiles, (tile + beyond, row, TILE // 2))
+            ahead += share
+            if slots.mirror[slot] >= 0:
+                _mirror_sums(rough, slot, slots.mirror[slot], segment)
                 continue
             product = square = simd.full(TILE, np.float32(0))
-            for position in range(ends[slot, segment], ends[slot, segment + 1]):
+            if continued:
+                product, square = (
+                    simd.load(rough, (slot, segment, 0, 0), TILE),
+                    simd.load(rough, (slot, segment, 1, 0), TILE),
+                )
+            for position in range(cuts[slot, piece], cuts[slot, piece + 1]):
                 x = simd.load(values, (rows[slot, position], 0), TILE)
                 product = simd.multiply_add(x, residual[slot, position], product)
                 square = simd.multiply_add(x, x, square)
             simd.store(rough, (slot, segment, 0, 0), product)
             simd.store(rough, (slot, segment, 1, 0), square)
+
+
+@step
+def _mirror_sums(rough: np.ndarray, slot: int, whole: int, segment: int) -> None:
+    for part in range(2):
+        both = simd.load(rough, (whole, segment, part, 0), TILE) + simd.load(rough, (whole - 1, segment, part, 0), TILE)
+        simd.store(rough, (slot, segment, part, 0), both - simd.load(rough, (slot - 1, segment, part, 0), TILE))
 
 
 @step

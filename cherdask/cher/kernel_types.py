@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 TILE = 32  # features side by side in memory
+PIECE = 192  # samples
 SHARED, INSIDE, OUTSIDE = 0, 1, 2
 KINDS = 3  # a term is coded as feature × KINDS + its kind
 UNKNOWN, NON_CARRIER, CARRIER = 0, 1, 2
@@ -68,7 +69,8 @@ class Segments(NamedTuple):
     """
 
     samples: np.ndarray  # one segment after another
-    ends: np.ndarray  # (segment + 1,) places in `samples`
+    cuts: np.ndarray  # (piece + 1,) places in `samples`; a piece's rows of a tile fit the nearest cache
+    owner: np.ndarray  # (piece,) the segment that it is a part of
     disjoint: np.ndarray  # (segment,) true for those that add up to all samples
 
 
@@ -77,6 +79,7 @@ class Slots(NamedTuple):
 
     rows: np.ndarray  # (slot, position) samples by segment, repeated as often as drawn
     residual: np.ndarray  # (slot, position) float32
+    cuts: np.ndarray  # (slot, piece + 1) positions
     ends: np.ndarray  # (slot, segment + 1) positions; all 0 where no term can be added
     basis: np.ndarray  # (slot, block, sample, BLOCK) the residual, then the model's orthonormal columns
     mirror: np.ndarray  # (slot,) -1, or m: this slot and the one before add up to slots m and m - 1

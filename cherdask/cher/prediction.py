@@ -10,9 +10,9 @@ from cherdask.cher.contexts import Contexts, Placement
 from cherdask.cher.labels import canonical, feature_labels, match
 from cherdask.cher.predictor import apply_predictor
 from cherdask.cher.preparation import baseline_columns
-from cherdask.cher.summaries import counted
 from cherdask.errors import InputError
 from cherdask.schema.fits import FIT, PREDICTION
+from cherdask.words import counted
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def predict(fit: xr.Dataset, screen: xr.Dataset, *, terms_only: bool = False) ->
     weight = _weight_shares(fit, terms_only)
     refused = _absent_features(fit, weight, present, notes)
     placed = _placed(fit, screen, features, notes)
-    _check_scales(fit, features, placed, weight.any(axis=0), notes)
+    _check_scales(fit, features, placed, weight.sum(axis=0) > 0, notes)
     predicted = apply_fit(fit, features, placed, terms_only=terms_only)
     predicted[:, refused] = np.nan
     bare = ((~np.isnan(features)).astype(np.float32) @ weight.T < _LEAST_MEASURED) & weight.any(axis=1) & ~refused
@@ -66,7 +66,7 @@ def _aligned(fit: xr.Dataset, screen: xr.Dataset) -> tuple[np.ndarray, np.ndarra
     places = match(feature_labels(fit), feature_labels(screen))
     features = screen["features"].values[:, places].astype(np.float32, copy=False)
     features[:, places < 0] = np.nan
-    return features, ~np.isnan(features).all(axis=0)
+    return features, ~np.isnan(np.fmax.reduce(features, axis=0))
 
 
 def _weight_shares(fit: xr.Dataset, terms_only: bool) -> np.ndarray:
@@ -103,7 +103,7 @@ def _absent_features(fit: xr.Dataset, weight: np.ndarray, present: np.ndarray, n
 def _placed(fit: xr.Dataset, screen: xr.Dataset, features: np.ndarray, notes: list[str]) -> Placement:
     contexts = Contexts.from_json(fit.attrs["contexts"])
     names = {name: fit[name].variable for name in ("layer", "feature_name")}
-    aligned = screen.drop_dims("feature").assign(features=(("sample", "feature"), features), **names)
+    aligned = screen.drop_dims("feature").assign({"features": (("sample", "feature"), features), **names})
     try:
         placed = contexts.place(aligned, np.arange(len(features)))
     except InputError as error:

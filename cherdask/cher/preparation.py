@@ -7,7 +7,8 @@ the baseline taken out, so every context keeps a mean of its own and no shift be
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import special, stats
+import pandas as pd
+from scipy import special
 
 from cherdask.cher.kernel_types import CARRIER, NON_CARRIER, TILE, UNKNOWN
 from cherdask.cher.settings import MIN_SAMPLES
@@ -154,7 +155,7 @@ def _prepare_responses(response: np.ndarray, frame: Arrays) -> Arrays:
     status = np.select([measured < MIN_SAMPLES, spread == 0], [TOO_FEW, CONSTANT], FITTED)
     # Rounding keeps equal responses tied.
     standard = np.where(status == FITTED, residual / np.where(spread > 0, spread, 1), np.nan).round(9)
-    ranks = stats.rankdata(standard, axis=0, nan_policy="omit")
+    ranks = pd.DataFrame(standard).rank().to_numpy()
     scores = special.ndtri((ranks - 0.5) / np.maximum(measured, 1))
     scores -= frame["baseline"] @ regress(frame, scores)
     return {

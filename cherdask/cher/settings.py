@@ -47,6 +47,6 @@ def permutation_count(permutations: int | None, fdr: float, drugs: int) -> int:
     check_range("fdr", fdr, 1 / MAX_PERMUTATIONS, 1)
     needed = math.ceil(round(1 / fdr, 9))
     if permutations is None:
-        return max(10, needed, 200 // drugs)
+        return max(10, needed, 100 // drugs)
     check_range("permutations", permutations, max(10, needed), MAX_PERMUTATIONS)
     return permutations

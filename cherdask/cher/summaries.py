@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from cherdask.cher.tables import terms_table
+from cherdask.words import counted
 
 _NAMED_TERMS = 5
 
@@ -41,10 +42,6 @@ def evaluation_summary(evaluation: xr.Dataset) -> list[str]:
         score = r2["mean_score"].sel(model=model).item()
         lines.append(f"{model}: {score:.3f}; {verdict} (CHER's lead is {low:+.3f} to {high:+.3f}).")
     return lines
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _cohort_lines(verb: str, result: xr.Dataset) -> tuple[int, list[str]]:

@@ -11,12 +11,14 @@ import click
 @click.option("--overwrite", is_flag=True, help="Replace --out if it exists.")
 def command(fit: str, screen: str, out: str, terms_only: bool, overwrite: bool) -> None:
     """Predict drug responses for new samples, from a saved fit."""
+    import pandas as pd
+
     from cherdask.cher.prediction import predict
     from cherdask.io.results import check_table_target, load_result, write_table
     from cherdask.io.store import load
 
     check_table_target(out, overwrite=overwrite)
-    predicted = predict(load_result(fit), load(screen), terms_only=terms_only)["predicted"].to_pandas()
+    predicted = pd.DataFrame(predict(load_result(fit), load(screen), terms_only=terms_only)["predicted"].to_pandas())
     write_table(predicted.reset_index(allow_duplicates=True), out)
     click.echo(
         f"Wrote predictions for {len(predicted):,} samples and {predicted.shape[1]:,} drugs to {out}.",

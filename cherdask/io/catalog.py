@@ -17,10 +17,10 @@ from cherdask.channels.grid import Grid
 from cherdask.channels.layout import channels_by_samples
 from cherdask.channels.spellings import listed
 from cherdask.errors import InputError
-from cherdask.io.limits import check_memory
 from cherdask.io.locations import Location
 from cherdask.io.results import write_table
 from cherdask.io.table import Table, read_table
+from cherdask.runtime.memory import check_memory
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from cherdask.io.layout import Input
 from cherdask.io.matrix import Matrix
-from cherdask.io.record import counted, examples
+from cherdask.io.record import examples
+from cherdask.words import counted
 
 _TREATMENTS = {
     "bound": "took at their bound {} such as >8",

@@ -9,8 +9,8 @@ import pyarrow as pa
 from cherdask.errors import InputError
 from cherdask.io.cells import label
 from cherdask.io.columns import Chooser, Table, as_text, wanted_columns
-from cherdask.io.limits import check_memory
 from cherdask.io.packing import frame_body
+from cherdask.runtime.memory import check_memory
 
 
 def read_parquet(raw: IO[bytes], name: str) -> pd.DataFrame:

@@ -8,12 +8,13 @@ import xarray as xr
 
 from cherdask.errors import InputError
 from cherdask.io.layout import Input, id_key, id_keys
-from cherdask.io.limits import check_memory
 from cherdask.io.matrix import Matrix
-from cherdask.io.record import Record, counted, examples
+from cherdask.io.record import Record, examples
 from cherdask.io.samples import SampleTable, annotation
 from cherdask.io.table import plain_name
+from cherdask.runtime.memory import check_memory
 from cherdask.schema.inputs import SCREEN
+from cherdask.words import counted
 
 _ROWS_AT_ONCE = 64
 

@@ -14,9 +14,10 @@ from cherdask.io.locations import Location, locate
 from cherdask.io.long import long_name_column, read_long
 from cherdask.io.matrix import Matrix, distinct
 from cherdask.io.mutations import is_mutation_list, read_mutations
-from cherdask.io.record import counted, examples
+from cherdask.io.record import examples
 from cherdask.io.samples import SampleTable
 from cherdask.io.table import read_table
+from cherdask.words import counted
 
 Roster = Location | Iterable[str]
 _SYMBOL_AND_ID = re.compile(r"(\S+) \((\d+|ENSG[\d.]+)\)")

@@ -57,3 +57,12 @@ def writing(location: Location) -> Iterator[tuple[fsspec.AbstractFileSystem, str
                 filesystem.rm(draft, recursive=True)
     except OSError as error:
         raise InputError(f"{location}: cannot be written ({error.strerror or error}). Choose another place.") from error
+
+
+def write_file(content: bytes, location: Location) -> None:
+    """The file appears whole or not at all."""
+    with writing(location) as (filesystem, target, draft):
+        if filesystem.isdir(target):
+            raise InputError(f"{location} is a folder. Give the name of a file to write.")
+        filesystem.pipe_file(draft, content)
+        filesystem.mv(draft, target)

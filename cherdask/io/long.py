@@ -7,9 +7,10 @@ from cherdask.errors import InputError
 from cherdask.io import vocabulary
 from cherdask.io.cells import reads_as_words
 from cherdask.io.layout import Input, is_row_numbers, named_column
-from cherdask.io.limits import check_memory
 from cherdask.io.matrix import Matrix, check_not_empty, distinct, lookalikes, variable_columns, variable_names
-from cherdask.io.record import counted, examples
+from cherdask.io.record import examples
+from cherdask.runtime.memory import check_memory
+from cherdask.words import counted
 
 _MOST_COLUMNS = 40
 

@@ -8,11 +8,12 @@ import pandas as pd
 from cherdask.errors import InputError
 from cherdask.io import vocabulary
 from cherdask.io.layout import Input
-from cherdask.io.limits import check_memory
 from cherdask.io.long import is_text, measure_columns
 from cherdask.io.matrix import Matrix, check_not_empty, distinct
-from cherdask.io.record import counted, examples
+from cherdask.io.record import examples
 from cherdask.io.table import plain_name
+from cherdask.runtime.memory import check_memory
+from cherdask.words import counted
 
 _GENES = [plain_name(name) for name in vocabulary.FEATURES.names + vocabulary.FEATURES.ids]
 _VARIANTS = [plain_name(name) for name in vocabulary.CONSEQUENCES + vocabulary.VARIANT_DETAILS]

@@ -17,10 +17,6 @@ class Record:
         logger.log(logging.WARNING if warn else logging.INFO, "%s", self.sentences[-1])
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def examples(items: Iterable[object], limit: int = 5) -> str:
     """The first few, alphabetically, so that the order of a file does not show."""
     names = sorted(map(str, items))

@@ -10,7 +10,7 @@ import xarray as xr
 
 from cherdask.errors import InputError
 from cherdask.io.cells import guard
-from cherdask.io.locations import Location, inside, locate, writing
+from cherdask.io.locations import Location, inside, locate, write_file
 from cherdask.io.store import load, save
 
 # Imported on use, so that one method's tables do not load the other's kernels.
@@ -53,11 +53,7 @@ def write_table(frame: pd.DataFrame, path: Location) -> None:
             safe.isetitem(position, frame.iloc[:, position].astype(object).map(_guarded).to_numpy())
     separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".txt")) else ","
     content = safe.to_csv(sep=separator, index=False, lineterminator="\n").encode()
-    with writing(path) as (filesystem, target, draft):
-        if filesystem.isdir(target):
-            raise InputError(f"{path} is a folder. Give the name of a file to write.")
-        filesystem.pipe_file(draft, gzip.compress(content, mtime=0) if name.endswith(".gz") else content)
-        filesystem.mv(draft, target)
+    write_file(gzip.compress(content, mtime=0) if name.endswith(".gz") else content, path)
 
 
 def write_result(result: xr.Dataset, out: Location) -> None:

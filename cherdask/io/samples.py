@@ -11,8 +11,9 @@ from cherdask.io import vocabulary
 from cherdask.io.cells import reads_as_words
 from cherdask.io.layout import id_key, id_keys, is_bare_numbers, is_row_numbers, named_column
 from cherdask.io.matrix import Matrix, distinct, lookalikes
-from cherdask.io.record import Record, counted, examples
+from cherdask.io.record import Record, examples
 from cherdask.io.table import Table
+from cherdask.words import counted
 
 # Fewer words than for numbers: "None" is a coating and "-" a receptor status.
 _NOT_GIVEN = ["NA", "N/A", "n/a", "NaN", "nan", "<NA>", "null", "NULL", "#N/A", "[Not Available]"]

@@ -13,6 +13,7 @@ from zarr.codecs import BloscCodec, Crc32cCodec
 
 from cherdask.errors import InputError
 from cherdask.io.locations import Location, beside, is_url, locate, writing
+from cherdask.runtime.memory import check_memory
 from cherdask.schema.core import FORMAT_VERSION
 
 _CONTENTS = "cherdask_contents"  # Empty until everything is written; then the names of what the store holds.
@@ -70,6 +71,8 @@ def load(path: Location) -> xr.Dataset:
         group = zarr.open_group(root, mode="r")
         variables = {name: _read(group, name) for name in contents["variables"]}
         return xr.Dataset(variables, attrs=attrs).set_coords(contents["coordinates"])
+    except InputError:
+        raise
     except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path} is damaged ({error}). Copy it again, or make it again.") from error
 
@@ -119,6 +122,7 @@ def _read(group: zarr.Group, name: str) -> xr.Variable:
     array: Any = group[name]
     if array.size and array.nchunks_initialized < array.nchunks:
         raise ValueError(f"part of {name!r} is missing")
+    check_memory(array.size * array.dtype.itemsize, f"Reading {name!r}")
     values = np.asarray(array[...])
     if values.dtype.kind in "TU":
         values = values.astype(object)

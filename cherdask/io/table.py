@@ -34,9 +34,10 @@ from cherdask.io import workbook
 from cherdask.io.columns import Block, Chooser, Table, as_text, plain_name, wanted_columns
 from cherdask.io.delimited import DelimitedText
 from cherdask.io.frames import as_frame, from_frame, read_h5ad, read_parquet
-from cherdask.io.limits import MAX_WORKBOOK_BYTES, check_memory
+from cherdask.io.limits import MAX_WORKBOOK_BYTES
 from cherdask.io.locations import Location, locate
 from cherdask.io.packing import Packer, body_columns
+from cherdask.runtime.memory import check_memory
 
 __all__ = ["Source", "Table", "plain_name", "read_table"]
 

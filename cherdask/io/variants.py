@@ -17,7 +17,6 @@ from cherdask.channels import CHANNELS
 from cherdask.channels.sets import BASES, reverse_complement
 from cherdask.channels.spellings import listed, repeated
 from cherdask.errors import InputError
-from cherdask.io.limits import check_memory
 from cherdask.io.locations import Location
 from cherdask.io.variants_calls import Calls
 from cherdask.io.variants_maf import read_maf
@@ -25,6 +24,7 @@ from cherdask.io.variants_reference import look_up, sift
 from cherdask.io.variants_samples import sample_names
 from cherdask.io.variants_vcf import is_named, is_vcf, read_vcf
 from cherdask.runtime import graph
+from cherdask.runtime.memory import check_memory
 from cherdask.schema.inputs import CATALOG
 
 logger = logging.getLogger(__name__)

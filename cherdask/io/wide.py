@@ -10,7 +10,8 @@ from cherdask.errors import InputError
 from cherdask.io import vocabulary
 from cherdask.io.layout import FRACTION, Input, id_key, is_row_numbers
 from cherdask.io.matrix import Matrix, check_not_empty, variable_columns, variable_names
-from cherdask.io.record import counted, examples
+from cherdask.io.record import examples
+from cherdask.words import counted
 
 _WITH_UNIT = re.compile(r"[-+<>]?[\d.,]+ ?(%|[munpµμ]M)")
 _CELLS_AT_ONCE = 1 << 22

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import xarray as xr
 
-from cherdask.io.record import counted
 from cherdask.report.evaluation_charts import model_names
+from cherdask.words import counted
 
 
 def fit_methods(fit: xr.Dataset) -> str:

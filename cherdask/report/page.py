@@ -6,7 +6,7 @@ import jinja2
 import xarray as xr
 
 from cherdask.errors import InputError
-from cherdask.io.locations import Location, writing
+from cherdask.io.locations import Location, write_file
 from cherdask.report.cher_reports import evaluation_report, fit_report
 from cherdask.report.content import Report
 from cherdask.report.embedding import embedded
@@ -24,12 +24,7 @@ _REPORTS: dict[str, tuple[Schema, Callable[[xr.Dataset], Report]]] = {
 
 def write_report(result: xr.Dataset, path: Location) -> None:
     """Write a result of `fit`, `evaluate` or `signatures` as a page, to a file or URL, which it replaces."""
-    content = _page(result).encode(errors="replace")
-    with writing(path) as (filesystem, target, draft):
-        if filesystem.isdir(target):
-            raise InputError(f"{path} is a folder. Give the name of a file, such as report.html.")
-        filesystem.pipe_file(draft, content)
-        filesystem.mv(draft, target)
+    write_file(_page(result).encode(errors="replace"), path)
 
 
 def _page(result: xr.Dataset) -> str:

@@ -4,7 +4,6 @@ import numpy as np
 import xarray as xr
 
 from cherdask.errors import InputError
-from cherdask.io.record import counted
 from cherdask.report.charts import (
     BLUE,
     GREEN,
@@ -24,6 +23,7 @@ from cherdask.report.charts import (
 )
 from cherdask.report.panels import heat_panel, rows_panel, spread
 from cherdask.report.spectra import Spectrum
+from cherdask.words import counted
 
 _MOST_SPECTRA = 40
 _MOST_CELLS = 500  # along a side of the co-clustering matrix

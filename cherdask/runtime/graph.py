@@ -17,7 +17,7 @@ from cherdask.runtime.progress import progress
 from cherdask.runtime.tasks import Arrays, Kind, Node, ancestry
 from cherdask.runtime.work import one_blas_thread
 
-__all__ = ["Arrays", "batch", "compute", "fingerprint", "reduce", "share", "step"]
+__all__ = ["Arrays", "batch", "compute", "fingerprint", "reduce", "share", "spans", "step"]
 
 _FAN_IN = 8
 
@@ -55,6 +55,12 @@ def reduce(name: str, merge: Callable[..., Any], parts: Sequence[Delayed]) -> De
         starts = range(0, len(parts), _FAN_IN)
         parts = [step(name, merge, *parts[start : start + _FAN_IN]) for start in starts]
     return step(name, merge, *parts)
+
+
+def spans(count: int, size: int) -> list[range]:
+    """Nearly equal spans of at most `size`."""
+    parts = -(-count // size)
+    return [range(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
 def compute(label: str, *tasks: Any) -> tuple[Any, ...]:

@@ -74,7 +74,7 @@ class _Emitter:
         array = self.context.make_array(self.types[0])(self.context, self.builder, self.values[0])
         kinds, parts = [self.types[1]], [self.values[1]]
         if isinstance(kinds[0], types.BaseTuple):
-            kinds, parts = list(kinds[0]), cgutils.unpack_tuple(self.builder, parts[0])
+            kinds, parts = list(self.types[1]), cgutils.unpack_tuple(self.builder, parts[0])
         index = [self.context.cast(self.builder, *part, types.intp) for part in zip(parts, kinds, strict=True)]
         pointer = cgutils.get_item_pointer(self.context, self.builder, self.types[0], array, index)
         return self.builder.bitcast(pointer, self.context.get_value_type(vector).as_pointer())

@@ -91,7 +91,7 @@ def plant_responses(
                     label = screen["layer"].values[marker], screen["feature_name"].values[marker]
                     truth.append((drug, *label, f"{context}={names[side]}" if sided else "all", coefficient))
             responses[drug] = np.where(random.random(len(levels)) < missing, np.nan, response)
-    arrays = {name: screen[name].values for name in SCREEN.variables}
+    arrays: dict[str, object] = {name: screen[name].values for name in SCREEN.variables}
     arrays |= {"drug": list(responses), "response": np.column_stack(list(responses.values()))}
     record = [*screen.attrs.get("record", []), "The responses were simulated, with planted biomarkers."]
     planted = SCREEN.build(arrays, record=record, high_means="sensitive")

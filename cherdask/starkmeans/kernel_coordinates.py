@@ -156,7 +156,7 @@ def _best_other(s: Search, row: int, own: int, second: int) -> int:
             rivals &= rivals - 1
             cost = _distance(s, row, rival) * s.join[rival]
             if cost < least:
-                best, least = rival, cost
+                best, least = rival, cost  # type: ignore[assignment]
     return best
 
 

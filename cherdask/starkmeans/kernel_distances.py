@@ -202,7 +202,7 @@ def _swap_choices(s: Search, point: int) -> None:
 
 
 @step
-def _quick_move(s: Search, point: int) -> int:
+def _quick_move(s: Search, point: int) -> Any:
     """Move a point to its second choice and reprice all points. Returns the next to move, or this one."""
     source, target = s.own[point], s.second[point]
     saved, spent = _transfer(s, point, source, target)

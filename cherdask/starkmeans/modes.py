@@ -12,12 +12,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import ceil
 
 import numpy as np
 from dask.delayed import Delayed
 
-from cherdask.runtime.graph import Arrays, batch, compute, reduce, share, step
+from cherdask.runtime.graph import Arrays, batch, compute, reduce, share, spans, step
 from cherdask.runtime.seeds import generator
 from cherdask.starkmeans import sampling, sequential
 from cherdask.starkmeans.matrix import distinct_rows
@@ -49,11 +48,10 @@ class Search:
         return replace(self, seed=int(generator(self.seed, purpose, unit).integers(2**31)))
 
 
-def spans(first: int, last: int, seconds_each: float) -> list[tuple[int, int]]:
+def timed_spans(first: int, last: int, seconds_each: float) -> list[tuple[int, int]]:
     """Units of work `first` to `last` in even batches of about a second, as (first, count)."""
-    batches = min(last - first, max(1, ceil((last - first) * seconds_each / _BATCH_SECONDS)))
-    edges = [first + (last - first) * index // batches for index in range(batches + 1)]
-    return [(start, stop - start) for start, stop in pairwise(edges)]
+    size = max(1, int(_BATCH_SECONDS / seconds_each))
+    return [(first + span.start, len(span)) for span in spans(last - first, size)]
 
 
 def find_modes(points: np.ndarray, search: Search, *, label: str = "*K-means") -> Arrays:
@@ -111,7 +109,7 @@ def _run_batches(prepared: Delayed, shape: tuple[int, ...], search: Search, firs
     seconds = sampling.run_cost(shape[0], shape[1], search.clusters, search.tries)
     return [
         batch("k-means", _tally_runs, prepared, search.clusters, search.tries, search.seed, *span)
-        for span in spans(first, last, seconds)
+        for span in timed_spans(first, last, seconds)
     ]
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from cherdask.runtime.graph import Arrays, batch, compute, share
 from cherdask.runtime.seeds import generator
 from cherdask.starkmeans.matrix import unit_rows
-from cherdask.starkmeans.modes import spans
+from cherdask.starkmeans.modes import timed_spans
 from cherdask.starkmeans.weights import cosines
 
 _RESTARTS, _ITERATIONS = 20, 3000
@@ -20,7 +20,7 @@ _SECONDS_PER_ITERATION, _SECONDS_PER_CELL = 8e-5, 1e-8
 def factorise(counts: np.ndarray, rank: int, seed: int) -> Arrays:
     """The restarts' `signatures` (each summing to 1), `exposures` and `divergence`, best restart first."""
     data = share("groups", {"counts": counts})
-    restarts = spans(0, _RESTARTS, _ITERATIONS * (_SECONDS_PER_ITERATION + _SECONDS_PER_CELL * counts.size))
+    restarts = timed_spans(0, _RESTARTS, _ITERATIONS * (_SECONDS_PER_ITERATION + _SECONDS_PER_CELL * counts.size))
     parts = compute("NMF", *(batch("nmf", _restarts, data, rank, seed, *span) for span in restarts))
     joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     order = np.argsort(joined["divergence"], kind="stable")

@@ -19,7 +19,7 @@ from cherdask.starkmeans.matrix import (
     effective_rank,
     unit_rows,
 )
-from cherdask.starkmeans.modes import spans
+from cherdask.starkmeans.modes import timed_spans
 from cherdask.starkmeans.partitions import indicator
 
 NOISY = 0.3
@@ -58,7 +58,7 @@ def structure_p(counts: np.ndarray, seed: int) -> float:
         return np.nan
     means, dispersion = _fit_one_spectrum(counts)
     null = share("null", {"means": means, "dispersion": np.array(dispersion)})
-    draws = spans(0, _NULL_DRAWS, counts.size * _SECONDS_PER_CELL)
+    draws = timed_spans(0, _NULL_DRAWS, counts.size * _SECONDS_PER_CELL)
     parts = compute("Structure", *(batch("null", _null_statistics, null, seed, *span) for span in draws))
     statistics = np.concatenate([part["statistics"] for part in parts])
     return (1 + (statistics >= _covariation(counts) - NEGLIGIBLE).sum()) / (1 + _NULL_DRAWS)

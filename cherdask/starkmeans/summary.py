@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from cherdask.words import counted
+
 _CLOSE_MATCH = 0.8
 
 
@@ -15,7 +17,7 @@ def summary_of(result: xr.Dataset) -> list[str]:
 def _clusters(result: xr.Dataset) -> Iterator[str]:
     given = result.attrs["parameters"]["clusters"] is not None
     yield (
-        f"{result.sizes['cluster']} clusters of {result.sizes['channel']:,} channels in "
+        f"{counted(result.sizes['cluster'], 'cluster')} of {result.sizes['channel']:,} channels in "
         f"{result.sizes['group']:,} groups, from k-means with K = {int(result['clusters_sought'])} "
         f"({'as given; ' if given else ''}effective rank {float(result['effective_rank']):.2f})."
     )
@@ -23,7 +25,7 @@ def _clusters(result: xr.Dataset) -> Iterator[str]:
         yield "The counts show no evidence of cluster structure: these clusters are not signatures."
     verdict = "a clear winner" if result["clear"] else f"not a clear winner ({int(result['tied'].sum())} channels tied)"
     yield (
-        f"This partition took {float(result['share']):.1%} of {int(result['runs']):,} runs (99% interval "
+        f"This partition took {float(result['share']):.1%} of {counted(int(result['runs']), 'run')} (99% interval "
         f"{float(result['share_low']):.1%} to {float(result['share_high']):.1%}), "
         f"{100 * float(result['lead']):.1f} points ahead of the runner-up: {verdict}."
     )

@@ -3,9 +3,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 from screens import planted, with_values
+from sklearn.linear_model import ElasticNetCV
 from sklearn.metrics import r2_score
+from sklearn.model_selection import PredefinedSplit
 
 import cherdask
+from cherdask.cher.elastic_net import tuned_elastic_net
 from cherdask.cher.settings import EXTRA_MODELS
 
 OPTIONS = {"context": "tissue", "folds": 3, "resamples": 10, "permutations": 10, "also": EXTRA_MODELS}
@@ -66,6 +69,16 @@ def test_models_rank_as_the_planted_signal_implies(evaluation):
     r2 = evaluation["mean_score"].sel(metric="r2").to_series()
     assert r2["cher"] > r2["elastic_net"] > r2["ridge"] > r2["context_means"]
     assert r2["cher"] > r2["cher_no_splits"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_elastic_net_equals_scikit_learns_own_cross_validation(seed):
+    random = np.random.default_rng(seed)
+    x = (3 + random.normal(size=(90, 300)) + random.normal(size=(90, 1))).astype(np.float32)
+    y, fold = x[:, : 3 * seed] @ random.normal(size=3 * seed) + random.normal(size=90), np.arange(90) % 5
+    weights, intercept = tuned_elastic_net(x, y, fold)
+    model = ElasticNetCV(l1_ratio=0.5, alphas=30, eps=0.05, cv=PredefinedSplit(fold), tol=1e-7, max_iter=10**5)
+    np.testing.assert_allclose(x @ weights + intercept, model.fit(x.astype(float), y).predict(x), atol=0.01)
 
 
 def test_the_command(cli, screen, tmp_path):

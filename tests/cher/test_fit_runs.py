@@ -125,3 +125,10 @@ def test_the_demo_and_then_each_command_on_its_data(cli, tmp_path):
     terms = pd.read_csv(tmp_path / "fit" / "terms.csv")
     assert list(terms)[:7] == ["drug", "layer", "feature", "context", "coefficient", "frequency", "q_value"]
     assert len(terms.merge(pd.read_csv(data / "truth.csv"), on=["drug", "layer", "feature"])) >= 40
+
+
+def test_a_job_beyond_the_memory_is_refused_with_an_estimate(screen):
+    many = screen.isel(sample=slice(20), drug=np.zeros(400_000, int))
+    many = many.assign_coords(drug=[f"{number:06d}" for number in range(400_000)])
+    with pytest.raises(cherdask.InputError, match=r"400,000 drugs .* needs about 5,12\d.\d GB"):
+        cherdask.fit(many)

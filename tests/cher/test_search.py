@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from slow_search import SlowSearch
 
+from cherdask.cher import kernel
 from cherdask.cher.kernel_types import KINDS, TILE, Design, Fits
 from cherdask.cher.search import coefficients, search
 
@@ -56,6 +57,13 @@ def test_same_terms_split_and_bits_as_the_slow_search(seed):
         assert {divmod(term, KINDS): value for term, value in found if term >= 0} == pytest.approx(terms)
         assert models.split[fit] == split
         assert models.bits[fit] == pytest.approx(bits, abs=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_segments_cut_into_pieces_give_the_same_models(seed, monkeypatch):
+    whole = compiled(*problem(seed))
+    monkeypatch.setattr(kernel, "PIECE", 7)
+    np.testing.assert_array_equal(compiled(*problem(seed)).terms, whole.terms)
 
 
 def test_the_problems_reach_splits_and_long_models():

@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from cherdask import InputError
-from cherdask.io import delimited, limits
+from cherdask.io import delimited
 from cherdask.io.table import read_table
+from cherdask.runtime.memory import check_memory
 
 CLEAN = "id,µM,b\n697,1.5,1200.5\nNA,,-3\n007,0.25,4\n"
 VALUES = [[1.5, 1200.5], [np.nan, -3], [0.25, 4]]
@@ -144,4 +145,4 @@ def test_a_shifted_row_of_a_wide_matrix_is_refused(tmp_path, change):
 
 def test_a_job_too_large_for_memory_is_refused_with_its_size():
     with pytest.raises(InputError, match=r"about 900,000\.0 GB"):
-        limits.check_memory(9e14, "Reading it")
+        check_memory(9e14, "Reading it")
