@@ -18,6 +18,7 @@ from cherdask.cher.labels import canonical
 from cherdask.cher.prediction import apply_fit
 from cherdask.cher.settings import MIN_SAMPLES, Settings
 from cherdask.cher.tables import terms_table
+from cherdask.errors import InputError
 from cherdask.schema.inputs import SCREEN
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,8 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Predicts one response or several, and reports the features that are reliably behind them.
 
     `X` and `y` may hold NaN, `y` only where it has several columns. A response with fewer than 20 values, or
-    a constant one, is predicted by its mean.
+    a constant one, is predicted by its mean. Rows are paired by position, so pandas objects that hold the same
+    sample ids in different places are refused.
 
     Parameters
     ----------
@@ -81,8 +83,11 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         arrays = self._screen_arrays(X, y, reset=True)
         names = getattr(y, "columns", [getattr(y, "name", None) or "y"])
         several = np.asarray(y).ndim > 1
-        response = check_array(y, ensure_2d=False, dtype=float, ensure_all_finite=not several or "allow-nan")
+        response = check_array(y, ensure_2d=False, dtype=float, ensure_all_finite="allow-nan", input_name="y")
+        _check_order(X, y=y, groups=groups)
         check_consistent_length(arrays["sample"], response, groups)
+        if not several and np.isnan(response).any():
+            raise InputError("Input y contains NaN. Drop those samples, or give y as a table, which may have gaps.")
         self._one_output, response = not several, response.reshape(len(response), -1)
         self._drugs = [str(name) for name in (names if len(names) == response.shape[1] else range(response.shape[1]))]
         self._means = pd.DataFrame(response).mean().to_numpy()
@@ -133,8 +138,13 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, y, reset=reset, skip_check_array=True)
         names = self._column_names()
-        apart = np.isin(names, self._named(self.context) + self._named(self.covariate))
+        wanted = self._named(self.context) + self._named(self.covariate)
+        if unknown := [name for name in wanted + self._named(self.split) if name not in names]:
+            raise InputError(f"X has no column {unknown[0]!r}. Give a column's exact name, or its position.")
+        apart = np.isin(names, wanted)
         frame = pd.DataFrame(X)
+        if isinstance(X, pd.DataFrame):
+            _check_numeric(X.loc[:, ~apart])
         features = check_array(
             frame.loc[:, ~apart] if apart.any() else X, dtype=np.float32, ensure_all_finite="allow-nan"
         )
@@ -156,6 +166,32 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _named(self, columns: Columns) -> list[str]:
         listed = [] if columns is None else [columns] if isinstance(columns, str | int | np.integer) else columns
         return [column if isinstance(column, str) else self._column_names()[column] for column in listed]
+
+
+def _check_order(X: Any, **others: Any) -> None:
+    """Tables read from separate files often list the samples in other orders, which would shuffle the response."""
+    for name, other in others.items():
+        if not (_has_ids(X) and _has_ids(other)):
+            continue
+        for row, (own, theirs) in enumerate(zip(X.index, other.index, strict=False)):
+            if own != theirs and own in other.index:
+                raise InputError(
+                    f"X and {name} list their samples in different orders: row {row} is {own!r} in X and {theirs!r} "
+                    f"in {name}. Give {name}.reindex(X.index), or an array if the rows are already paired."
+                )
+
+
+def _has_ids(table: Any) -> bool:
+    return isinstance(table, pd.DataFrame | pd.Series) and not table.index.equals(pd.RangeIndex(len(table)))
+
+
+def _check_numeric(features: pd.DataFrame) -> None:
+    for name, column in features.select_dtypes(exclude=["number", "bool"]).items():
+        if (text := column[pd.to_numeric(column.astype(object), errors="coerce").isna() & column.notna()]).size:
+            raise InputError(
+                f"The column {name!r} of X holds {text.iloc[0]!r}, and features must be numbers. "
+                "Name it in `context` or `covariate`, or drop it."
+            )
 
 
 def _text(frame: pd.DataFrame) -> np.ndarray:

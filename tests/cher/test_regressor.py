@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from cherdask import CHERRegressor
+from cherdask import CHERRegressor, InputError
 
 QUICK = {"resamples": 10, "permutations": 10}
 CHECKS = list(estimator_checks_generator(CHERRegressor(**QUICK)))
@@ -43,3 +43,27 @@ def test_several_responses_keep_their_order_and_may_be_missing(data):
     predicted = CHERRegressor(context=-1, **QUICK).fit(coded, several, groups=x.index // 2).predict(coded)
     assert np.corrcoef(y, predicted[:, :2].T)[0, 1:] == pytest.approx([1, -1], abs=0.1)
     assert (predicted[:, 2] == 3).all()
+
+
+def test_samples_in_another_order_are_refused_and_not_paired_by_position(data):
+    x, y = (table.rename("s{}".format) for table in data)
+    model = CHERRegressor(context="tissue", **QUICK)
+    with pytest.raises(InputError, match="row 0 is 's0' in X and 's179' in y"):
+        model.fit(x, y[::-1])
+    with pytest.raises(InputError, match="X and groups list their samples in different orders"):
+        model.fit(x, y, groups=y[::-1])
+    assert "g1" in model.fit(data[0][::-1], y[::-1].reset_index(drop=True)).terms_["feature"].values
+
+
+@pytest.mark.parametrize(
+    ("options", "gaps", "cause"),
+    [
+        ({}, False, "column 'tissue' of X holds 'lung'"),
+        ({"context": "organ"}, False, "X has no column 'organ'"),
+        ({"context": "tissue"}, True, "give y as a table"),
+    ],
+)
+def test_bad_input_names_its_cause(data, options, gaps, cause):
+    x, y = data
+    with pytest.raises(InputError, match=cause):
+        CHERRegressor(**options).fit(x, y.mask((y > 1) & gaps))
