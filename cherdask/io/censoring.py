@@ -4,7 +4,7 @@ import numpy as np
 
 from cherdask.io.layout import Input
 from cherdask.io.matrix import Matrix
-from cherdask.io.record import examples
+from cherdask.io.record import first_few
 from cherdask.words import counted
 
 _TREATMENTS = {
@@ -32,5 +32,6 @@ def note_censoring(source: Input, matrix: Matrix) -> None:
     noun = source.variables.noun
     for kind, counts in matrix.censored.items():
         treatment = _TREATMENTS[kind].format(counted(sum(counts.values()), "value"), noun=noun)
-        each = examples((f"{name} ({count:,})" for name, count in counts.items()), 30 if noun == "drug" else 5)
+        most_first = sorted(counts, key=lambda name: (-counts[name], name))
+        each = first_few([f"{name} ({counts[name]:,})" for name in most_first], 30 if noun == "drug" else 5)
         source.note(f"{treatment}, in {counted(len(counts), noun)}: {each}", warn=True)

@@ -1,7 +1,7 @@
 """The sentences that tell users what was understood of their files."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +19,9 @@ class Record:
 
 def examples(items: Iterable[object], limit: int = 5) -> str:
     """The first few, alphabetically, so that the order of a file does not show."""
-    names = sorted(map(str, items))
+    return first_few(sorted(map(str, items)), limit)
+
+
+def first_few(names: Sequence[str], limit: int) -> str:
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(name[:80] for name in names[:limit]) + more

@@ -165,6 +165,11 @@ def test_bounds_infinities_and_piles_are_kept_and_counted(run, layout):
     assert screen.attrs["censored"] == {"bound": {"d": 1}, "infinite": {"d": 2}, "piled_high": {"d": 3}}
 
 
+def test_the_most_censored_drugs_are_named_first(run):
+    screen = run(response="sample,d,e\na,8,8\nb,1,8\nc,2,8\np,3,4\n", x="sample,g\na,1\nb,2\nc,3\np,4\n")
+    assert "in 2 drugs: e (3), d (1)." in " ".join(screen.attrs["record"])
+
+
 def test_punctuation_keeps_lines_apart(run):
     screen = run(response="sample,d\nT-T,1\na,2\n", x="sample,g\nTT,1\na,2\n")
     assert np.isnan(screen["response"].sel(sample="TT")).all()
