@@ -19,6 +19,7 @@ _TABLE_MAKERS = {
     "evaluation": ("cherdask.cher.tables", "evaluation_tables"),
     "signatures": ("cherdask.starkmeans.tables", "signature_tables"),
 }
+_NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".zarr", ".rds", ".zip", ".bz2", ".xz")
 
 
 def tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
@@ -37,6 +38,8 @@ def check_table_target(out: Location, *, overwrite: bool, inputs: Iterable[Locat
         raise InputError(f"{out} is one of the input files. Give another --out.")
     if filesystem.isdir(target):
         raise InputError(f"{out} is a folder. Give --out the name of a file.")
+    if target.lower().endswith(_NOT_TEXT):
+        raise InputError(f"{out} would hold plain text, whatever its name. End it with .csv, .tsv or .csv.gz.")
     if filesystem.exists(target) and not overwrite:
         raise InputError(f"{out} already exists. Give another --out, or replace it with --overwrite.")
 

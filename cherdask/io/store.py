@@ -54,6 +54,8 @@ def load(path: Location) -> xr.Dataset:
     if not filesystem.exists(target):
         raise InputError(f"{path} does not exist. Check the path; `cherdask import` makes a screen's store.")
     attrs = _attributes(filesystem, target)
+    if _CONTENTS not in attrs and filesystem.exists(f"{target}/result.zarr"):
+        raise InputError(f"{path} is a folder of results, not a screen or other store. Its store is result.zarr in it.")
     if _CONTENTS not in attrs:
         raise InputError(
             f"{path} is not a cherdask store, or its zarr.json is damaged. "

@@ -6,8 +6,8 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cherdask import InputError
-from cherdask.io.results import tables, write_table
+from cherdask import InputError, load
+from cherdask.io.results import check_table_target, tables, write_table
 from cherdask.io.table import read_table
 
 
@@ -39,3 +39,15 @@ def test_a_folder_is_not_written_over(tmp_path):
 def test_only_results_have_tables():
     with pytest.raises(InputError, match="not a screen"):
         tables(xr.Dataset(attrs={"kind": "screen"}))
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.PARQUET", "t.csv.zip"])
+def test_text_is_not_written_under_another_formats_name(tmp_path, name):
+    with pytest.raises(InputError, match="would hold plain text"):
+        check_table_target(tmp_path / name, overwrite=True)
+
+
+def test_a_folder_of_results_is_not_called_damaged(tmp_path):
+    (tmp_path / "result.zarr").mkdir()
+    with pytest.raises(InputError, match="is a folder of results"):
+        load(tmp_path)
