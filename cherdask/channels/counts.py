@@ -29,6 +29,11 @@ def as_catalog(data: xr.Dataset | pd.DataFrame, *, groups: Groups | None = None)
     Each sample's group comes from `groups` (sample -> group), or
     else from the catalogue itself, or else from sample names of the form `Type::id`.
     """
+    if not isinstance(data, xr.Dataset | pd.DataFrame):
+        raise InputError(
+            f"Expected a catalog dataset or a labelled DataFrame, not a {type(data).__name__}. "
+            "Read a file with cherdask.read_catalog first."
+        )
     attrs = {}
     if not isinstance(data, pd.DataFrame):
         dataset = CATALOG.check(data)

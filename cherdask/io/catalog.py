@@ -25,6 +25,7 @@ from cherdask.runtime.memory import check_memory
 logger = logging.getLogger(__name__)
 
 _BYTES_PER_CELL = 80
+_CALL_COLUMNS = (("POS", "REF", "ALT"), ("Start_Position", "Reference_Allele"))  # of VCF, and of MAF
 _GROUP_COLUMNS = ("group", "groups", "cancer type", "tumor type", "tumour type", "type", "tissue", "cohort")
 
 
@@ -34,6 +35,7 @@ def read_catalog(path: Location, *, groups: Location | Groups | None = None, she
     `groups` is a table of samples and their groups, or a mapping. `sheet` names a workbook's sheet.
     """
     table = read_table(path if sheet is None else f"{os.fspath(path)}#{sheet}")
+    _refuse_variant_calls(table)
     grid = _grid(table)
     with _naming(table.name):
         counts, understood = channels_by_samples(grid)
@@ -60,6 +62,15 @@ def _naming(file: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
+
+
+def _refuse_variant_calls(table: Table) -> None:
+    has_columns = any(all(table.find(name) is not None for name in names) for names in _CALL_COLUMNS)
+    if has_columns or table.name.lower().endswith((".vcf", ".vcf.gz")):
+        raise InputError(
+            f"{table.name} lists variants, not counts. Count them first: "
+            f"cherdask catalog {table.name} --reference GENOME.fa --out catalog.tsv"
+        )
 
 
 def _grid(table: Table) -> Grid:

@@ -140,3 +140,22 @@ def test_bad_groups(tmp_path, frame, text, message):
     (tmp_path / "groups.csv").write_text(text)
     with pytest.raises(InputError, match=rf"groups\.csv.*{message}"):
         read_catalog(tmp_path / "counts.csv", groups=tmp_path / "groups.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("calls.vcf", "#CHROM\tPOS\tID\tREF\tALT\t1\nq\t5\t.\tC\tT\t0/1\nq\t9\t.\tC\tT\t0/1\n"),
+        ("calls.txt", "CHROM\tPOS\tREF\tALT\nchr1\t5\tC\tT\nchr2\t9\tC\tT\n"),
+        ("calls.txt", "Hugo_Symbol\tStart_Position\tEnd_Position\tReference_Allele\nTP53\t5\t5\tC\nKRAS\t9\t9\tG\n"),
+    ],
+)
+def test_variant_calls_are_sent_to_be_counted(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="Count them first: cherdask catalog"):
+        read_catalog(tmp_path / name)
+
+
+def test_a_path_in_place_of_counts_names_the_reader():
+    with pytest.raises(InputError, match="read_catalog first"):
+        as_catalog("catalog.tsv")
