@@ -116,7 +116,13 @@ def _analyse(
     clusters = choose_clusters(points, options["clusters"])
     search = Search(clusters, options["tries"], options["runs"], options["seed"])
     logger.info(f"Seeking {clusters} clusters among {len(points):,} channels, in {len(cohort.groups):,} groups.")
-    found = evidence_in(cohort, search.seed) | certainty_of(find_modes(points, search))
+    found = evidence_in(cohort, search.seed)
+    if found["unpooled"] and search.runs is None:
+        logger.warning(
+            "The columns look like unpooled samples, so the search may be long and still end in a tie. "
+            "For a shorter one, interrupt it and give --groups or --runs."
+        )
+    found |= certainty_of(find_modes(points, search))
     labels = found["label"]
     clustering = Clustering(cohort.counts, labels, all_weights(cohort.counts, labels), options["weighting"])
     found |= _cluster_variables(clustering) | {"clusters_sought": clusters}

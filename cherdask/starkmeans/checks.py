@@ -36,11 +36,12 @@ def counted_cohort(catalog: xr.Dataset, what: str, *, pool: bool) -> Cohort:
     totals = catalog["counts"].to_numpy().sum(axis=0)
     if not totals.any():
         raise InputError(f"{what} has no mutations: every count is 0.")
-    if np.allclose(totals[totals > 0], 1, atol=0.02) and not is_whole(catalog["counts"].to_numpy()):
-        raise InputError(
-            f"Each sample of {what[0].lower()}{what[1:]} sums to 1, so it holds proportions or signatures. "
-            "Give counts of mutations; reference signatures go with --compare."
-        )
+    for whole in (1, 100):
+        if np.allclose(totals[totals > 0], whole, rtol=0.02) and not is_whole(catalog["counts"].to_numpy()):
+            raise InputError(
+                f"Each sample of {what[0].lower()}{what[1:]} sums to {whole}, so it holds proportions or signatures. "
+                "Give counts of mutations; reference signatures go with --compare."
+            )
     return cohort_of(catalog, pool=pool)
 
 

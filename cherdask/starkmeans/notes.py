@@ -8,10 +8,12 @@ import xarray as xr
 from cherdask.starkmeans.checks import is_whole
 from cherdask.starkmeans.fit import distinctive
 from cherdask.starkmeans.matrix import Cohort
+from cherdask.starkmeans.sequential import MOST_RUNS
 from cherdask.starkmeans.structure import NOISY
 
 _FEW_GROUPS = 6
 _POOR_COSINE, _COSINE_MARGIN = 0.8, 0.01
+_WEAK_AGREEMENT = 0.5
 _MOST_NAMED = 24
 
 
@@ -62,9 +64,10 @@ def _ties(result: xr.Dataset) -> Iterator[str]:
         yield f"Too few runs ({runs:,}) to be sure of the winner, though it has no rival. Leave out --runs."
         return
     channels = _named(_where(result, "channel", result["tied"]))
+    remedy = " Leave out --runs to search until one is clear." if runs < MOST_RUNS else ""
     yield (
         f"No clear winner after {runs:,} runs: the top {rivals:,} partitions are statistically tied, and "
-        f"another seed may pick another. They differ in these channels: {channels}."
+        f"another seed may pick another. They differ in these channels: {channels}.{remedy}"
     )
 
 
@@ -72,9 +75,9 @@ def _rank(result: xr.Dataset) -> Iterator[str]:
     noise, rank = float(result["noise_share"]), float(result["effective_rank"])
     if result["unpooled"]:
         yield (
-            f"The {result.sizes['group']:,} columns look like unpooled samples, where the effective rank "
-            f"({rank:.1f}) mostly counts noise: {noise:.0%} of a channel's variance is counting noise. "
-            "Pool them with --groups, or set --clusters with the help of --scan."
+            f"The {result.sizes['group']:,} columns look like unpooled samples, whose noise inflates the effective "
+            f"rank ({rank:.1f}): {noise:.0%} of a channel's variance is counting noise. "
+            "Pool them with --groups, or set a smaller --clusters and --scan around it."
         )
     elif noise > NOISY and result["structured"]:
         yield (
@@ -86,11 +89,14 @@ def _rank(result: xr.Dataset) -> Iterator[str]:
 def _groups(result: xr.Dataset) -> Iterator[str]:
     if not result["structured"] and result["unstructured"].all():
         return
-    if result["cosine"].median() < result["chance_cosine"].median() - _COSINE_MARGIN:
+    gain = _gain_over_chance(result, "")
+    if gain < -_COSINE_MARGIN:
         yield (
             "Random clusters reconstruct the typical group better than these do. A few extreme groups may "
             "govern the weights: compare with another --weighting."
         )
+    elif gain < _COSINE_MARGIN:
+        yield "Random clusters reconstruct the typical group about as well, so the cosine is no evidence for these."
     if flagged := _where(result, "group", result["unstructured"]):
         yield f"Groups with no cluster structure, or too few mutations to show it: {_named(flagged)}."
     if poor := _where(result, "group", (result["cosine"] < _POOR_COSINE) & ~result["unstructured"]):
@@ -113,12 +119,26 @@ def _samples(result: xr.Dataset) -> Iterator[str]:
 def _validation(result: xr.Dataset) -> Iterator[str]:
     if "validation_ari" not in result:
         return
+    if _gain_over_chance(result, "validation_") < _COSINE_MARGIN:
+        yield (
+            "The validation does not support the clusters: random ones reconstruct the other catalogue's "
+            "typical group about as well, or better."
+        )
+    if result["validation_ari"] < _WEAK_AGREEMENT:
+        yield (
+            "Much of the partition does not carry over: the other catalogue's own clustering agrees with it at an "
+            f"adjusted Rand index under {_WEAK_AGREEMENT}."
+        )
     if result["validation_ari"].isnull():
         yield "The other catalogue has no groups that differ, so it has no clustering of its own."
     elif not result["validation_clear"]:
         yield "The other catalogue's own clustering has no clear winner, so it may vary with the seed."
     if flagged := _where(result, "validation_group", result["validation_unstructured"]):
         yield f"Groups of the other catalogue that do not follow the clusters: {_named(flagged)}."
+
+
+def _gain_over_chance(result: xr.Dataset, prefix: str) -> float:
+    return float(result[f"{prefix}cosine"].median() - result[f"{prefix}chance_cosine"].median())
 
 
 def _where(result: xr.Dataset, name: str, chosen: xr.DataArray) -> list:

@@ -24,10 +24,11 @@ def _clusters(result: xr.Dataset) -> Iterator[str]:
     if not result["structured"]:
         yield "The counts show no evidence of cluster structure: these clusters are not signatures."
     verdict = "a clear winner" if result["clear"] else f"not a clear winner ({int(result['tied'].sum())} channels tied)"
+    lead = f"{100 * float(result['lead']):.1f} points ahead of" if result["lead"] else "level with"
     yield (
         f"This partition took {float(result['share']):.1%} of {counted(int(result['runs']), 'run')} (99% interval "
         f"{float(result['share_low']):.1%} to {float(result['share_high']):.1%}), "
-        f"{100 * float(result['lead']):.1f} points ahead of the runner-up: {verdict}."
+        f"{lead} the runner-up: {verdict}."
     )
     if merged := int(result["mode_count"][~result["mode_eligible"]].sum()):
         yield (
@@ -49,7 +50,7 @@ def _analyses(result: xr.Dataset) -> Iterator[str]:
             "repeat": "on the same data",
         }
         parts = [f"{np.median(agreement[kinds == kind]):.2f} {text}" for kind, text in words.items() if kind in kinds]
-        yield f"Short searches agree with it at a median adjusted Rand index of {', '.join(parts)}."
+        yield f"Short searches agree with the reported clusters at a median adjusted Rand index of {', '.join(parts)}."
     if "validation_ari" in result:
         yield f"The clusters reconstruct the other catalogue's groups with {_fit(result, 'validation_')}."
         if not np.isnan(index := float(result["validation_ari"])):

@@ -11,8 +11,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import cherdask
 from cherdask.channels import CHANNELS
+from cherdask.errors import InputError
 from cherdask.simulate.catalogs import simulate_catalog
-from cherdask.starkmeans import modes, nmf, stability
+from cherdask.starkmeans import analysis, modes, nmf, stability
 
 QUICK = {"clusters": 4, "tries": 20, "runs": 30}
 CATALOG, PLANTED = simulate_catalog(clusters=4, groups=12, samples_per_group=4)
@@ -99,6 +100,7 @@ def test_unrelated_clusters_fail_validation_and_noise_is_unstable():
     other = simulate_catalog(clusters=4, groups=12, samples_per_group=1, seed=1)[0]
     result = cherdask.signatures(CATALOG, validate=other, **QUICK)
     assert abs(result["validation_ari"]) < 0.1 and result["validation_unstructured"].mean() > 0.8
+    assert "does not carry over" in notes(result)
     noise = simulate_catalog(clusters=1, groups=8, weight_spread=0)[0]
     assert cherdask.signatures(noise, stability=True, **QUICK)["stability_cluster"].max() < 0.6
 
@@ -126,6 +128,33 @@ def test_ties_are_named():
     result = cherdask.signatures(CATALOG, clusters=6, tries=1, runs=40)
     assert not result["clear"] and result["mode_count"].sum() == 40
     assert "No clear winner" in notes(result) and result["channel"][result["tied"]][0].item() in notes(result)
+    assert "Leave out --runs" in notes(result)
+
+
+def test_a_dead_heat_is_no_lead():
+    result = cherdask.signatures(CATALOG, clusters=12, tries=1, runs=3)
+    assert result["lead"] == 0 and "level with the runner-up" in result.attrs["summary"][1]
+
+
+def test_clusters_that_fit_like_random_ones_are_pointed_out():
+    result = cherdask.signatures(CATALOG, validate=COUNTS.loc[:, HELD_OUT], **QUICK | {"clusters": 1})
+    assert result["cosine"].median() == pytest.approx(float(result["chance_cosine"].median()))
+    assert "no evidence for these" in notes(result) and "validation does not support" in notes(result)
+
+
+def test_unpooled_samples_are_pointed_out_before_an_open_ended_search(monkeypatch, caplog):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(analysis, "find_modes", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        cherdask.signatures(simulate_catalog(groups=30, samples_per_group=3)[0], pool=False)
+    assert "unpooled samples" in caplog.text
+
+
+def test_percentages_are_not_taken_for_counts():
+    with pytest.raises(InputError, match="sums to 100,"):
+        cherdask.signatures((100 * COUNTS / COUNTS.sum()).round(2), **QUICK)
 
 
 @pytest.mark.parametrize("labels", [CHANNELS["DBS78"], CHANNELS["ID83"], [f"kind {n}" for n in range(20)]])
