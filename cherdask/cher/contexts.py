@@ -122,16 +122,20 @@ def learn_contexts(
     columns = sorted({str(known[find(column, known, "sample column")]) for column in context})
     splits = [each for column in columns for each in _level_splits(screen, rows, column, notes)]
     labels = feature_labels(screen)
+    for name in split:
+        if match([name], known)[0] >= 0 and match([name], labels)[0] < 0:
+            raise InputError(f"--split takes a feature, and {name!r} is a sample column. Give it to --context.")
     for place in sorted({find(label, labels, "LAYER:FEATURE") for label in split}):
         splits.append(_feature_split(labels[place], screen["features"].values[rows, place]))
+    if not context:
+        notes.append(
+            "No context was given. If the samples come from several cancers, name that column with --context: "
+            "otherwise markers of a cancer type can pass for markers of response."
+        )
     if not context and not split:
         splits = _commonest_binary_splits(screen, rows)
         if splits:
-            notes.append(
-                f"No context was given, so the commonest binary features ({len(splits)}) are tried as splits. "
-                "If the samples come from several cancers, name that column with --context: "
-                "otherwise markers of a cancer type can pass for markers of response."
-            )
+            notes.append(f"The commonest binary features ({len(splits)}) are tried as splits.")
     splits = _distinct(splits, screen, rows)
     if len(splits) > MAX_SPLITS:
         raise InputError(f"The contexts give {len(splits)} splits; the limit is {MAX_SPLITS}. Name fewer.")

@@ -70,6 +70,8 @@ def select_cohort(
         raise InputError("This screen holds no responses. Import it again with --response.")
     if drug:
         screen = screen.isel(drug=sorted({find(name, screen["drug"].values, "drug") for name in drug}))
+    if not isinstance(where or {}, Mapping):
+        raise InputError(f"where maps columns to values, as in {{'tissue': ['skin', 'lung']}}; it is not {where!r}.")
     response = screen["response"].values.astype(np.float64)
     kept = {column: _levels(screen, column, names) for column, names in (where or {}).items()}
     wanted = np.ones(len(response), bool)
@@ -83,6 +85,8 @@ def select_cohort(
         )
     _check_size(len(rows), screen.sizes["feature"], screen.sizes["drug"])
     notes = []
+    if kept:
+        notes.append(f"Kept the {wanted.sum():,} of {len(wanted):,} samples whose {conditions(kept)}.")
     if unmeasured := wanted.sum() - len(rows):
         notes.append(f"Left out {counted(unmeasured, 'sample')} with no response to the chosen drugs.")
     contexts = learn_contexts(screen, rows, context=context, split=split, covariate=covariate, notes=notes)
@@ -95,13 +99,18 @@ def select_cohort(
         "strata": placed.strata,
         "covariates": placed.covariates,
         "sides": placed.sides,
-        "groups": _groups(screen, rows, group_by),
+        "groups": _groups(screen, rows, group_by, placed.strata),
         "layers": pd.factorize(screen["layer"].values)[0],
     }
     for note in notes:
         logger.info(note)
     choices = {"context": contexts.columns, "split": split, "covariate": covariate, "group_by": group_by}
     return Cohort(screen, rows, contexts, arrays, {**choices, "drug": drug, "where": kept}, notes)
+
+
+def conditions(where: Where) -> str:
+    """The choice of samples in words, to follow "samples whose"."""
+    return " and whose ".join(f"{column} is {' or '.join(as_list(levels))}" for column, levels in where.items())
 
 
 def _check_size(samples: int, features: int, drugs: int) -> None:
@@ -123,7 +132,7 @@ def _levels(screen: xr.Dataset, column: str, wanted: str | Sequence[str]) -> lis
     return found
 
 
-def _groups(screen: xr.Dataset, rows: np.ndarray, column: str | None) -> np.ndarray:
+def _groups(screen: xr.Dataset, rows: np.ndarray, column: str | None, strata: np.ndarray) -> np.ndarray:
     """Related samples get one number. A sample without a value is related to no other."""
     if column is None:
         return np.arange(len(rows))
@@ -133,6 +142,12 @@ def _groups(screen: xr.Dataset, rows: np.ndarray, column: str | None) -> np.ndar
         raise InputError(
             f"--group-by {column} leaves {groups.max() + 1} unrelated groups, and a fit needs {MIN_SAMPLES}. "
             "Name a column such as a patient id; a tissue belongs in --context."
+        )
+    # Groups trade places within their context, so one that fills its context is never permuted.
+    if (pd.Series(groups).groupby(strata).transform("nunique") == 1).mean() > 0.5:
+        raise InputError(
+            f"--group-by {column} makes one group of each context, which leaves nothing to resample or permute. "
+            "Name a column such as a patient id, or leave the option out."
         )
     return groups
 

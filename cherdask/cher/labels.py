@@ -77,4 +77,6 @@ def feature(screen: xr.Dataset, label: str) -> np.ndarray:
 
 def as_list(names: str | Sequence[str] | None) -> list[str]:
     """An option that takes one name or several."""
-    return [names] if isinstance(names, str) else [] if names is None else [str(name) for name in names]
+    if names is None:
+        return []
+    return [str(name) for name in (names if pd.api.types.is_list_like(names) else [names])]

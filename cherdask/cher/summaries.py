@@ -1,6 +1,5 @@
 """The findings of a fit or an evaluation, in a few sentences."""
 
-import numpy as np
 import xarray as xr
 
 from cherdask.cher.tables import terms_table
@@ -13,6 +12,8 @@ def fit_summary(fit: xr.Dataset) -> list[str]:
     terms, parameters = terms_table(fit), fit.attrs["parameters"]
     fitted, lines = _cohort_lines("Fitted", fit)
     cut = f"at a false discovery rate of {parameters['fdr'] * 100:g}% ({parameters['permutations']} permutations)"
+    if not fitted:
+        return [*lines, "Nothing was tested, so this is no evidence against any biomarker."]
     if terms.empty:
         return [*lines, f"No term is reliable {cut}."]
     drugs, specific = terms["drug"].nunique(), int((terms["context"] != "all").sum())
@@ -34,7 +35,8 @@ def evaluation_summary(evaluation: xr.Dataset) -> list[str]:
     r2 = evaluation.sel(metric="r2")
     low, high = r2["mean_score_interval"].values[0]
     lines.append(
-        f"CHER's held-out R², averaged over drugs, is {r2['mean_score'].values[0]:.3f} ({low:.3f} to {high:.3f})."
+        f"CHER's held-out R², averaged over drugs, is {r2['mean_score'].values[0]:.3f} "
+        f"(95% interval {low:.3f} to {high:.3f})."
     )
     for model in evaluation["model"].values[1:]:
         low, high = r2["lead_interval"].sel(model=model).values
@@ -44,9 +46,14 @@ def evaluation_summary(evaluation: xr.Dataset) -> list[str]:
     return lines
 
 
+def count_fitted(result: xr.Dataset) -> int:
+    """The drugs that were not skipped."""
+    return sum(not status.startswith("skipped") for status in result["status"].values)
+
+
 def _cohort_lines(verb: str, result: xr.Dataset) -> tuple[int, list[str]]:
-    skipped = int(np.sum([status.startswith("skipped") for status in result["status"].values]))
-    fitted = result.sizes["drug"] - skipped
+    fitted = count_fitted(result)
+    skipped = result.sizes["drug"] - fitted
     lines = [f"{verb} {counted(fitted, 'drug')} on {counted(result.sizes['sample'], 'sample')}."]
     if skipped:
         lines.append(f"Skipped {counted(skipped, 'drug')} with too few or constant responses.")

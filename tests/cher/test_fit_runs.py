@@ -79,6 +79,36 @@ def test_a_value_with_commas_can_be_chosen():
     assert cherdask.fit(screen, where={"subtype": "AML, NOS,CML"}, resamples=2).sizes["sample"] == 61
 
 
+@pytest.mark.parametrize("value", [True, 7])
+def test_where_takes_a_value_that_is_not_text_and_is_noted(value):
+    random = np.random.default_rng(0)
+    screen = screen_of({"d": random.normal(size=60)}, noise_features(random, 60), {"arm": [value, "other"] * 30})
+    result = cherdask.fit(screen, where={"arm": value}, resamples=2)
+    assert f"Kept the 30 of 60 samples whose arm is {value}." in result.attrs["notes"]
+    with pytest.raises(cherdask.InputError, match="where maps columns to values"):
+        cherdask.fit(screen, where=f"arm={value}")
+
+
+@pytest.mark.parametrize("split", [(), "x:carried"])
+def test_the_lack_of_a_context_is_noted_whatever_the_splits(split):
+    random = np.random.default_rng(0)
+    features = noise_features(random, 60) | ({"carried": [0, 1] * 30} if split else {})
+    result = cherdask.fit(screen_of({"d": random.normal(size=60)}, features), split=split, resamples=2)
+    assert "markers of a cancer type can pass for markers of response" in result.attrs["notes"][0]
+
+
+def test_groups_that_are_the_contexts_are_refused():
+    random = np.random.default_rng(0)
+    screen = screen_of({"d": random.normal(size=100)}, noise_features(random, 100), {"type": np.arange(100) % 25})
+    with pytest.raises(cherdask.InputError, match="nothing to resample or permute"):
+        cherdask.fit(screen, context="type", group_by="type")
+
+
+def test_a_fit_of_no_drug_is_not_worded_as_a_negative_result(screen):
+    constant = with_values(screen, response=np.ones(screen["response"].shape))
+    assert cherdask.fit(constant, **OPTIONS).attrs["summary"][-1].startswith("Nothing was tested")
+
+
 def test_a_missing_layer_is_counted_and_the_samples_stay(screen):
     features = screen["features"].values.copy()
     features[:12, screen["layer"].values == "mutation"] = np.nan
@@ -95,6 +125,7 @@ def test_a_missing_layer_is_counted_and_the_samples_stay(screen):
         (["--where", "tissue=liver"], "no 'tissue' value 'liver'"),
         (["--where", "tissue"], "COLUMN=A,B"),
         (["--split", "expression:GENE00001"], "needs a feature with two values"),
+        (["--split", "tissue"], "is a sample column. Give it to --context"),
         (["--group-by", "tissue"], "leaves 4 unrelated groups"),
         (["--where", "tissue=skin", "--covariate", "tissue"], "the same value in all"),
         (["--fdr", "5"], "--fdr must be between"),
@@ -128,7 +159,7 @@ def test_the_demo_and_then_each_command_on_its_data(cli, tmp_path):
 
 
 def test_a_job_beyond_the_memory_is_refused_with_an_estimate(screen):
-    many = screen.isel(sample=slice(20), drug=np.zeros(400_000, int))
+    many = screen.isel(sample=slice(25), drug=np.zeros(400_000, int))
     many = many.assign_coords(drug=[f"{number:06d}" for number in range(400_000)])
     with pytest.raises(cherdask.InputError, match=r"400,000 drugs .* needs about 5,12\d.\d GB"):
         cherdask.fit(many)
