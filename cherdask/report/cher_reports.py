@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cherdask.cher.summaries import count_fitted
 from cherdask.cher.tables import drugs_table, evaluation_tables
 from cherdask.report import evaluation_charts, fit_charts
 from cherdask.report.content import DrugChooser, Report, Section, Table, table
@@ -17,6 +18,7 @@ _TERM_COLUMNS = {
     "context": ("Context", "text"),
     "direction": ("Direction", "text"),
     "effect": ("Effect (descriptive)", "interval"),
+    "carriers": ("Carriers", "count"),
     "frequency": ("Frequency", "percent"),
     "evidence_bits": ("Evidence (bits)", "number"),
     "q_value": ("q", "rough"),
@@ -48,7 +50,7 @@ def fit_report(fit: xr.Dataset) -> Report:
     tiles = [
         (f"{len(terms):,}", "reliable terms"),
         (f"{np.count_nonzero(terms['context'] != 'all'):,}", "specific to a context"),
-        (f"{terms['drug'].nunique():,} of {len(drugs):,}", "drugs with a term"),
+        (f"{terms['drug'].nunique():,} of {count_fitted(fit):,}", "fitted drugs with a term"),
         (f"{fit.attrs['parameters']['fdr'] * 100:g}%", "false discovery rate"),
     ]
     return Report("Drug biomarkers", tiles, sections, fit_methods(fit))
@@ -59,8 +61,8 @@ def _terms(terms: pd.DataFrame) -> Table:
         "A term is a feature that is associated with a drug's response; it need not be the cause. Frequency "
         "is the share of resampled models that chose it, and q the least false discovery rate that keeps "
         "it. The effect is the change in response per unit of the feature, where the term acts. It and its "
-        "95% interval are descriptive: they are not corrected for selection. Stand-ins are correlated "
-        "features that could take the term's place."
+        "95% interval are descriptive: they are not corrected for selection. Carriers are counted "
+        "where the term acts. Stand-ins are correlated features that could take the term's place."
     )
     if terms.empty:
         caption = "No term is reliable. The figures below show how near each drug's candidates came."

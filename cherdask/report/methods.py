@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import xarray as xr
 
+from cherdask.cher.inputs import conditions
+from cherdask.cher.summaries import count_fitted
 from cherdask.report.evaluation_charts import model_names
 from cherdask.words import counted
 
@@ -35,12 +37,13 @@ def evaluation_methods(evaluation: xr.Dataset) -> str:
 
 def _cher(result: xr.Dataset) -> Iterator[str]:
     options = result.attrs["parameters"]
-    fitted = sum(not status.startswith("skipped") for status in result["status"].values)
     yield (
         f"Responses of {counted(result.sizes['sample'], 'sample')} to "
-        f"{counted(fitted, 'drug')} were modelled with {_program(result)}, an independent "
+        f"{counted(count_fitted(result), 'drug')} were modelled with {_program(result)}, an independent "
         "reconstruction of CHER (Chen, Litvin, Ungar and Pe'er, PLoS ONE 10: e0133850, 2015)."
     )
+    if options["where"]:
+        yield f"Only samples whose {conditions(options['where'])} were used."
     within = f" within contexts ({', '.join(options['context'])})" if options["context"] else ""
     draw = "half-size subsample" if options["resampling"] == "subsample" else "bootstrap resample"
     yield (
@@ -49,6 +52,10 @@ def _cher(result: xr.Dataset) -> Iterator[str]:
     )
     if options["covariate"]:
         yield f"They were adjusted for {', '.join(options['covariate'])}."
+    if tried := [f"each level of {column}" for column in options["context"]] + options["split"]:
+        yield f"Terms could act on one side of a split, with enough samples on both: {'; '.join(tried)}."
+    else:
+        yield "No context was adjusted for. The commonest binary features, if any, were tried as splits."
     if options["group_by"]:
         yield f"Samples with the same {options['group_by']} were kept together."
     if options["rounds"] > 1 and result.sizes["drug"] > 1:

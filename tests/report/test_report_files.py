@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import cherdask
 from cherdask.report.charts import Chart, Points
+from cherdask.report.cher_reports import fit_report
 from cherdask.report.embedding import embedded
 from cherdask.simulate.screens import plant_responses, simulate_features
 
@@ -46,6 +47,20 @@ def test_a_report_at_a_url_says_where_the_result_came_from(results):
         assert expected in page
     for expected in ["seed 0", "8 half-size subsamples", "10 permutations", "Over 3 rounds"]:
         assert expected in page
+
+
+def test_the_methods_say_which_samples_and_splits_were_used(results):
+    screen, _ = plant_responses(simulate_features(samples=160, genes=20), families=1, family_size=2)
+    methods = fit_report(cherdask.fit(screen, where={"tissue": "skin,lung"}, resamples=2)).methods
+    assert "Only samples whose tissue is skin or lung were used." in methods
+    assert "No context was adjusted for." in methods
+    assert "each level of tissue" in fit_report(results("fit")).methods
+
+
+def test_a_report_shows_carriers_and_leaves_skipped_drugs_out_of_its_headline(results):
+    report = fit_report(results("fit"))
+    assert report.tiles[2][0].endswith(" of 5")
+    assert ("Carriers", "count") in report.sections[0].blocks[0].columns
 
 
 def test_reports_do_not_load_matplotlib():
