@@ -20,7 +20,7 @@ _MOST_ABSENT = 0.5  # of a model's weight, for features that the screen lacks
 _LEAST_MEASURED = 0.02  # of a model's weight, for one sample
 _NOTED_SHIFT, _REFUSED_SHIFT = 0.75, 2.0  # a typical feature's move, in training standard deviations
 _NOTED_RATIO, _REFUSED_RATIO = 1.6, 3.0  # its change of spread
-_LEAST_FOR_SPREAD = 10  # samples
+_LEAST_FOR_SPREAD, _LEAST_FOR_MEAN = 10, 3  # samples
 
 
 def predict(fit: xr.Dataset, screen: xr.Dataset, *, terms_only: bool = False) -> xr.Dataset:
@@ -137,7 +137,7 @@ def _check_scales(fit: xr.Dataset, features: np.ndarray, placed: Placement, used
         chance = (0.7 + 3 / np.sqrt(mine.sum())) / np.sqrt(np.median(known))
         shift = np.median(np.abs(np.nanmean(z, axis=0))) - chance
         continuous = fit["continuous"].values[mine] & (known >= _LEAST_FOR_SPREAD)
-        ratio = np.median(np.nanstd(z[:, continuous], axis=0)) if continuous.any() else 1.0
+        ratio = np.median(_spread_within(z[:, continuous], placed.strata)) if continuous.any() else 1.0
         change = max(ratio, 1 / max(ratio, 1e-9))
         found = (
             f"In the layer {layer!r}, a typical feature lies {shift + chance:.1f} standard deviations from its "
@@ -147,3 +147,16 @@ def _check_scales(fit: xr.Dataset, features: np.ndarray, placed: Placement, used
             raise InputError(f"{found} That is another scale. Transform and normalise it as the fit's data were.")
         if shift > _NOTED_SHIFT or change > _NOTED_RATIO:
             notes.append(f"{found} Trust the order of the predictions more than their level.")
+
+
+def _spread_within(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Each column's spread around its strata's own means; the fit's means would add spread to a shrunken layer."""
+    _, groups, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+    groups[sizes[groups] < _LEAST_FOR_MEAN] = -1
+    squares, freedom = np.zeros((2, values.shape[1]))
+    for group in np.unique(groups):
+        members = values[groups == group]
+        known = (~np.isnan(members)).sum(axis=0)
+        squares += np.nansum((members - np.nansum(members, axis=0) / np.maximum(known, 1)) ** 2, axis=0)
+        freedom += np.maximum(known - 1, 0)
+    return np.sqrt(squares / np.maximum(freedom, 1))

@@ -16,11 +16,10 @@ def command(fit: str, screen: str, out: str, terms_only: bool, overwrite: bool) 
     from cherdask.cher.prediction import predict
     from cherdask.io.results import check_table_target, load_result, write_table
     from cherdask.io.store import load
+    from cherdask.words import counted
 
     check_table_target(out, overwrite=overwrite)
     predicted = pd.DataFrame(predict(load_result(fit), load(screen), terms_only=terms_only)["predicted"].to_pandas())
     write_table(predicted.reset_index(allow_duplicates=True), out)
-    click.echo(
-        f"Wrote predictions for {len(predicted):,} samples and {predicted.shape[1]:,} drugs to {out}.",
-        err=True,
-    )
+    samples, drugs = predicted.dropna(how="all").dropna(how="all", axis="columns").shape
+    click.echo(f"Wrote predictions for {counted(samples, 'sample')} and {counted(drugs, 'drug')} to {out}.", err=True)

@@ -104,6 +104,11 @@ def test_another_scale_is_refused(fit, new, change):
         )
 
 
+@pytest.mark.parametrize("samples", [10, 14, 30])
+def test_a_few_samples_on_the_same_scale_raise_no_doubt(fit, new, samples):
+    assert notes(fit, new.isel(sample=slice(samples))) == ""
+
+
 def test_a_moderate_shift_is_reported(fit, new):
     shifted = new["features"] + 1.5 * (new["layer"] == "expression")
     assert "Trust the order" in notes(fit, with_values(new, features=shifted))
@@ -124,3 +129,12 @@ def test_ridge_equals_scikit_learns_on_each_drugs_own_samples(screen, samples):
         known = ~np.isnan(y)
         model = Ridge(kernel["penalty"][drug], fit_intercept=False).fit(x[known], y[known] - y[known].mean())
         np.testing.assert_allclose(ours[:, drug], model.predict(x) + y[known].mean(), atol=5e-3)
+
+
+def test_the_command_counts_only_what_it_predicted(cli, screen, tmp_path):
+    response = screen["response"].values.copy()
+    response[:, 0] = 1
+    cherdask.save(cherdask.fit(with_values(screen, response=response), resamples=2), tmp_path / "fit.zarr")
+    cherdask.save(screen, tmp_path / "new.zarr")
+    said = cli("predict", tmp_path / "fit.zarr", tmp_path / "new.zarr", "--out", tmp_path / "p.csv").output
+    assert "predictions for 320 samples and 5 drugs" in said
