@@ -24,7 +24,7 @@ def test_results_give_their_tables_and_a_report(cli, folder, kind):
         written = pd.read_csv(folder / kind / name, sep="\t" if name.endswith(".tsv") else ",")
         assert len(table) == len(written)
         for column, values in written.select_dtypes("number").items():
-            np.testing.assert_allclose(table[column].astype(float), values, rtol=1e-6)
+            np.testing.assert_allclose(pd.to_numeric(table[column]).astype(float), values, rtol=1e-6)
     cli("report", folder / kind)
     assert (folder / kind / "report.html").stat().st_size > 10_000
 
