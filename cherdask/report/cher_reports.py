@@ -71,7 +71,8 @@ def _terms(terms: pd.DataFrame) -> Table:
         f"; {others}".replace(f"; {layer}:", "; ")[2:]
         for others, layer in zip(terms["stand_ins"], terms["layer"], strict=True)
     ]
-    return table("Reliable terms", caption, terms.assign(effect=effects, stand_ins=stand_ins), _TERM_COLUMNS)
+    shown = terms.assign(effect=effects, stand_ins=[others or None for others in stand_ins])
+    return table("Reliable terms", caption, shown.dropna(axis="columns", how="all"), _TERM_COLUMNS)
 
 
 def evaluation_report(evaluation: xr.Dataset) -> Report:

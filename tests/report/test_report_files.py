@@ -5,6 +5,7 @@ import sys
 
 import fsspec
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,10 +58,15 @@ def test_the_methods_say_which_samples_and_splits_were_used(results):
     assert "each level of tissue" in fit_report(results("fit")).methods
 
 
-def test_a_report_shows_carriers_and_leaves_skipped_drugs_out_of_its_headline(results):
-    report = fit_report(results("fit"))
-    assert report.tiles[2][0].endswith(" of 5")
-    assert ("Carriers", "count") in report.sections[0].blocks[0].columns
+def test_a_report_shows_carriers_and_leaves_skipped_drugs_out_of_its_headline():
+    random = np.random.default_rng(0)
+    features = pd.DataFrame(random.integers(2, size=(80, 10))).add_prefix("g").rename("s{}".format)
+    response = pd.DataFrame({"d": 5 * features["g0"] + random.normal(size=80), "flat": 1.0})
+    report = fit_report(cherdask.fit(cherdask.import_screen(response, {"mutation": features}), resamples=4))
+    assert report.tiles[2][0] == "1 of 1"
+    terms = report.sections[0].blocks[0]
+    assert ("Carriers", "count") in terms.columns
+    assert all(any(column) for column in zip(*terms.rows, strict=True))
 
 
 def test_reports_do_not_load_matplotlib():
