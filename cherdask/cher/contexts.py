@@ -224,7 +224,7 @@ def _covariate(screen: xr.Dataset, rows: np.ndarray, source: str, notes: list[st
     given = values[values != ""] if is_text else values[~np.isnan(values)]
     numbers = pd.to_numeric(given, errors="coerce").astype(float)
     levels = sorted(set(given))
-    if len(levels) < 2:
+    if len(levels) < 2 and not (levels and is_text and len(given) < len(values)):
         raise InputError(f"--covariate {source} has the same value in all chosen samples. Leave it out.")
     is_number = np.isfinite(numbers)
     is_code = is_text and len(levels) <= min(_MOST_CODED_LEVELS, len(rows) / 5)
@@ -241,6 +241,6 @@ def _covariate(screen: xr.Dataset, rows: np.ndarray, source: str, notes: list[st
         )
     note = f"The covariate {source} is taken as {'a number' if numeric else f'{len(levels)} categories'}."
     if missing := len(values) - len(given):
-        note += f" {missing} samples lack it, and get the mean."
+        note += f" {missing} samples lack it, and {'get the mean' if numeric else 'are one more category'}."
     notes.append(note)
-    return Covariate(source, [] if numeric else levels)
+    return Covariate(source, [] if numeric else sorted(set(values)))

@@ -55,7 +55,9 @@ def _describe_drug(prepared: Arrays, drug: int, reported: Arrays) -> Arrays:
     states = [_states(prepared, each, measured) for each in feature]
     estimates = [model.estimate(k, adjusted[:, k], _can_show(states[k], sides)) for k in range(count)]
     for k in range(count):
-        described["kind"][k], described["split"][k] = _context(estimates[k], kind[k], split[k])
+        described["kind"][k], described["split"][k] = _context(
+            estimates[k], split[k], _carrier_freedom(states[k], sides)
+        )
     specific = described["split"][described["kind"] != SHARED]
     for k, estimate in enumerate(estimates):
         if described["split"][k] < 0 and len(specific):
@@ -91,7 +93,15 @@ def _can_show(states: np.ndarray | None, sides: np.ndarray) -> np.ndarray:
     return enough
 
 
-def _context(estimate: _Estimates, kind: int, split: int) -> tuple[int, int]:
+def _carrier_freedom(states: np.ndarray | None, sides: np.ndarray) -> np.ndarray:
+    """(split,) degrees of freedom for comparing the sides. A few carriers say little about their own spread."""
+    if states is None:
+        return np.full(len(sides), np.inf)
+    counts = [(side & (states == state)).sum(axis=1) for side in (sides, ~sides) for state in (CARRIER, NON_CARRIER)]
+    return np.maximum(np.min(counts, axis=0) - 1, 1)
+
+
+def _context(estimate: _Estimates, split: int, freedom: np.ndarray) -> tuple[int, int]:
     """The side where the effect is, or SHARED; and the split to show it by, or -1.
 
     The split that the search chose for the term is tested alone. Any other must stand out among all splits.
@@ -99,7 +109,7 @@ def _context(estimate: _Estimates, kind: int, split: int) -> tuple[int, int]:
     z = np.abs(estimate.effect / estimate.error)
     everywhere = (z.min(axis=1) > _CLEAR_Z) & (estimate.effect.prod(axis=1) > 0)
     own = np.arange(len(z)) == split
-    differs = estimate.difference_z > -special.ndtri(_LEVEL / 2 / np.where(own, 1, len(z)))
+    differs = estimate.difference_z > -special.stdtrit(freedom, _LEVEL / 2 / np.where(own, 1, len(z)))
     specific = differs & ~everywhere
     if not specific.any():
         return SHARED, split

@@ -9,13 +9,14 @@ from cherdask.cher.batches import concatenate
 from cherdask.cher.evidence import term_columns
 from cherdask.cher.kernel_types import KINDS, SHARED
 from cherdask.cher.preparation import FITTED, adjust, baseline_columns, columns, regress
-from cherdask.cher.ridge import solve_ridge
+from cherdask.cher.ridge import penalties, solve_ridge
 from cherdask.runtime.graph import Arrays
 
 DRUGS_PER_BATCH = 48
 TERM_FIELDS = ("drug", "feature", "kind", "split", "coefficient")
 
 _LEAST_TRUST = 0.1
+_STABLE = 0.7  # frequency
 _CHUNK = 512  # features or terms at a time
 
 
@@ -27,7 +28,10 @@ def train_predictor(prepared: Arrays, span: range, kernel: Arrays, resamples: in
     drugs = slice(span.start, span.stop)
     terms = _average(concatenate(*rounds), span, resamples * len(rounds))
     response = prepared["response"][:, drugs]
-    intercept, weights = solve_ridge(prepared, kernel, drugs, response - _fitted(prepared, terms, span))
+    # Ridge's share of the signal is judged without the stable terms only: the others have fitted some noise too.
+    stable = terms | {"coefficient": terms["coefficient"] * (terms["frequency"] >= _STABLE)}
+    penalty = penalties(kernel, response - _fitted(prepared, stable, span))
+    intercept, weights = solve_ridge(prepared, kernel, penalty, response - _fitted(prepared, terms, span))
     shared = terms["kind"] == SHARED
     weights[terms["drug"][shared] - span.start, terms["feature"][shared]] += terms["coefficient"][shared]
     intercept[prepared["status"][drugs] != FITTED] = np.nan
@@ -62,12 +66,12 @@ def _average(entries: Arrays, span: range, resamples: int) -> Arrays:
     mine = (entries["drug"] >= span.start) & (entries["drug"] < span.stop)
     drug, term, split = (entries[name][mine].astype(np.int64) for name in ("drug", "term", "split"))
     keys = np.column_stack([drug, *np.divmod(term, KINDS), np.where(term % KINDS == SHARED, -1, split)])
-    distinct, which = np.unique(keys, axis=0, return_inverse=True)
+    distinct, first, which = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     same_feature = np.unique(keys[:, :2], axis=0, return_inverse=True)[1].ravel()
     frequency = np.minimum(np.bincount(same_feature)[same_feature] / resamples, 1)
     trusted = entries["coefficient"][mine] * (_LEAST_TRUST + (1 - _LEAST_TRUST) * frequency)
     coefficient = np.bincount(which.ravel(), trusted, len(distinct)) / resamples
-    return dict(zip(TERM_FIELDS, [*distinct.T, coefficient], strict=True))
+    return dict(zip(TERM_FIELDS, [*distinct.T, coefficient], strict=True)) | {"frequency": frequency[first]}
 
 
 def _fitted(prepared: Arrays, terms: Arrays, span: range) -> np.ndarray:

@@ -19,7 +19,10 @@ _TOLERANCE = 1e-4
 
 
 def kernel_root(prepared: Arrays) -> Arrays:
-    """A (sample, rank) matrix whose product with its transpose is the kernel, and each drug's penalty."""
+    """A (sample, rank) matrix whose product with its transpose is the kernel, and the kernel's spectrum.
+
+    The best penalty does not depend on the number of samples, so the spectrum of a part of a large cohort will do.
+    """
     samples, features = len(prepared["strata"]), len(prepared["scale"])
     gain = _feature_gains(prepared)
     baseline = (_centred_baseline(prepared) * _baseline_gains(prepared)).astype(np.float32)
@@ -35,14 +38,18 @@ def kernel_root(prepared: Arrays) -> Arrays:
             kernel += block @ block.T
         kernel[np.diag_indices(samples)] += 1e-4
         root = np.linalg.cholesky(kernel).astype(np.float32)
-    return {"root": root, "gain": gain, "penalty": _penalties(root, prepared["response"])}
+    used = np.unique(np.linspace(0, samples - 1, _MOST_SPECTRAL_SAMPLES).astype(int))
+    values, vectors = np.linalg.eigh((root[used] @ root[used].T).astype(np.float64))
+    return {"root": root, "gain": gain, "spectral_samples": used, "eigenvalues": values, "eigenvectors": vectors}
 
 
-def solve_ridge(prepared: Arrays, kernel: Arrays, drugs: slice, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def solve_ridge(
+    prepared: Arrays, kernel: Arrays, penalty: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """For (sample, drug) targets: (drug, baseline) intercepts and (drug, feature) weights."""
     known = ~np.isnan(targets)
     centred, mean, spread = _standardised(targets)
-    dual = _conjugate_gradients(kernel["root"], known, kernel["penalty"][drugs], centred) * spread
+    dual = _conjugate_gradients(kernel["root"], known, penalty, centred) * spread
     weights = np.empty((targets.shape[1], len(kernel["gain"])), np.float32)
     for place, block in _uncentred_blocks(prepared):
         weights[:, place] = dual.T.astype(np.float32) @ block * kernel["gain"][place] ** 2
@@ -97,15 +104,13 @@ def _standardised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return centred / np.where(spread > 0, spread, 1), mean, spread
 
 
-def _penalties(root: np.ndarray, response: np.ndarray) -> np.ndarray:
+def penalties(kernel: Arrays, response: np.ndarray) -> np.ndarray:
     """Each drug's ratio of noise to signal, by marginal likelihood, with the other drugs as its prior.
 
-    The ratio does not depend on the number of samples, so a part of a large cohort gives it. Setting the missing
-    share 1 − f of the responses to 0 turns a ratio λ into (λ + 1 − f) / f, so one spectrum serves all drugs.
+    Setting the missing share 1 − f of the responses to 0 turns a ratio λ into (λ + 1 − f) / f, so one spectrum
+    serves all drugs.
     """
-    used = np.unique(np.linspace(0, len(root) - 1, _MOST_SPECTRAL_SAMPLES).astype(int))
-    kernel = (root[used] @ root[used].T).astype(np.float64)
-    values, vectors = np.linalg.eigh(kernel)
+    used, values, vectors = kernel["spectral_samples"], kernel["eigenvalues"], kernel["eigenvectors"]
     energy = (vectors.T @ _standardised(response[used])[0]) ** 2 + 1e-300
     share = np.maximum((~np.isnan(response[used])).mean(axis=0), 1e-3)
     likelihood = np.empty((len(_PENALTIES), len(share)))

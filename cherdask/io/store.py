@@ -59,7 +59,7 @@ def load(path: Location) -> xr.Dataset:
     if _CONTENTS not in attrs:
         raise InputError(
             f"{path} is not a cherdask store, or its zarr.json is damaged. "
-            "Give a .zarr folder that cherdask wrote; `cherdask import` makes one from tables."
+            "Give a .zarr folder that cherdask wrote: a screen from `cherdask import`, or the result.zarr of an --out."
         )
     if attrs.get("format_version") != FORMAT_VERSION:
         raise InputError(

@@ -138,7 +138,7 @@ def exposures(result: xr.Dataset) -> Chart:
 def group_fit(result: xr.Dataset) -> Chart:
     caption = (
         "Cosine of each group's counts with their reconstruction from the clusters. Random clusters of the "
-        "same sizes show what a cosine is worth: only the gap between the two speaks for the clustering."
+        "same sizes show what a cosine is worth. Beating them is needed, but is no proof: unrelated clusters can too."
     )
     panels = [_fit_panel(result, "", "This catalogue")]
     if "validation_ari" in result:

@@ -43,9 +43,9 @@ class Schema:
     def check(self, dataset: object) -> xr.Dataset:
         """The dataset with its dimensions in the declared order, or an error that says what it lacks."""
         if not isinstance(dataset, xr.Dataset):
-            raise InputError(f"Expected a {self.kind} dataset, not a {type(dataset).__name__}.")
+            raise InputError(f"Expected a dataset of the kind {self.kind!r}, but got {type(dataset).__name__}.")
         if (kind := dataset.attrs.get("kind", self.kind)) != self.kind:
-            raise InputError(f"Expected a {self.kind}, but this dataset holds a {kind}.")
+            raise InputError(f"Expected a dataset of the kind {self.kind!r}, but this one is {kind!r}.")
         turned = {}
         for name, declared in self.variables.items():
             if name not in dataset.variables:

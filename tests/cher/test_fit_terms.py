@@ -5,6 +5,7 @@ import pytest
 from screens import noise_features, planted, screen_of
 
 import cherdask
+from cherdask.cher import effects
 from cherdask.simulate.screens import recovery
 
 N = 240
@@ -53,6 +54,20 @@ def test_carriers_in_one_context_only_do_not_make_a_term_specific(random, x):
     x["mutated"] = SKIN & (random.random(N) < 0.4)
     term = terms_of(2 * x["mutated"] + random.normal(size=N), x).loc["mutated"]
     assert (term["context"], term["carriers"]) == ("all", x["mutated"].sum())
+
+
+def test_five_carriers_need_a_clearer_difference_than_many():
+    estimate = effects._Estimates(1, 0.1, np.array([[2.0, 0.1]]), np.array([[0.6, 0.2]]), np.array([2.5]))
+    sides = np.arange(400)[None] < 200
+    for carriers, kind in [(5, 0), (100, 1)]:
+        states = 1 + (np.arange(400) % 200 < carriers)
+        assert effects._context(estimate, 0, effects._carrier_freedom(states, sides)) == (kind, 0)
+
+
+def test_blanks_in_a_categorical_covariate_are_a_level(random, x):
+    fusion = random.choice(["", "A", "B"], N)
+    x["marks_none"] = (fusion == "") + 0.3 * random.normal(size=N)
+    assert terms_of(3 * (fusion == "") + random.normal(size=N), x, {"fusion": fusion}, covariate="fusion").empty
 
 
 def test_a_shift_between_contexts_is_neither_a_term_nor_a_split(random, x):

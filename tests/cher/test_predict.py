@@ -120,14 +120,15 @@ def test_ridge_equals_scikit_learns_on_each_drugs_own_samples(screen, samples):
     inputs = select_cohort(screen, context="tissue", **choices).arrays
     prepared = prepare(inputs, np.arange(samples))
     kernel = ridge.kernel_root(prepared)
-    intercept, weights = ridge.solve_ridge(prepared, kernel, slice(6), prepared["response"])
+    penalty = ridge.penalties(kernel, prepared["response"])
+    intercept, weights = ridge.solve_ridge(prepared, kernel, penalty, prepared["response"])
     ours = prepared["baseline"] @ intercept.T + columns(prepared, np.arange(100)) @ weights.T
     raw = inputs["features"][:samples] / np.where(prepared["scale"] > 0, prepared["scale"], np.inf)
     x = np.hstack([raw * kernel["gain"], prepared["baseline"] * np.sqrt(0.1)])
     x -= x.mean(axis=0)
     for drug, y in enumerate(prepared["response"].T):
         known = ~np.isnan(y)
-        model = Ridge(kernel["penalty"][drug], fit_intercept=False).fit(x[known], y[known] - y[known].mean())
+        model = Ridge(penalty[drug], fit_intercept=False).fit(x[known], y[known] - y[known].mean())
         np.testing.assert_allclose(ours[:, drug], model.predict(x) + y[known].mean(), atol=5e-3)
 
 

@@ -67,7 +67,7 @@ def test_wrong_requests_name_the_remedy(results):
         plot.matches(results("unlabelled"))
     with pytest.raises(cherdask.InputError, match="no drug 'aspirin'"):
         plot.terms(results("fit"), "aspirin")
-    with pytest.raises(cherdask.InputError, match="Expected a fit"):
+    with pytest.raises(cherdask.InputError, match="of the kind 'fit'"):
         plot.biomarkers(results("evaluation"))
 
 
