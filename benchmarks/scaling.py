@@ -64,7 +64,7 @@ def measure(shared: Path) -> pd.DataFrame:
     gdsc, pcawg = real_screen(shared, "gdsc"), cherdask.read_catalog(shared / "data/catalogs/pcawg/WGS_PCAWG.96.csv")
     cherdask.demo()  # loads the kernels
     jobs = {
-        "fit, GDSC": lambda: cherdask.fit(gdsc, context="tissue"),
-        "signatures, PCAWG, 6,000 runs": lambda: cherdask.signatures(pcawg, runs=6000),
+        "fit, 89 GDSC drugs": lambda: cherdask.fit(gdsc.isel(drug=slice(None, None, 3)), context="tissue"),
+        "signatures, PCAWG, 3,000 runs": lambda: cherdask.signatures(pcawg, runs=3000),
     }
     return pd.DataFrame([traced(job, work) for job, work in jobs.items()])

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,9 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from cherdask.cli.main import main
+
+# A shell that starts the tests in the background has them ignore Ctrl-C, and so would their child processes.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

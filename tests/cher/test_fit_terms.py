@@ -141,7 +141,7 @@ def recovered(seeds, planting, **options):
 def test_planted_terms_are_found_in_their_contexts_and_transfer_helps():
     planting = {"strength": 0.33, "family_size": 4, "samples": 200}
     alone, together = (recovered(range(6), planting, rounds=rounds) for rounds in (1, 2))
-    assert together["true"] > max(alone["true"], 0.75 * together["planted"])
+    assert together["true"] > max(1.2 * alone["true"], 0.7 * together["planted"])
     assert together["true"] >= 0.88 * together["reported"]
     assert together["right_context"] >= 0.8 * together["true"]
 

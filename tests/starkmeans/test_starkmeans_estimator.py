@@ -10,7 +10,8 @@ from cherdask.simulate.catalogs import simulate_catalog
 
 
 @parametrize_with_checks([cherdask.StarKMeans(tries=5, runs=10)])
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     check(estimator)
 
 
