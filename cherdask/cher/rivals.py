@@ -18,6 +18,7 @@ MOST_STAND_INS = 10
 _CLOSE = 0.7  # a feature this correlated is always a stand-in
 _RELATED = 0.4  # and one this correlated is, if it would serve nearly as well
 _NEARLY_BITS = 3.0
+_FEW_SAMPLES = 18
 _SETTLED_BITS = 4.0  # evidence with which a term stays in the model while a stronger one is challenged
 _CERTAIN_BITS = 10.0  # evidence with which a term stands for all its related features together
 
@@ -63,6 +64,7 @@ def _challenge(
     vectors = probes[0][: count + 1]
     gram = vectors @ vectors.T
     by_kind = _by_kind(*np.split(products, 2)), _by_kind(*squares)
+    acting = _by_kind(*probes[1].sum(axis=1))
     odds = np.empty(count)
     stand_in, correlation = np.full((count, MOST_STAND_INS), -1), np.full((count, MOST_STAND_INS), np.nan)
     for term, (feature, kind, evidence) in enumerate(
@@ -70,11 +72,15 @@ def _challenge(
     ):
         product, square = by_kind[0][kind], np.maximum(by_kind[1][kind], 1e-3)
         others = np.flatnonzero((np.arange(count) < term) | (terms["evidence"] > _SETTLED_BITS))
-        net = _bits_saved(gram, others[others != term], product, square, samples) - bits
+        # On a few samples, the best of thousands of features can mimic several true ones at once, which no single
+        # rival's likelihood shows. So likelihoods and correlations count for less there.
+        trust = 1 / (1 + (_FEW_SAMPLES / acting[kind]) ** 2)
+        net = trust * _bits_saved(gram, others[others != term], product, square, samples) - bits
         lead = net - net[feature]
         r = np.clip(product[term] / np.sqrt(square * gram[term, term]), -1, 1).round(4)
         standing = (np.abs(r) >= _CLOSE) | ((np.abs(r) >= _RELATED) & (lead >= -_NEARLY_BITS))
-        rival = np.abs(r) < (_RELATED if evidence >= _CERTAIN_BITS else _CLOSE)
+        rival = np.abs(r) * np.sqrt(trust) < (_RELATED if evidence >= _CERTAIN_BITS else _CLOSE)
+        rival[feature] = False
         odds[term] = np.exp2(np.minimum(lead[rival], 30)).sum()
         standing[feature] = False
         closest = np.flatnonzero(standing)[np.argsort(-np.abs(r[standing]), kind="stable")][:MOST_STAND_INS]

@@ -160,3 +160,13 @@ def test_noise_that_drugs_share_is_seldom_reported():
 def test_bootstraps_find_strong_terms_too(random, x):
     terms = terms_of(x["g005"] + random.normal(size=N), x, resampling="bootstrap")
     assert terms["frequency"].to_dict() == {"g005": 1}
+
+
+def test_in_a_small_context_a_gene_that_mimics_several_markers_is_not_reported(random):
+    small = np.arange(N) < 16
+    x = noise_features(random, N, 1500)
+    modules = random.normal(size=(N, 3))
+    x = {name: values + modules @ random.normal(size=3) for name, values in x.items()}
+    y = 4 * (x["g000"] + x["g001"] + x["g002"] + x["g003"]) * small + random.normal(size=N)
+    terms = terms_of(y, x, {"tissue": np.where(small, "eye", "rest")}, fdr=0.1, permutations=10)
+    assert set(terms.index) <= {"g000", "g001", "g002", "g003"}
