@@ -55,7 +55,7 @@ def glmnet_frequencies(shared: Path, screen: xr.Dataset) -> tuple[np.ndarray, fl
     with tempfile.TemporaryDirectory() as folder:
         x, y, out = (Path(folder, name) for name in ("x.csv", "y.csv", "out.csv"))
         np.savetxt(x, plain_matrix(screen), "%.6g", ",")
-        pd.DataFrame(screen["response"].values).to_csv(y, header=False, index=False)
+        pd.DataFrame(screen["response"].values).to_csv(y, header=False, index=False, na_rep="NA")
         command = ["Rscript", shared / "reference/elastic_net.R", "frequencies", x, y, out]
         seconds = float(subprocess.check_output(command))
         return np.loadtxt(out, delimiter=",", ndmin=2)[: screen.sizes["feature"]], seconds
