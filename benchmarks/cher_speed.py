@@ -27,52 +27,55 @@ def run(folder: Path, *words: object, **options: dict[str, str]) -> Usage:
     return run_command(*words, "--out", folder / str(words[0]), "--overwrite", **options)
 
 
-def against_elastic_nets(shared: Path, folder: Path) -> dict[str, float]:
+def against_glmnet(shared: Path, folder: Path) -> dict[str, float]:
     gdsc = real_screen(shared, "gdsc")
     ours = run(folder, "fit", stored(gdsc, folder, "gdsc"), "--context", "tissue")
     some = gdsc.isel(drug=GLMNET_DRUGS)
     glmnet = glmnet_frequencies(shared, some)[1] / some.sizes["drug"]
-    one = gdsc.isel(drug=[PYTHON_DRUG])
-    glmnet_on_one = glmnet_frequencies(shared, one)[1]
     return {
         "seconds": ours.seconds,
         "peak MB": ours.peak_megabytes,
         "CPU seconds a drug": ours.cpu_seconds / gdsc.sizes["drug"],
         "glmnet's CPU seconds a drug": glmnet,
         "times faster than glmnet": glmnet * gdsc.sizes["drug"] / CPU_COUNT / ours.seconds,
-        **{f"{name}'s time over glmnet's": seconds / glmnet_on_one for name, seconds in python_peers(one).items()},
     }
 
 
-def python_peers(screen: xr.Dataset) -> dict[str, float]:
-    """The R script's job for one drug: tune on five folds, then bootstrap at that penalty."""
-    import celer
+def python_peers(shared: Path, _: Path) -> dict[str, float]:
+    """CPU seconds for the R script's job on one drug: tune on five folds, then bootstrap at that penalty.
+
+    skglm, which must be installed, is spared the tuning and its compilation.
+    """
+    import skglm
     from sklearn import linear_model
 
+    screen = real_screen(shared, "gdsc").isel(drug=[PYTHON_DRUG])
     measured = ~np.isnan(y := screen["response"].values[:, 0])
     x, y = plain_matrix(screen)[measured], y[measured]
     x, y = np.asfortranarray((x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-9)), (y - y.mean()) / y.std()
-    penalties = np.abs(x.T @ y).max() / (0.5 * len(y)) * np.geomspace(1, 0.05, 30)
-    seconds = {}
-    for name, library in {"scikit-learn": linear_model, "celer": celer}.items():
-        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+    seconds = {"glmnet": glmnet_frequencies(shared, screen)[1]}
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        start = time.process_time()
+        penalty = linear_model.ElasticNetCV(l1_ratio=0.5, alphas=30, eps=0.05, cv=5).fit(x, y).alpha_
+        tuning = time.process_time() - start
+        for name, library, spent in [("scikit-learn", linear_model, tuning), ("skglm", skglm, 0)]:
+            model = library.ElasticNet(alpha=penalty, l1_ratio=0.5).fit(x, y)
             start = time.process_time()
-            penalty = library.ElasticNetCV(l1_ratio=0.5, alphas=penalties, cv=5).fit(x, y).alpha_
-            tuned = time.process_time()
             for seed in range(PYTHON_BOOTSTRAPS):
                 drawn = np.random.default_rng(seed).integers(len(y), size=len(y))
-                library.ElasticNet(alpha=penalty, l1_ratio=0.5).fit(x[drawn], y[drawn])
-            seconds[name] = tuned - start + (time.process_time() - tuned) * 100 / PYTHON_BOOTSTRAPS
+                model.fit(x[drawn], y[drawn])
+            seconds[name] = spent + (time.process_time() - start) * 100 / PYTHON_BOOTSTRAPS
     return seconds
 
 
 def workers(shared: Path, folder: Path) -> pd.DataFrame:
     """Start-up is the time of the same command on next to no work."""
-    store = stored(real_screen(shared, "gdsc").isel(drug=slice(None, None, 3)), folder, "third")
+    third = real_screen(shared, "gdsc").isel(drug=slice(None, None, 3))
+    store = stored(third, folder, "third")
     fit = ["fit", store, "--context", "tissue"]
     signatures = ["signatures", shared / "data/catalogs/pcawg/WGS_PCAWG.96.csv"]
     jobs = {
-        "fit, 89 GDSC drugs": (fit, [*fit, "--resamples", 1, "--permutations", 10, "--drug", "Erlotinib"]),
+        "fit, 89 GDSC drugs": (fit, [*fit, "--resamples", 1, "--permutations", 10, "--drug", third["drug"].values[0]]),
         "signatures, 6,000 runs": ([*signatures, "--runs", 6000], [*signatures, "--runs", 2]),
     }
     rows = []

@@ -23,7 +23,8 @@ def as_table(figures: dict) -> pd.DataFrame:
 if __name__ == "__main__":
     parts = {
         "small": cher_speed.small_jobs,
-        "cher": cher_speed.against_elastic_nets,
+        "cher": cher_speed.against_glmnet,
+        "peers": cher_speed.python_peers,
         "kmeans": lambda shared, _: kmeans_speed.measure(shared),
         "workers": cher_speed.workers,
         "growth": cher_speed.growth,

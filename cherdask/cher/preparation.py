@@ -18,8 +18,6 @@ from cherdask.runtime.simd import padded
 
 FITTED, TOO_FEW, CONSTANT = 0, 1, 2
 
-_CHUNK = 16 * TILE  # features at a time, which bounds the float64 temporaries
-
 
 def prepare(inputs: Arrays, train: np.ndarray) -> Arrays:
     """The arrays that searches read, from the cohort's samples at the places `train`."""
@@ -93,9 +91,15 @@ def columns(prepared: Arrays, features: np.ndarray) -> np.ndarray:
 def blocks(prepared: Arrays) -> Iterator[tuple[slice, np.ndarray]]:
     """All adjusted features, as (sample, feature) float32 blocks with their places."""
     tiles, count = prepared["tiles"], len(prepared["scale"])
-    for start in range(0, count, _CHUNK):
-        block = tiles[start // TILE : (start + _CHUNK) // TILE].transpose(1, 0, 2).reshape(tiles.shape[1], -1)
-        yield slice(start, min(start + _CHUNK, count)), block[:, : count - start]
+    width = _chunk_width(tiles.shape[1])
+    for start in range(0, count, width):
+        block = tiles[start // TILE : (start + width) // TILE].transpose(1, 0, 2).reshape(tiles.shape[1], -1)
+        yield slice(start, min(start + width, count)), block[:, : count - start]
+
+
+def _chunk_width(samples: int) -> int:
+    """Features at a time: whole tiles, and few enough to keep the float64 temporaries small."""
+    return TILE * min(max(40_000 // samples, 1), 16)
 
 
 def _prepare_features(features: np.ndarray, rows: np.ndarray, frame: Arrays) -> Arrays:
@@ -105,8 +109,9 @@ def _prepare_features(features: np.ndarray, rows: np.ndarray, frame: Arrays) -> 
     scale = np.empty(count)
     discrete = np.empty(count, bool)
     carriers = []
-    for start in range(0, count, _CHUNK):
-        chunk = slice(start, start + _CHUNK)
+    width = _chunk_width(len(rows))
+    for start in range(0, count, width):
+        chunk = slice(start, start + width)
         raw = features[rows, chunk].astype(np.float32, copy=False)
         values = raw.astype(np.float64)
         coefficients[:, chunk] = regress(frame, values)
