@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pysam
 
-from cherdask.io.variants import catalog
+from cherdask.io.variants.counting import catalog
 
 BASES = np.array(list("ACGT"))
 COMPLEMENT = str.maketrans("ACGT", "TGCA")

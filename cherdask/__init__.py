@@ -8,9 +8,9 @@ from cherdask.version import __version__
 
 # Loaded on first use, so that `cherdask --help` does not wait for NumPy, numba and Dask.
 _HOMES = {
-    "import_screen": "cherdask.io.screen",
+    "import_screen": "cherdask.io.screens.importing",
     "read_catalog": "cherdask.io.catalog",
-    "catalog": "cherdask.io.variants",
+    "catalog": "cherdask.io.variants.counting",
     "load": "cherdask.io.store",
     "save": "cherdask.io.store",
     "tables": "cherdask.io.results",

@@ -2,6 +2,5 @@
 
 from cherdask.channels.counts import as_catalog
 from cherdask.channels.sets import CHANNELS, channel_set, display_order
-from cherdask.channels.spellings import canonical_labels
 
-__all__ = ["CHANNELS", "as_catalog", "canonical_labels", "channel_set", "display_order"]
+__all__ = ["CHANNELS", "as_catalog", "channel_set", "display_order"]

@@ -11,9 +11,9 @@ import xarray as xr
 
 from cherdask.channels.grid import Grid, as_text
 from cherdask.channels.layout import channels_by_samples
-from cherdask.channels.spellings import listed
 from cherdask.errors import InputError
 from cherdask.schema.inputs import CATALOG
+from cherdask.words import listed
 
 Groups: TypeAlias = Mapping[Any, Any] | pd.Series
 

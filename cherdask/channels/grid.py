@@ -18,6 +18,17 @@ def as_text(cell: Any) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
 
 
+def is_whole(counts: np.ndarray) -> bool:
+    return bool((counts == np.rint(counts)).all())
+
+
+def proportion_total(counts: np.ndarray) -> int | None:
+    """1 or 100, where every column is a set of fractions that add up to that, and so holds no counts."""
+    totals = counts.sum(axis=0)
+    matching = (whole for whole in (1, 100) if np.allclose(totals[totals > 0], whole, rtol=0.02))
+    return None if is_whole(counts) else next(matching, None)
+
+
 @dataclass(frozen=True)
 class Grid:
     """`values` is NaN where a cell is empty or is one of the `words`. `text` gives a column as it was typed.

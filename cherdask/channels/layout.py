@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cherdask.channels.grid import Grid
+from cherdask.channels.grid import Grid, proportion_total
 from cherdask.channels.sets import channel_set
-from cherdask.channels.spellings import Reading, is_another_set, listed, recognise, repeated
+from cherdask.channels.spellings import Reading, is_another_set, recognise
 from cherdask.errors import InputError
+from cherdask.words import counted, listed, repeated
 
 _TOTAL = re.compile(r"((grand|row|column)\W*)?(totals?|sums?)([\W_]*(mutations|counts?))?:?", re.IGNORECASE)
 _SAMPLE_IDS = re.compile(r"(tumou?r[\W_]*)?samples?[\W_]*(ids?|names?|barcode)?|barcode", re.IGNORECASE)
@@ -26,7 +27,8 @@ def channels_by_samples(grid: Grid) -> tuple[pd.DataFrame, list[str]]:
     _check_names(list(counts.index), "channel")
     _check_names(list(counts.columns), "sample")
     kind = channel_set(counts.index).replace("other", "of no standard set")
-    summary = f"Read {len(counts):,} channels ({kind}) and {counts.shape[1]:,} samples, {layout.shape}."
+    noun = "signature" if proportion_total(counts.to_numpy()) else "sample"
+    summary = f"Read {counted(len(counts), 'channel')} ({kind}) and {counted(counts.shape[1], noun)}, {layout.shape}."
     ignored = [f"Left out, as not counts: {listed(layout.ignored)}."] if layout.ignored else []
     return counts.loc[sorted(counts.index), sorted(counts.columns)], [summary, *ignored]
 
@@ -149,7 +151,7 @@ class _Layout:
 
         counts = pd.DataFrame(self.grid.counts(self.rows, self.columns, whose), down, across)
         if turned:
-            self.shape = "with samples in rows"
+            self.shape = "with channels in columns"
         return counts.T if turned else counts
 
     def _is_annotation(self, column: int, first_label: int) -> bool:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from cherdask.channels.sets import CHANNELS, SET_OF, reverse_complement
 from cherdask.errors import InputError
+from cherdask.words import listed, repeated
 
 _MOST_LABEL_COLUMNS = 4
 _PROBED_ROWS = 8
@@ -101,22 +102,6 @@ class Reading:
                 f"{len(CHANNELS[self.name])} channels exactly once, with zeros where it has no mutations."
             )
         return self.labels
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """The first few names, for a message."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-def repeated(names: Iterable[str]) -> list[str]:
-    return sorted(name for name, times in Counter(names).items() if times > 1)
-
-
-def canonical_labels(labels: Iterable[str]) -> list[str]:
-    """The labels of a whole catalogue in COSMIC's spelling. Those of no standard set stay as they are."""
-    columns = [[str(label).strip() for label in labels]]
-    reading = recognise(columns)
-    return reading.check() if reading and not is_another_set(reading, columns) else columns[0]
 
 
 def recognise(columns: Sequence[Sequence[str]]) -> Reading | None:

@@ -7,7 +7,7 @@ from sklearn.model_selection import PredefinedSplit
 from cherdask.cher import elastic_net as net
 from cherdask.cher.preparation import FITTED, baseline_columns, regress
 from cherdask.cher.resampling import folds
-from cherdask.runtime.graph import Arrays
+from cherdask.runtime.tasks import Arrays
 
 _INNER_FOLDS = 5
 _PENALTIES_PER_FEATURE = np.logspace(-4, 2.5, 27)
@@ -28,10 +28,8 @@ def standardise(prepared: Arrays, inputs: Arrays, train: np.ndarray, test: np.nd
     x[missing] = 0
     x -= seen.sum(axis=0, dtype=float) / np.maximum((~missing[: len(train)]).sum(axis=0), 1)
     x[missing] = 0
-    varies = (np.ptp(seen, axis=0) > 0) & (spread := np.sqrt(np.einsum("ij,ij->j", seen, seen) / len(train))).astype(
-        bool
-    )
-    x /= np.where(varies, spread, np.inf)
+    spread = np.sqrt(np.einsum("ij,ij->j", seen, seen) / len(train))
+    x /= np.where((np.ptp(seen, axis=0) > 0) & (spread > 0), spread, np.inf)
     return {"train": x[: len(train)], "test": x[len(train) :]}
 
 

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from scipy import sparse
 
 from cherdask.cher.evidence import SEARCH_DISCOUNT, weigh_terms
-from cherdask.cher.kernel_types import KINDS, SHARED, TILE, Design, Fits
+from cherdask.cher.kernel_types import TILE, Design, Fits
 from cherdask.cher.resampling import permutation
 from cherdask.cher.search import coefficients, search
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE, Settings
-from cherdask.cher.transfer import prior_bits, transfer_weights
-from cherdask.runtime.graph import Arrays
+from cherdask.cher.tallies import prices
+from cherdask.cher.transfer import transfer_weights
+from cherdask.runtime.graph import concatenate
+from cherdask.runtime.tasks import Arrays
 
 _OWN_BITS = 4.0  # a term must save this much in its own drug, however many similar drugs chose it
 
@@ -54,25 +55,6 @@ def resampled_models(
     return entries
 
 
-def tally(prepared: Arrays, entries: Arrays, settings: Settings) -> Arrays:
-    """How often each drug chose each feature, and each split."""
-    features, drugs = len(prepared["scale"]), len(prepared["scores"])
-    pair = entries["drug"].astype(np.int64) * features + entries["term"] // KINDS
-    once_a_fit = np.unique(pair * settings.resamples + entries["resample"]) // settings.resamples
-    pair, count = np.unique(once_a_fit, return_counts=True)
-    sided = entries["term"] % KINDS != SHARED
-    fit = entries["drug"][sided].astype(np.int64) * settings.resamples + entries["resample"][sided]
-    fit, first = np.unique(fit, return_index=True)
-    split_count = np.zeros((drugs, len(prepared["sides"])))
-    np.add.at(split_count, (fit // settings.resamples, entries["split"][sided][first]), 1)
-    return {
-        "drug": pair // features,
-        "feature": pair % features,
-        "frequency": count / settings.resamples,
-        "split_frequency": split_count / settings.resamples,
-    }
-
-
 def evidence(prepared: Arrays, seed: int, runs: range, span: range, tallies: Sequence[Sequence[Arrays]]) -> Arrays:
     """One entry for each feature with some evidence on all samples, for each run and the drugs numbered `span`."""
     drugs = np.array(span)
@@ -89,16 +71,6 @@ def evidence(prepared: Arrays, seed: int, runs: range, span: range, tallies: Seq
     return concatenate(*parts)
 
 
-def concatenate(*parts: Arrays) -> Arrays:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-def frequency_matrix(tallied: Arrays, features: int) -> sparse.csr_array:
-    """(drug, feature) selection frequencies."""
-    shape = (len(tallied["split_frequency"]), features)
-    return sparse.csr_array((tallied["frequency"], (tallied["drug"], tallied["feature"])), shape)
-
-
 def _design(prepared: Arrays, share: float) -> Design:
     """`share` is how much of the samples a fit is sure to see, and scales what a term needs of them."""
     arrays = {name: prepared[name] for name in ("tiles", "carrier_row", "carriers", "sides")}
@@ -108,23 +80,6 @@ def _design(prepared: Arrays, share: float) -> Design:
 def _responses(prepared: Arrays, drugs: np.ndarray, run: int, seed: int) -> np.ndarray:
     source = permutation(prepared["strata"], prepared["groups"], run, seed)
     return np.ascontiguousarray(prepared["scores"][drugs][:, source])
-
-
-def prices(prepared: Arrays, drugs: np.ndarray, tallies: Sequence[Arrays]) -> tuple[np.ndarray, np.ndarray]:
-    """Bits for each drug's features and splits, from the greatest frequencies in `tallies`.
-
-    A permuted run gets its own tally and the real one. Its own lets shared noise spread between drugs, and
-    the real one lets a true marker of one drug tempt a similar drug in which it does nothing.
-    """
-    features = sparse.csr_array((len(prepared["scores"]), len(prepared["scale"])))
-    splits = np.zeros((len(prepared["scores"]), len(prepared["sides"])))
-    weights = np.zeros((len(drugs), len(prepared["scores"])))
-    if tallies:
-        weights = transfer_weights(prepared["similarity"], prepared["scores"], drugs)
-    for tallied in tallies:
-        features = features.maximum(frequency_matrix(tallied, features.shape[1]))
-        splits = np.maximum(splits, tallied["split_frequency"])
-    return prior_bits(weights, features), prior_bits(weights, sparse.csr_array(splits))
 
 
 def _tiled(bits: np.ndarray) -> np.ndarray:

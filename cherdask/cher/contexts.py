@@ -15,6 +15,7 @@ import xarray as xr
 from cherdask.cher.labels import annotation, feature, feature_labels, find, match
 from cherdask.cher.settings import MAX_SPLITS, MIN_SIDE, MIN_STRATUM, SEARCHED_SPLITS
 from cherdask.errors import InputError
+from cherdask.words import counted
 
 _MOST_CODED_LEVELS = 20
 
@@ -167,7 +168,7 @@ def _strata(samples: list[tuple[str, ...]], columns: list[str], notes: list[str]
 def _level_splits(screen: xr.Dataset, rows: np.ndarray, column: str, notes: list[str]) -> list[Split]:
     sizes = Counter(annotation(screen, column)[rows])
     if sizes[""]:
-        notes.append(f"{sizes['']} samples have no {column}. They have their own mean, and count as the rest.")
+        notes.append(f"No {column} is given for {counted(sizes[''], 'sample')}: a context apart, outside every split.")
     splits = []
     for level in sorted(set(sizes) - {""}):
         others = set(sizes) - {level}
@@ -185,7 +186,7 @@ def _feature_split(label: str, values: np.ndarray) -> Split:
         raise InputError(f"--split {label} needs a feature with two values, and this one has {len(levels)}.")
     smaller = min(np.sum(values == level) for level in levels)
     if smaller < MIN_SIDE:
-        raise InputError(f"--split {label} leaves {smaller} samples on one side; each needs {MIN_SIDE}.")
+        raise InputError(f"--split {label} leaves {counted(smaller, 'sample')} on one side; each needs {MIN_SIDE}.")
     level = np.format_float_positional(levels[1], trim="-")
     return Split(label, level, True, f"{label}!={level}")
 
@@ -241,6 +242,7 @@ def _covariate(screen: xr.Dataset, rows: np.ndarray, source: str, notes: list[st
         )
     note = f"The covariate {source} is taken as {'a number' if numeric else f'{len(levels)} categories'}."
     if missing := len(values) - len(given):
-        note += f" {missing} samples lack it, and {'get the mean' if numeric else 'are one more category'}."
+        stand_in = "the mean" if numeric else "one more category"
+        note += f" It is missing for {counted(missing, 'sample')}, where it is taken as {stand_in}."
     notes.append(note)
     return Covariate(source, [] if numeric else sorted(set(values)))

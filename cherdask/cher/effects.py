@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse, special
 
-from cherdask.cher.batches import concatenate
 from cherdask.cher.evidence import term_columns
 from cherdask.cher.kernel_types import CARRIER, INSIDE, NON_CARRIER, OUTSIDE, SHARED
 from cherdask.cher.preparation import columns
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
-from cherdask.runtime.graph import Arrays
+from cherdask.runtime.graph import concatenate
+from cherdask.runtime.tasks import Arrays
 
 _LEVEL = 0.05  # of the test that the sides differ
 _CLEAR_Z = 2.5  # an effect this clear on the weaker side, in the same direction, is an effect everywhere
@@ -62,16 +62,10 @@ def _describe_drug(prepared: Arrays, drug: int, reported: Arrays) -> Arrays:
     for k, estimate in enumerate(estimates):
         if described["split"][k] < 0 and len(specific):
             described["split"][k] = np.bincount(specific).argmax()
-        described["effect"][k, SHARED], described["error"][k, SHARED] = (
-            estimate.overall,
-            estimate.overall_error,
-        )
+        described["effect"][k, SHARED], described["error"][k, SHARED] = (estimate.overall, estimate.overall_error)
         acts = [np.ones(measured.sum(), bool)]
         if (shown := described["split"][k]) >= 0:
-            described["effect"][k, 1:], described["error"][k, 1:] = (
-                estimate.effect[shown],
-                estimate.error[shown],
-            )
+            described["effect"][k, 1:], described["error"][k, 1:] = (estimate.effect[shown], estimate.error[shown])
             acts += [sides[shown], ~sides[shown]]
         if (state := states[k]) is not None:
             described["carriers"][k, : len(acts)] = [np.sum(state[side] == CARRIER) for side in acts]

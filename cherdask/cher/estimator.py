@@ -16,7 +16,7 @@ from cherdask.cher.contexts import Contexts
 from cherdask.cher.fitting import fit
 from cherdask.cher.labels import canonical
 from cherdask.cher.prediction import apply_fit
-from cherdask.cher.settings import MIN_SAMPLES, Settings
+from cherdask.cher.settings import FDR, MIN_SAMPLES, Settings
 from cherdask.cher.tables import terms_table
 from cherdask.errors import InputError
 from cherdask.schema.inputs import SCREEN
@@ -57,7 +57,7 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         context: Columns = None,
         split: Columns = None,
         covariate: Columns = None,
-        fdr: float = 0.1,
+        fdr: float = FDR,
         permutations: int | None = None,
         resamples: int = Settings.resamples,
         resampling: str = Settings.resampling,

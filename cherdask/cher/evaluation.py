@@ -8,17 +8,18 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from cherdask.cher import baselines
-from cherdask.cher.batches import concatenate
 from cherdask.cher.graph import Training
 from cherdask.cher.inputs import Cohort, Where, select_cohort
+from cherdask.cher.labels import as_list
 from cherdask.cher.predictor import apply_predictor
 from cherdask.cher.reporting import report_terms
 from cherdask.cher.resampling import folds as deal_folds
 from cherdask.cher.scoring import METRICS, score_drugs, score_weights
-from cherdask.cher.settings import EXTRA_MODELS, MIN_SAMPLES, Settings, check_range, permutation_count
+from cherdask.cher.settings import EXTRA_MODELS, FDR, FOLDS, MIN_SAMPLES, Settings, check_range, permutation_count
 from cherdask.cher.summaries import evaluation_summary
 from cherdask.errors import InputError
-from cherdask.runtime.graph import Arrays, batch, compute, reduce, share, spans, step
+from cherdask.runtime.graph import batch, compute, gather, share, spans, step
+from cherdask.runtime.tasks import Arrays
 from cherdask.schema.fits import EVALUATION
 
 _USUAL_MODELS = ("cher", "context_means", "ridge", "elastic_net")
@@ -29,7 +30,7 @@ _CELLS_PER_BATCH = 4e6  # of the feature matrix, summed over the drugs that a li
 def evaluate(
     screen: xr.Dataset,
     *,
-    folds: int = 10,
+    folds: int = FOLDS,
     also: str | Sequence[str] = (),
     context: str | Sequence[str] = (),
     split: str | Sequence[str] = (),
@@ -37,7 +38,7 @@ def evaluate(
     drug: str | Sequence[str] = (),
     where: Where | None = None,
     group_by: str | None = None,
-    fdr: float = 0.1,
+    fdr: float = FDR,
     permutations: int | None = None,
     resamples: int = Settings.resamples,
     resampling: str = Settings.resampling,
@@ -57,7 +58,7 @@ def evaluate(
     The other options are those of `fit`. `fdr` and `permutations` matter only to "cher_terms_only".
     """
     settings = Settings(resamples, resampling, rounds, cost, seed)
-    asked = {also} if isinstance(also, str) else set(also)
+    asked = set(as_list(also))
     if unknown := asked - set(EXTRA_MODELS):
         raise InputError(f"--also takes {', '.join(EXTRA_MODELS)}; not {min(unknown)!r}.")
     models = [*_USUAL_MODELS, *(model for model in EXTRA_MODELS if model in asked)]
@@ -76,8 +77,9 @@ def evaluate(
     ]
     held_out = step("cher-held-out", _assemble, fold, *parts)
     draws = step("cher-score-draws", score_weights, shared, seed)
-    scored = [batch("cher-scores", score_drugs, shared, span, draws, held_out) for span in spans(drugs, _SCORED_DRUGS)]
-    predicted, scores = compute("Cross-validation", held_out, reduce("cher-gather", concatenate, scored))
+    some_drugs = spans(range(drugs), _SCORED_DRUGS)
+    scored = [batch("cher-scores", score_drugs, shared, span, draws, held_out) for span in some_drugs]
+    predicted, scores = compute("Cross-validation", held_out, gather(scored))
     parameters = asdict(settings) | {"folds": folds, "fdr": fdr, "permutations": permutations}
     return _labelled(cohort, models, fold, predicted["predicted"], scores["scores"], parameters)
 
@@ -149,11 +151,8 @@ def _labelled(
     scores = scores.transpose(1, 0, 2, 3)
     if not cohort.contexts.covariates:
         # Within a context, its mean varies only with the fold, and such a correlation is an artefact.
-        scores[
-            models.index("context_means"),
-            :,
-            METRICS.index("pearson_within") if cohort.contexts.columns else slice(3),
-        ] = np.nan
+        artefacts = METRICS.index("pearson_within") if cohort.contexts.columns else slice(METRICS.index("r2"))
+        scores[models.index("context_means"), :, artefacts] = np.nan
     scored = ~np.isnan(scores[0, :, METRICS.index("r2"), 0])
     if not scored.any():
         raise InputError(

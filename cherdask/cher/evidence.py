@@ -4,7 +4,7 @@ import numpy as np
 
 from cherdask.cher.kernel_types import INSIDE, KINDS, LEAST_RESIDUAL, ONE_SIDED_BITS, SHARED
 from cherdask.cher.preparation import columns
-from cherdask.runtime.graph import Arrays
+from cherdask.runtime.tasks import Arrays
 
 SEARCH_DISCOUNT = 5.0  # bits off every price, so that borderline terms are weighed too
 

@@ -10,9 +10,10 @@ from cherdask.cher.graph import Training
 from cherdask.cher.inputs import Cohort, Where, select_cohort
 from cherdask.cher.preparation import FITTED, skip_reasons
 from cherdask.cher.reporting import report_terms
-from cherdask.cher.settings import Settings, permutation_count
+from cherdask.cher.settings import FDR, Settings, permutation_count
 from cherdask.cher.summaries import fit_summary
-from cherdask.runtime.graph import Arrays, compute, share, step
+from cherdask.runtime.graph import compute, share, step
+from cherdask.runtime.tasks import Arrays
 from cherdask.schema.fits import FIT
 
 
@@ -25,7 +26,7 @@ def fit(
     drug: str | Sequence[str] = (),
     where: Where | None = None,
     group_by: str | None = None,
-    fdr: float = 0.1,
+    fdr: float = FDR,
     permutations: int | None = None,
     resamples: int = Settings.resamples,
     resampling: str = Settings.resampling,

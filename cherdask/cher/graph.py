@@ -1,4 +1,4 @@
-"""CHER as Dask tasks. Batches are sized by the data's shape alone, never by the number of workers."""
+"""CHER as Dask tasks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,9 +13,10 @@ from cherdask.cher.preparation import prepare
 from cherdask.cher.resampling import resample_weights
 from cherdask.cher.ridge import kernel_root
 from cherdask.cher.settings import Settings
-from cherdask.runtime.graph import Arrays, batch, reduce, spans, step
+from cherdask.cher.tallies import tally
+from cherdask.runtime.graph import batch, batch_size, gather, spans, step
+from cherdask.runtime.tasks import Arrays
 
-BATCH_SECONDS = 1.0
 MOST_DRUGS = 64  # in a batch, which holds a price for each of its drugs and each feature
 
 _FEWEST_FITS = 16  # in a batch, since they share each reading of the features
@@ -60,20 +61,11 @@ class Training:
             priors = _priors(done, tallies, real)
             name = f"cher-round-{done + 1}" + "-permuted" * (run > 0)
             parts = [
-                batch(
-                    name,
-                    batches.resampled_models,
-                    self.prepared,
-                    self._draws,
-                    self.settings,
-                    run,
-                    span,
-                    *priors,
-                )
-                for span in spans(self.drugs * resamples, size)
+                batch(name, batches.resampled_models, self.prepared, self._draws, self.settings, run, span, *priors)
+                for span in spans(range(self.drugs * resamples), size)
             ]
-            entries.append(reduce("cher-gather", batches.concatenate, parts))
-            tallies.append(step("cher-frequencies", batches.tally, self.prepared, entries[-1], self.settings))
+            entries.append(gather(parts))
+            tallies.append(step("cher-frequencies", tally, self.prepared, entries[-1], self.settings))
         return Rounds(entries, tallies)
 
     def evidence(self, real: Rounds, permutations: int) -> Delayed:
@@ -92,10 +84,10 @@ class Training:
                 span,
                 priors[runs.start : runs.stop],
             )
-            for runs in spans(len(priors), max(size // self.drugs, 1))
-            for span in spans(self.drugs, size)
+            for runs in spans(range(len(priors)), max(size // self.drugs, 1))
+            for span in spans(range(self.drugs), size)
         ]
-        return reduce("cher-gather", batches.concatenate, parts)
+        return gather(parts)
 
     def predictor(self, real: Rounds) -> Delayed:
         """All that `apply_predictor` needs, and each drug's status."""
@@ -106,13 +98,11 @@ class Training:
 
     def over_drugs(self, name: str, function: Callable[..., Arrays], size: int, *args: Any) -> Delayed:
         """`function(prepared, span, *args)` for spans of drugs, joined."""
-        parts = [batch(name, function, self.prepared, span, *args) for span in spans(self.drugs, size)]
-        return reduce("cher-gather", batches.concatenate, parts)
+        parts = [batch(name, function, self.prepared, span, *args) for span in spans(range(self.drugs), size)]
+        return gather(parts)
 
     def _fits_per_batch(self, steps: float, share: float) -> int:
-        return max(
-            _FEWEST_FITS, int(BATCH_SECONDS / (steps * (self.cells * share * _SECONDS_PER_CELL + _SECONDS_PER_STEP)))
-        )
+        return max(_FEWEST_FITS, batch_size(steps * (self.cells * share * _SECONDS_PER_CELL + _SECONDS_PER_STEP)))
 
 
 def _priors(done: int, own: list[Delayed], real: Rounds | None) -> list[Delayed]:

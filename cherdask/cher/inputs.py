@@ -12,8 +12,9 @@ from cherdask.cher.contexts import Contexts, learn_contexts
 from cherdask.cher.labels import annotation, as_list, canonical, find, match
 from cherdask.cher.settings import MIN_SAMPLES
 from cherdask.errors import InputError
-from cherdask.runtime.graph import Arrays, fingerprint
+from cherdask.runtime.graph import fingerprint
 from cherdask.runtime.memory import check_memory
+from cherdask.runtime.tasks import Arrays
 from cherdask.words import counted
 
 logger = logging.getLogger(__name__)
@@ -158,7 +159,7 @@ def _missing_layers(screen: xr.Dataset, rows: np.ndarray) -> list[str]:
     for layer, values in zip(layers, np.split(screen["features"].values, starts[1:], axis=1), strict=True):
         if lacking := np.isnan(np.fmax.reduce(values, axis=1))[rows].sum():
             notes.append(
-                f"{lacking} of {len(rows)} samples lack the layer {layer!r}. "
-                "They get their context's mean there, which is no evidence for or against a feature."
+                f"The layer {layer!r} is missing for {lacking:,} of {len(rows):,} samples. "
+                "The context's mean stands in, which is no evidence for or against a feature."
             )
     return notes

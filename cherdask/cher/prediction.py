@@ -12,7 +12,7 @@ from cherdask.cher.predictor import apply_predictor
 from cherdask.cher.preparation import baseline_columns
 from cherdask.errors import InputError
 from cherdask.schema.fits import FIT, PREDICTION
-from cherdask.words import counted
+from cherdask.words import counted, listed
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def predict(fit: xr.Dataset, screen: xr.Dataset, *, terms_only: bool = False) ->
     if skipped := np.isnan(fit["intercept"].values[:, 0]).sum():
         notes.append(f"{counted(skipped, 'drug')} that the fit skipped cannot be predicted.")
     if terms_only and (empty := (fit["status"].values == "no reliable term").sum()):
-        notes.append(f"{counted(empty, 'drug')} without a reported term get only their contexts' means.")
+        notes.append(f"Only the contexts' means predict {counted(empty, 'drug')} without a reported term.")
     if seen := np.isin(screen["sample"].values, fit["sample"].values).sum():
         notes.append(f"{counted(seen, 'sample')} had a part in the fit, so these predictions do not test it.")
     for note in notes:
@@ -95,7 +95,7 @@ def _absent_features(fit: xr.Dataset, weight: np.ndarray, present: np.ndarray, n
         )
     notes.append(f"{lacking} They get their training means.")
     if refused.any():
-        names = ", ".join(fit["drug"].values[refused][:5])
+        names = listed(fit["drug"].values[refused])
         notes.append(f"{counted(refused.sum(), 'drug')} left empty, since over half of the model is gone: {names}.")
     return refused
 
@@ -111,16 +111,16 @@ def _placed(fit: xr.Dataset, screen: xr.Dataset, features: np.ndarray, notes: li
     columns = " and ".join(contexts.columns)
     if (unseen := placed.strata < 0).all():
         raise InputError(
-            f"No sample has a {columns} that the fit has seen ({', '.join(contexts.stratum_labels()[:6])}, ...). "
+            f"No sample has a {columns} that the fit has seen ({listed(contexts.stratum_labels())}). "
             "Spell the contexts as the fit's screen did; a fit says little about other cancers."
         )
     if unseen.any():
         notes.append(
-            f"{counted(unseen.sum(), 'sample')} with a {columns} that the fit has not seen, such as "
-            f"{screen['sample'].values[unseen][0]}, get the overall mean and are outside every split."
+            f"The fit has not seen the {columns} of {counted(unseen.sum(), 'sample')}, such as "
+            f"{screen['sample'].values[unseen][0]}. Such a sample gets the overall mean, and is outside every split."
         )
     if lacking := np.isnan(placed.covariates).any(axis=1).sum():
-        notes.append(f"{counted(lacking, 'sample')} with a missing or unseen covariate get its training mean.")
+        notes.append(f"Training means stand in for the missing or unseen covariates of {counted(lacking, 'sample')}.")
     return placed
 
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from scipy import sparse
 
-from cherdask.cher.batches import concatenate
 from cherdask.cher.evidence import term_columns
 from cherdask.cher.kernel_types import KINDS, SHARED
 from cherdask.cher.preparation import FITTED, adjust, baseline_columns, columns, regress
 from cherdask.cher.ridge import penalties, solve_ridge
-from cherdask.runtime.graph import Arrays
+from cherdask.runtime.graph import concatenate
+from cherdask.runtime.tasks import Arrays
 
 DRUGS_PER_BATCH = 48
 TERM_FIELDS = ("drug", "feature", "kind", "split", "coefficient")

@@ -13,8 +13,8 @@ from scipy import special
 from cherdask.cher.kernel_types import CARRIER, NON_CARRIER, TILE, UNKNOWN
 from cherdask.cher.settings import MIN_SAMPLES
 from cherdask.cher.transfer import similarity
-from cherdask.runtime.graph import Arrays
 from cherdask.runtime.simd import padded
+from cherdask.runtime.tasks import Arrays
 
 FITTED, TOO_FEW, CONSTANT = 0, 1, 2
 

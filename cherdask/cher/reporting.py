@@ -4,13 +4,14 @@ import numpy as np
 from dask.delayed import Delayed
 
 from cherdask.cher import rivals
-from cherdask.cher.batches import frequency_matrix
 from cherdask.cher.calibration import chance_levels, q_values
 from cherdask.cher.effects import describe
 from cherdask.cher.graph import Rounds, Training
 from cherdask.cher.kernel_types import KINDS
 from cherdask.cher.predictor import term_intercepts
-from cherdask.runtime.graph import Arrays, step
+from cherdask.cher.tallies import frequency_matrix
+from cherdask.runtime.graph import step
+from cherdask.runtime.tasks import Arrays
 
 _DESCRIBED_DRUGS = 32  # in a batch
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from cherdask.cher.preparation import blocks
-from cherdask.runtime.graph import Arrays
+from cherdask.runtime.tasks import Arrays
 
 _STRATUM_VARIANCE = 0.1  # prior variances, where all features together have 1
 _COVARIATE_VARIANCE = 1.0

@@ -6,11 +6,12 @@ a gene that merely correlates with the one behind it, so those odds are worked o
 
 import numpy as np
 
-from cherdask.cher.batches import concatenate, prices
 from cherdask.cher.evidence import term_columns
 from cherdask.cher.kernel_types import INSIDE, OUTSIDE, SHARED
 from cherdask.cher.preparation import blocks, columns
-from cherdask.runtime.graph import Arrays
+from cherdask.cher.tallies import prices
+from cherdask.runtime.graph import concatenate
+from cherdask.runtime.tasks import Arrays
 
 DRUGS_PER_BATCH = 8
 MOST_STAND_INS = 10
@@ -53,11 +54,7 @@ def _probes(prepared: Arrays, drug: int, terms: Arrays) -> tuple[np.ndarray, np.
 
 
 def _challenge(
-    terms: Arrays,
-    probes: tuple[np.ndarray, np.ndarray],
-    products: np.ndarray,
-    squares: np.ndarray,
-    bits: np.ndarray,
+    terms: Arrays, probes: tuple[np.ndarray, np.ndarray], products: np.ndarray, squares: np.ndarray, bits: np.ndarray
 ) -> Arrays:
     """Put every feature in each term's place, on the same samples and beside the same other terms."""
     count, samples = len(terms["feature"]), probes[1][0].sum()

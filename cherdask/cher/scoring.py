@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from cherdask.cher.resampling import resample_weights
-from cherdask.runtime.graph import Arrays
+from cherdask.runtime.tasks import Arrays
 
 METRICS = ("pearson", "spearman", "pearson_within", "r2")
 

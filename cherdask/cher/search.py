@@ -23,11 +23,7 @@ class Models(NamedTuple):
 def search(design: Design, fits: Fits) -> Models:
     """The cheapest model that any of a fit's searches ends in."""
     count = len(fits.response)
-    best = Models(
-        np.full(count, np.inf),
-        np.full(count, -1),
-        np.full((count, MAX_TERMS), -1),
-    )
+    best = Models(np.full(count, np.inf), np.full(count, -1), np.full((count, MAX_TERMS), -1))
     paths = Paths(np.arange(count), np.ones((count, 1 + len(design.sides)), bool), np.empty((count, 0), int))
     while len(paths.fit):
         steps = advance(design, fits, paths)

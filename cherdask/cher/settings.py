@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from cherdask.errors import InputError
 
+FDR = 0.1
+FOLDS = 10
+
 MIN_SAMPLES = 20  # with a response, for a drug to be fitted
 MIN_SIDE = 15  # samples on each side of a split
 MIN_CARRIERS = 5  # of a discrete feature, and as many non-carriers, where its term acts

@@ -16,11 +16,7 @@ _DIRECTIONS = {
 
 
 def fit_tables(fit: xr.Dataset) -> dict[str, pd.DataFrame]:
-    return {
-        "terms.csv": terms_table(fit),
-        "frequencies.csv": frequencies_table(fit),
-        "drugs.csv": drugs_table(fit),
-    }
+    return {"terms.csv": terms_table(fit), "frequencies.csv": frequencies_table(fit), "drugs.csv": drugs_table(fit)}
 
 
 def terms_table(fit: xr.Dataset) -> pd.DataFrame:
@@ -61,8 +57,7 @@ def frequencies_table(fit: xr.Dataset) -> pd.DataFrame:
 
 def drugs_table(fit: xr.Dataset) -> pd.DataFrame:
     """`split` is the commonest choice of the resampled models, where no split is one of the choices."""
-    used = fit["split_frequency"].values
-    choices = np.column_stack([(1 - used.sum(axis=1)).round(9), used])
+    choices = split_choices(fit)
     fitted = ~np.isnan(fit["intercept"].values[:, 0])
     return pd.DataFrame(
         {
@@ -76,12 +71,26 @@ def drugs_table(fit: xr.Dataset) -> pd.DataFrame:
     )
 
 
+def split_choices(fit: xr.Dataset) -> np.ndarray:
+    """(drug, 1 + split) the share of the last round's models with no split, and with each."""
+    used = fit["split_frequency"].values
+    return np.column_stack([(1 - used.sum(axis=1)).round(9), used])
+
+
+def shown_columns(fit: xr.Dataset) -> np.ndarray:
+    """For each term, its feature's column of `shown_values`."""
+    return np.searchsorted(fit["shown_feature"].values, fit["term_feature"].values)
+
+
+def binary_terms(fit: xr.Dataset) -> np.ndarray:
+    """Whether each term's feature holds only 0 and 1."""
+    values = fit["shown_values"].values
+    return (np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)[shown_columns(fit)]
+
+
 def evaluation_tables(evaluation: xr.Dataset) -> dict[str, pd.DataFrame]:
     scores = _with_intervals(evaluation["score"], evaluation["score_interval"], ["drug", "model"])
-    for column, by_drug in {
-        "samples": evaluation["response"].count("sample"),
-        "status": evaluation["status"],
-    }.items():
+    for column, by_drug in {"samples": evaluation["response"].count("sample"), "status": evaluation["status"]}.items():
         scores[column] = scores["drug"].map(by_drug.to_series())
     means = _with_intervals(evaluation["mean_score"], evaluation["mean_score_interval"], ["model"])
     return {"scores.csv": scores, "summary.csv": means}
@@ -119,9 +128,7 @@ def _significant(values: np.ndarray) -> np.ndarray:
 def _directions(fit: xr.Dataset, effect: np.ndarray, discrete: np.ndarray) -> list[str]:
     """Only a feature of 0s and 1s is worded by carriers: a copy number of -1 is carried too, but is lower."""
     up, down = _DIRECTIONS[fit.attrs["high_means"]]
-    values = fit["shown_values"].values
-    binary = (np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)
-    carried = discrete & binary[np.searchsorted(fit["shown_feature"].values, fit["term_feature"].values)]
+    carried = discrete & binary_terms(fit)
     return [
         f"{'carriers' if is_carried else 'higher values'}: {up if size > 0 else down}"
         for size, is_carried in zip(effect, carried, strict=True)

@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from cherdask.cli.running import cluster_options, say
+
 
 @click.command("catalog")
 @click.argument("files", metavar="VCF_OR_MAF...", nargs=-1, required=True)
@@ -18,25 +20,19 @@ import click
 )
 @click.option("--ignore-filter", is_flag=True, help="Also count records that failed FILTER.")
 @click.option("--skip-unmatched", is_flag=True, help="Leave out a few variants that do not fit the reference.")
-@click.option("--workers", type=click.IntRange(min=1), help="Cores to use.  [default: all]")
-@click.option("--cluster", help="'local', a scheduler's address, or a dask-jobqueue YAML file.")
+@cluster_options
 @click.option("--overwrite", is_flag=True, help="Replace --out if it exists.")
 def command(
-    files: tuple[str, ...],
-    out: str,
-    workers: int | None,
-    cluster: str | None,
-    overwrite: bool,
-    **options: Any,
+    files: tuple[str, ...], out: str, workers: int | None, cluster: str | None, overwrite: bool, **options: Any
 ) -> None:
     """Count SBS96 mutations per sample in VCF and MAF files."""
     from cherdask.io.catalog import write_catalog
     from cherdask.io.results import check_table_target
-    from cherdask.io.variants import catalog
+    from cherdask.io.variants.counting import catalog
     from cherdask.runtime.clusters import cluster_session
 
     check_table_target(out, inputs=[*files, options["reference"]], overwrite=overwrite)
     with cluster_session(cluster, workers):
         counts = catalog(files, **options)
     write_catalog(counts, out)
-    click.echo(f"Wrote {out}. Next: cherdask signatures {out} --groups GROUPS.csv --out DIR", err=True)
+    say(f"Wrote {out}. Next: cherdask signatures {out} --groups GROUPS.csv --out DIR")

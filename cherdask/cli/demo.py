@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from cherdask.cli.running import computing_options, run_into
+from cherdask.cli.running import computing_options, run_into, say
 
 _FOLDER = "cherdask-demo"
 
@@ -16,10 +16,10 @@ _FOLDER = "cherdask-demo"
 @computing_options
 def command(out: str | None, seed: int, **running: Any) -> None:
     """Run both methods on simulated data, and say how much of the planted truth they find."""
-    click.echo("Simulating a screen and a catalogue. The first run also compiles the kernels.", err=True)
+    say("Simulating a screen and a catalogue. The first run also compiles the kernels.")
     from cherdask.demonstration import Demo
-    from cherdask.io.locations import inside
     from cherdask.io.results import check_table_target, write_table
+    from cherdask.runtime.storage import inside
 
     names = (f"{_FOLDER}-{number}".removesuffix("-1") for number in count(1))
     out = out or next(name for name in names if not Path(name).exists())
@@ -28,11 +28,8 @@ def command(out: str | None, seed: int, **running: Any) -> None:
     for path in tables:
         check_table_target(path, overwrite=running["overwrite"])
     for name, title, work in [("fit", "CHER", demo.fit), ("signatures", "*K-means", demo.signatures)]:
-        click.echo(f"\n{title}", err=True)
-        click.echo("\n".join(run_into(inside(out, name), work, **running).attrs["summary"]), err=True)
+        say(f"\n{title}")
+        run_into(inside(out, name), work, **running)
     for path, table in tables.items():
         write_table(table, path)
-    click.echo(
-        f"\nOpen {out}/fit/report.html and {out}/signatures/report.html. The inputs are in {out}/data.",
-        err=True,
-    )
+    say(f"\nOpen {out}/fit/report.html and {out}/signatures/report.html. The inputs are in {out}/data.")

@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from cherdask.cher.settings import EXTRA_MODELS
+from cherdask.cher.settings import EXTRA_MODELS, FOLDS
 from cherdask.cli.cher_options import cher_options
-from cherdask.cli.running import run_into
+from cherdask.cli.running import run_into, say
 
 
 @click.command("evaluate")
-@click.option("--folds", default=10, help="Parts that the samples are dealt into.")
+@click.option("--folds", default=FOLDS, help="Parts that the samples are dealt into.")
 @click.option("--also", type=click.Choice(EXTRA_MODELS), multiple=True, help="Further models to score.")
 @cher_options
 def command(screen: str, out: str, workers: int | None, cluster: str | None, overwrite: bool, **options: Any) -> None:
@@ -19,6 +19,5 @@ def command(screen: str, out: str, workers: int | None, cluster: str | None, ove
     from cherdask.io.store import load
 
     data = load(screen)
-    result = run_into(out, lambda: evaluate(data, **options), workers=workers, cluster=cluster, overwrite=overwrite)
-    click.echo("\n".join(result.attrs["summary"]), err=True)
-    click.echo(f"See report.html, scores.csv and summary.csv in {out}.", err=True)
+    run_into(out, lambda: evaluate(data, **options), workers=workers, cluster=cluster, overwrite=overwrite)
+    say(f"See report.html, scores.csv and summary.csv in {out}.")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from cherdask.cli.cher_options import cher_options
-from cherdask.cli.running import run_into
+from cherdask.cli.running import run_into, say
 
 
 @click.command("fit")
@@ -16,6 +16,5 @@ def command(screen: str, out: str, workers: int | None, cluster: str | None, ove
     from cherdask.io.store import load
 
     data = load(screen)
-    result = run_into(out, lambda: fit(data, **options), workers=workers, cluster=cluster, overwrite=overwrite)
-    click.echo("\n".join(result.attrs["summary"]), err=True)
-    click.echo(f"See report.html, terms.csv and drugs.csv in {out}.", err=True)
+    run_into(out, lambda: fit(data, **options), workers=workers, cluster=cluster, overwrite=overwrite)
+    say(f"See report.html, terms.csv and drugs.csv in {out}.")

@@ -4,15 +4,13 @@ import shlex
 
 import click
 
+from cherdask.cli.running import say
+
 
 @click.command("import")
 @click.option("--response", metavar="FILE", help="Drug responses. Without them, the screen is for prediction.")
 @click.option(
-    "--features",
-    metavar="LAYER=FILE",
-    multiple=True,
-    required=True,
-    help="A layer of features; repeat it for more.",
+    "--features", metavar="LAYER=FILE", multiple=True, required=True, help="A layer of features; repeat it for more."
 )
 @click.option("--samples", metavar="FILE", help="Sample annotations, such as tissue, and other ids of the samples.")
 @click.option("--out", metavar="SCREEN.zarr", required=True, help="The store to write.")
@@ -54,7 +52,7 @@ def command(
     lists. Their layout is worked out; where it is ambiguous, the message names the option to add.
     Without LAYER=, an option concerns the response.
     """
-    from cherdask.io.screen import import_screen
+    from cherdask.io.screens.importing import import_screen
     from cherdask.io.store import check_target, save
 
     layers = _layers(features)
@@ -74,7 +72,7 @@ def command(
     save(screen, out, overwrite=overwrite)
     store = shlex.quote(out)
     step = f"fit {store} --out DIR [--context COLUMN]" if response else f"predict DIR {store} --out predictions.csv"
-    click.echo(f"Wrote {out}. Next: cherdask {step}", err=True)
+    say(f"Wrote {out}. Next: cherdask {step}")
 
 
 def _layers(features: tuple[str, ...]) -> dict[str, str]:

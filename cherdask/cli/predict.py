@@ -2,6 +2,8 @@
 
 import click
 
+from cherdask.cli.running import say
+
 
 @click.command("predict")
 @click.argument("fit", metavar="DIR")
@@ -22,4 +24,4 @@ def command(fit: str, screen: str, out: str, terms_only: bool, overwrite: bool) 
     predicted = pd.DataFrame(predict(load_result(fit), load(screen), terms_only=terms_only)["predicted"].to_pandas())
     write_table(predicted.reset_index(allow_duplicates=True), out)
     samples, drugs = predicted.dropna(how="all").dropna(how="all", axis="columns").shape
-    click.echo(f"Wrote predictions for {counted(samples, 'sample')} and {counted(drugs, 'drug')} to {out}.", err=True)
+    say(f"Wrote predictions for {counted(samples, 'sample')} and {counted(drugs, 'drug')} to {out}.")

@@ -2,14 +2,16 @@
 
 import click
 
+from cherdask.cli.running import say
+
 
 @click.command("report")
 @click.argument("folder", metavar="DIR")
 def command(folder: str) -> None:
     """Rebuild report.html from the result in DIR."""
-    from cherdask.io.locations import inside
     from cherdask.io.results import load_result
     from cherdask.report.page import write_report
+    from cherdask.runtime.storage import inside
 
     result = load_result(folder)
     # Where the store itself is named, the report goes beside it: a store holds nothing but the result.
@@ -18,5 +20,4 @@ def command(folder: str) -> None:
     if store.endswith(".zarr"):
         path = store.removesuffix(store.rpartition("/")[2]) + "report.html"
     write_report(result, path)
-    click.echo("\n".join(result.attrs["summary"]), err=True)
-    click.echo(f"See {path}.", err=True)
+    say(*result.attrs["summary"], f"See {path}.")

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from cherdask.cli.running import computing_options, run_into
+from cherdask.cli.running import computing_options, run_into, say
+from cherdask.starkmeans.settings import MOST_RUNS, TRIES, WEIGHTINGS
 
 _COUNT = click.IntRange(min=1)
-_WEIGHTINGS = click.Choice(["arithmetic", "arithmetic_normalised", "geometric", "geometric_normalised"])
 
 
 @click.command("signatures")
@@ -17,9 +17,9 @@ _WEIGHTINGS = click.Choice(["arithmetic", "arithmetic_normalised", "geometric", 
 @click.option("--no-pool", is_flag=True, help="Make each sample a group of its own.")
 @click.option("--sheet", help="The catalogue's sheet, in a workbook.")
 @click.option("--clusters", type=_COUNT, metavar="K", help="Clusters to seek.  [default: the effective rank]")
-@click.option("--tries", type=_COUNT, default=1000, help="k-means samplings that vote in each run.")
-@click.option("--runs", type=_COUNT, help="Do exactly this many runs.  [default: until clear, 30,000 at most]")
-@click.option("--weighting", type=_WEIGHTINGS, default="arithmetic", help="Weights for the signatures.")
+@click.option("--tries", type=_COUNT, default=TRIES, help="k-means samplings that vote in each run.")
+@click.option("--runs", type=_COUNT, help=f"Do exactly this many runs.  [default: until clear, {MOST_RUNS:,} at most]")
+@click.option("--weighting", type=click.Choice(WEIGHTINGS), default=WEIGHTINGS[0], help="Weights for the signatures.")
 @click.option("--compare", metavar="FILE", help="Reference signatures, such as COSMIC's, to match with.")
 @click.option("--validate", metavar="CATALOG", help="Another catalogue to test the clusters on.")
 @click.option("--validate-groups", metavar="FILE", help="The groups of that catalogue's samples.")
@@ -51,6 +51,5 @@ def command(
     counts = read_catalog(catalog, groups=groups, sheet=sheet)
     chosen["compare"] = read_catalog(compare) if compare else None
     chosen["validate"] = read_catalog(validate, groups=validate_groups) if validate else None
-    result = run_into(out, lambda: signatures(counts, pool=not no_pool, **chosen), **options)
-    click.echo("\n".join(result.attrs["summary"]), err=True)
-    click.echo(f"See report.html, clusters.csv and signatures.tsv in {out}.", err=True)
+    run_into(out, lambda: signatures(counts, pool=not no_pool, **chosen), **options)
+    say(f"See report.html, clusters.csv and signatures.tsv in {out}.")

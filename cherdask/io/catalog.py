@@ -15,12 +15,12 @@ from cherdask.channels import as_catalog
 from cherdask.channels.counts import Groups
 from cherdask.channels.grid import Grid
 from cherdask.channels.layout import channels_by_samples
-from cherdask.channels.spellings import listed
 from cherdask.errors import InputError
-from cherdask.io.locations import Location
 from cherdask.io.results import write_table
-from cherdask.io.table import Table, read_table
+from cherdask.io.tables.reading import Table, read_table
 from cherdask.runtime.memory import check_memory
+from cherdask.runtime.storage import Location
+from cherdask.words import listed
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +34,11 @@ def read_catalog(path: Location, *, groups: Location | Groups | None = None, she
 
     `groups` is a table of samples and their groups, or a mapping. `sheet` names a workbook's sheet.
     """
+    if os.fspath(path).lower().endswith((".vcf", ".vcf.gz", ".vcf.bgz")):
+        raise _not_counts(path)
     table = read_table(path if sheet is None else f"{os.fspath(path)}#{sheet}")
-    _refuse_variant_calls(table)
+    if any(all(table.find(name) is not None for name in names) for names in _CALL_COLUMNS):
+        raise _not_counts(table.name)
     grid = _grid(table)
     with _naming(table.name):
         counts, understood = channels_by_samples(grid)
@@ -64,13 +67,11 @@ def _naming(file: str) -> Iterator[None]:
         raise InputError(f"{file}: {error}") from error
 
 
-def _refuse_variant_calls(table: Table) -> None:
-    has_columns = any(all(table.find(name) is not None for name in names) for names in _CALL_COLUMNS)
-    if has_columns or table.name.lower().endswith((".vcf", ".vcf.gz")):
-        raise InputError(
-            f"{table.name} lists variants, not counts. Count them first: "
-            f"cherdask catalog {table.name} --reference GENOME.fa --out catalog.tsv"
-        )
+def _not_counts(file: Location) -> InputError:
+    return InputError(
+        f"{file} lists variants, not counts. Count them first: "
+        f"cherdask catalog {file} --reference GENOME.fa --out catalog.tsv"
+    )
 
 
 def _grid(table: Table) -> Grid:

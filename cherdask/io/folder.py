@@ -9,13 +9,11 @@ from pathlib import Path
 from fsspec import AbstractFileSystem
 
 from cherdask.errors import InputError
-from cherdask.io.locations import inside
 from cherdask.io.results import tables
-from cherdask.io.store import check_target, load
+from cherdask.io.store import RESULT, check_target, load
 from cherdask.runtime.checkpoints import WORK_FOLDER, Workspace, checkpoints
-from cherdask.runtime.storage import failing_as, is_local, open_folder, remove
+from cherdask.runtime.storage import copy_tree, failing_as, inside, is_local, locate_target, remove
 
-RESULT = "result.zarr"
 _MARK = f"{RESULT}/zarr.json"  # The first file to go and the last to come.
 _OURS = f"{WORK_FOLDER}/ours.json"  # Until a run is finished: the names in its folder that it may remove.
 _DRAFT = f"{WORK_FOLDER}/draft"
@@ -69,7 +67,7 @@ class ResultFolder:
 @contextmanager
 def claim(out: str, *, overwrite: bool) -> Iterator[ResultFolder]:
     """Lock `out` and keep checkpoints there. Refuses a finished result or a foreign folder, unless told."""
-    filesystem, root = open_folder(out)
+    filesystem, root = locate_target(out)
     _check(filesystem, root, out, overwrite=overwrite)
     with checkpoints(out) as workspace:
         _check(filesystem, root, out, overwrite=overwrite)  # Another run may have finished meanwhile.
@@ -123,7 +121,5 @@ def _record(filesystem: AbstractFileSystem, root: str, names: set[str]) -> None:
 def _move(filesystem: AbstractFileSystem, source: str, target: str) -> None:
     if is_local(filesystem):
         Path(source).replace(target)
-        return
-    # Object stores cannot rename. The source goes later, with the rest of the run's own files.
-    for file in sorted(filesystem.find(source), key=lambda file: file.endswith(_MARK)):
-        filesystem.cp_file(file, target + file.removeprefix(source))
+    else:
+        copy_tree(filesystem, source, target)  # The source goes later, with the rest of the run's own files.

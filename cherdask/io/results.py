@@ -9,9 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from cherdask.errors import InputError
-from cherdask.io.cells import guard
-from cherdask.io.locations import Location, inside, locate, write_file
-from cherdask.io.store import load, save
+from cherdask.io.drafts import write_file
+from cherdask.io.store import RESULT, load, save
+from cherdask.io.tables.cells import guard
+from cherdask.runtime.storage import Location, inside, locate, locate_target
 
 # Imported on use, so that one method's tables do not load the other's kernels.
 _TABLE_MAKERS = {
@@ -33,7 +34,7 @@ def tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
 
 def check_table_target(out: Location, *, overwrite: bool, inputs: Iterable[Location] = ()) -> None:
     """Refuse, before any work is done, to write over an input or over a file that is to be kept."""
-    filesystem, target = locate(out)
+    filesystem, target = locate_target(out)
     if target in [locate(source)[1] for source in inputs]:
         raise InputError(f"{out} is one of the input files. Give another --out.")
     if filesystem.isdir(target):
@@ -63,7 +64,7 @@ def write_result(result: xr.Dataset, out: Location) -> None:
     """Write the tables, then result.zarr, which marks the folder as finished. Replaces an earlier result."""
     for name, frame in tables(result).items():
         write_table(frame, inside(out, name))
-    save(result, inside(out, "result.zarr"), overwrite=True)
+    save(result, inside(out, RESULT), overwrite=True)
 
 
 def _guarded(cell: object) -> object:
@@ -73,7 +74,7 @@ def _guarded(cell: object) -> object:
 
 def load_result(folder: Location) -> xr.Dataset:
     """The result in a command's --out folder. Its result.zarr may be named too."""
-    store = inside(folder, "result.zarr")
+    store = inside(folder, RESULT)
     filesystem, target = locate(store)
     if filesystem.exists(target):
         return load(store)

@@ -12,9 +12,12 @@ import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 from cherdask.errors import InputError
-from cherdask.io.locations import Location, beside, is_url, locate, writing
+from cherdask.io.drafts import beside, writing
 from cherdask.runtime.memory import check_memory
+from cherdask.runtime.storage import Location, copy_tree, is_local, locate, locate_target
 from cherdask.schema.core import FORMAT_VERSION
+
+RESULT = "result.zarr"  # the store in a folder of results
 
 _CONTENTS = "cherdask_contents"  # Empty until everything is written; then the names of what the store holds.
 _CHUNK_CELLS = 1 << 20
@@ -29,17 +32,17 @@ def save(dataset: xr.Dataset, path: Location, *, overwrite: bool = False) -> Non
         raise InputError("Only a screen, catalogue or result that cherdask made can be saved as a store.")
     check_target(path, overwrite=overwrite)
     with writing(path) as (filesystem, target, draft):
-        _write(dataset, filesystem.unstrip_protocol(draft) if is_url(path) else Path(draft))
+        _write(dataset, _zarr_root(filesystem, draft))
         check_target(path, overwrite=overwrite)
-        if is_url(path):
-            _copy_over(filesystem, draft, target)
-        else:
+        if is_local(filesystem):
             _swap(filesystem, Path(draft), Path(target))
+        else:
+            _copy_over(filesystem, draft, target)
 
 
 def check_target(path: Location, *, overwrite: bool) -> None:
     """Refuse a path that `save` would refuse, so that a command can stop before it does the work."""
-    filesystem, target = locate(path)
+    filesystem, target = locate_target(path)
     if not filesystem.exists(target) or (filesystem.isdir(target) and not filesystem.ls(target)):
         return
     if _CONTENTS not in _attributes(filesystem, target):
@@ -54,7 +57,7 @@ def load(path: Location) -> xr.Dataset:
     if not filesystem.exists(target):
         raise InputError(f"{path} does not exist. Check the path; `cherdask import` makes a screen's store.")
     attrs = _attributes(filesystem, target)
-    if _CONTENTS not in attrs and filesystem.exists(f"{target}/result.zarr"):
+    if _CONTENTS not in attrs and filesystem.exists(f"{target}/{RESULT}"):
         raise InputError(f"{path} is a folder of results, not a screen or other store. Its store is result.zarr in it.")
     if _CONTENTS not in attrs:
         raise InputError(
@@ -68,15 +71,18 @@ def load(path: Location) -> xr.Dataset:
         )
     if not (contents := attrs.pop(_CONTENTS)):
         raise InputError(f"{path} is incomplete: its writing was interrupted. Make it again.")
-    root = filesystem.unstrip_protocol(target) if is_url(path) else Path(target)
     try:
-        group = zarr.open_group(root, mode="r")
+        group = zarr.open_group(_zarr_root(filesystem, target), mode="r")
         variables = {name: _read(group, name) for name in contents["variables"]}
         return xr.Dataset(variables, attrs=attrs).set_coords(contents["coordinates"])
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path} is damaged ({error}). Copy it again, or make it again.") from error
+
+
+def _zarr_root(filesystem: fsspec.AbstractFileSystem, path: str) -> str | Path:
+    return Path(path) if is_local(filesystem) else filesystem.unstrip_protocol(path)
 
 
 def _attributes(filesystem: fsspec.AbstractFileSystem, target: str) -> dict[str, Any]:
@@ -150,8 +156,6 @@ def _copy_over(filesystem: fsspec.AbstractFileSystem, draft: str, target: str) -
     metadata = json.loads(filesystem.cat_file(f"{draft}/zarr.json"))
     metadata["attributes"][_CONTENTS] = {}
     filesystem.pipe_file(mark, json.dumps(metadata).encode())
-    filesystem.invalidate_cache()
     if former := [file for file in filesystem.find(target) if file != mark]:
         filesystem.rm(former)
-    for file in sorted(filesystem.find(draft), key=lambda file: file == f"{draft}/zarr.json"):
-        filesystem.cp_file(file, target + file.removeprefix(draft))
+    copy_tree(filesystem, draft, target)

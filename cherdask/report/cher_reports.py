@@ -82,16 +82,11 @@ def evaluation_report(evaluation: xr.Dataset) -> Report:
     r2 = charts.scores["r2"]
     first = int(np.argsort(r2)[np.count_nonzero(~np.isnan(r2)) // 2])
     sections = [
-        Section(
-            "Models compared",
-            [evaluation_charts.scores(evaluation), evaluation_charts.comparison(evaluation)],
-        ),
+        Section("Models compared", [evaluation_charts.scores(evaluation), evaluation_charts.comparison(evaluation)]),
         Section("Drug by drug", [DrugChooser(drugs, each, first), _scores(evaluation)]),
     ]
     means = zip(
-        evaluation["mean_score"].sel(metric="r2").values,
-        evaluation_charts.model_names(evaluation),
-        strict=True,
+        evaluation["mean_score"].sel(metric="r2").values, evaluation_charts.model_names(evaluation), strict=True
     )
     tiles = [(f"{mean:.3f}", f"mean R², {model}") for mean, model in means]
     return Report("Prediction of drug response", tiles, sections, evaluation_methods(evaluation))

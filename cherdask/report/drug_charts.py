@@ -5,20 +5,8 @@ from functools import cache
 import numpy as np
 import xarray as xr
 
-from cherdask.cher.tables import terms_table
-from cherdask.report.charts import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    Axis,
-    Boxes,
-    Chart,
-    Line,
-    Mark,
-    Panel,
-    Points,
-)
+from cherdask.cher.tables import binary_terms, shown_columns, split_choices, terms_table
+from cherdask.report.charts import BLUE, GREY, INK, ORANGE, Axis, Boxes, Chart, Line, Mark, Panel, Points
 from cherdask.report.panels import point_labels, response_label, rows_panel, shortened, spread
 
 _TERMS = (
@@ -55,9 +43,9 @@ class DrugCharts:
         self.null_caption = _EVIDENCE.format(fit.attrs["parameters"]["permutations"])
         self.reported = np.isin(np.arange(fit.sizes["candidate"]), arrays["term_candidate"])
         self.evidence = _compressed(arrays["candidate_evidence"])
-        self.shown = np.searchsorted(arrays["shown_feature"], arrays["term_feature"])
+        self.shown = shown_columns(fit)
         self.values = list(np.ascontiguousarray(arrays["shown_values"].T))
-        self.binary = [bool(((each == 0) | (each == 1) | np.isnan(each)).all()) for each in self.values]
+        self.binary, self.split_choices = binary_terms(fit), split_choices(fit)
         self._response, self._jittered = cache(self._side_response), cache(self._jittered_values)
 
     def terms(self, drug: int) -> Chart:
@@ -92,7 +80,7 @@ class DrugCharts:
         sides = [(0, "samples", BLUE)]
         if split >= 0:
             sides = [(2, self.arrays["split_rest"][split], GREY), (1, self.arrays["split"][split], ORANGE)]
-        binary, values = self.binary[shown], self.values[shown]
+        binary, values = self.binary[term], self.values[shown]
         x = self._jittered(shown, split) if binary else values
         marks: list[Mark] = []
         for side, name, colour in sides:
@@ -114,8 +102,8 @@ class DrugCharts:
 
     def _shown_split(self, drug: int, term: int) -> int:
         """The term's own, or else the drug's commonest if that is commoner than none, or else -1."""
-        split, used = self.arrays["term_split"][term], self.arrays["split_frequency"][drug]
-        return int(used.argmax() if split < 0 and used.max(initial=0) > 1 - used.sum() else split)
+        split = self.arrays["term_split"][term]
+        return int(split if split >= 0 else self.split_choices[drug].argmax() - 1)
 
     def _evidence_panel(self, drug: int) -> Panel:
         arrays = self.arrays
@@ -145,9 +133,9 @@ class DrugCharts:
         return panel
 
     def _split_panel(self, drug: int) -> Panel:
-        used = self.arrays["split_frequency"][drug]
+        unsplit, used = np.split(self.split_choices[drug], [1])
         best = np.argsort(-used, kind="stable")[: min(_SHOWN_SPLITS, np.count_nonzero(used))]
-        shares = 100 * np.append(1 - used.sum(), used[best])
+        shares = 100 * np.append(unsplit, used[best])
         rows = np.arange(len(shares))
         bars = [
             Boxes(0 * rows[part], shares[part], rows[part] - 0.35, rows[part] + 0.35, colour)

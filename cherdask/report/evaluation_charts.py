@@ -8,12 +8,7 @@ import xarray as xr
 from cherdask.report.charts import BLUE, GREY, INK, Axis, Chart, Line, Mark, Panel, Points
 from cherdask.report.panels import diagonal, response_label, rows_panel, segments
 
-METRICS = {
-    "r2": "R²",
-    "pearson": "Pearson r",
-    "pearson_within": "r within contexts",
-    "spearman": "Spearman ρ",
-}
+METRICS = {"r2": "R²", "pearson": "Pearson r", "pearson_within": "r within contexts", "spearman": "Spearman ρ"}
 
 
 def model_names(evaluation: xr.Dataset) -> list[str]:

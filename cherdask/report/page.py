@@ -6,11 +6,12 @@ import jinja2
 import xarray as xr
 
 from cherdask.errors import InputError
-from cherdask.io.locations import Location, write_file
+from cherdask.io.drafts import write_file
 from cherdask.report.cher_reports import evaluation_report, fit_report
 from cherdask.report.content import Report
 from cherdask.report.embedding import embedded
 from cherdask.report.signature_report import signature_report
+from cherdask.runtime.storage import Location
 from cherdask.schema.core import Schema
 from cherdask.schema.fits import EVALUATION, FIT
 from cherdask.schema.signatures import SIGNATURES
@@ -34,9 +35,7 @@ def _page(result: xr.Dataset) -> str:
     schema, make = _REPORTS[kind]
     report = make(schema.check(result))
     assets = jinja2.Environment(
-        loader=jinja2.PackageLoader("cherdask.report", "assets"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
+        loader=jinja2.PackageLoader("cherdask.report", "assets"), autoescape=True, undefined=jinja2.StrictUndefined
     )
     return assets.get_template("page.html").render(
         report=report,

@@ -46,10 +46,7 @@ def signature_report(result: xr.Dataset) -> Report:
     caption = "Certainty is the share of runs that put the channel in its reported cluster."
     channels = tables["clusters.csv"].assign(cluster=names[result["label"].values])
     groups = table(
-        "Groups",
-        "The channels are clustered by how they vary between these.",
-        tables["groups.csv"],
-        _GROUP_COLUMNS,
+        "Groups", "The channels are clustered by how they vary between these.", tables["groups.csv"], _GROUP_COLUMNS
     )
     checks: list[Chart | Table] = []
     if "reference" in result:
@@ -71,10 +68,7 @@ def signature_report(result: xr.Dataset) -> Report:
     lead = "a clear winner" if result["clear"] else "not a clear winner"
     chance = float(result["chance_cosine"].median())
     tiles = [
-        (
-            f"{len(names):,}",
-            "clusters" if result["structured"] else "clusters, with no evidence of structure",
-        ),
+        (f"{len(names):,}", "clusters" if result["structured"] else "clusters, with no evidence of structure"),
         (f"{result.sizes['group']:,}", f"groups, of {result.sizes['sample']:,} samples"),
         (f"{float(result['share']):.1%}", f"of runs: {lead}"),
         (f"{float(result['cosine'].median()):.3f}", f"median cosine; {chance:.3f} by chance"),

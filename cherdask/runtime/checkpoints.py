@@ -13,7 +13,7 @@ import numpy as np
 from fsspec import AbstractFileSystem
 
 from cherdask.runtime.lock import lock
-from cherdask.runtime.storage import absent_folders, failing_as, make_folder, open_folder, remove
+from cherdask.runtime.storage import Location, absent_folders, failing_as, locate_target, make_folder, remove
 from cherdask.runtime.tasks import Arrays
 from cherdask.version import __version__
 
@@ -68,13 +68,13 @@ active: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
 
 
 @contextmanager
-def checkpoints(folder: str | os.PathLike[str]) -> Iterator[Workspace]:
+def checkpoints(folder: Location) -> Iterator[Workspace]:
     """Keep the block's finished batches in `folder`, a path or an fsspec URL that every worker can reach.
 
     Run again after an interruption, the block carries on, and gives exactly the uninterrupted result.
     The checkpoints are removed when it ends without an error, so save the result inside it.
     """
-    filesystem, root = open_folder(folder)
+    filesystem, root = locate_target(folder)
     work = f"{root}/{WORK_FOLDER}"
     created = absent_folders(filesystem, root)
     try:

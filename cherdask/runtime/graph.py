@@ -17,7 +17,7 @@ from cherdask.runtime.progress import progress
 from cherdask.runtime.tasks import Arrays, Kind, Node, ancestry
 from cherdask.runtime.work import one_blas_thread
 
-__all__ = ["Arrays", "batch", "compute", "fingerprint", "reduce", "share", "spans", "step"]
+BATCH_SECONDS = 1.0
 
 _FAN_IN = 8
 
@@ -57,10 +57,24 @@ def reduce(name: str, merge: Callable[..., Any], parts: Sequence[Delayed]) -> De
     return step(name, merge, *parts)
 
 
-def spans(count: int, size: int) -> list[range]:
-    """Nearly equal spans of at most `size`."""
-    parts = -(-count // size)
-    return [range(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+def concatenate(*parts: Arrays) -> Arrays:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def gather(parts: Sequence[Delayed]) -> Delayed:
+    """The parts' arrays, joined in order."""
+    return reduce("gather", concatenate, parts)
+
+
+def spans(units: range, size: int) -> list[range]:
+    """The units in nearly equal spans of at most `size`."""
+    count, parts = len(units), -(-len(units) // size)
+    return [units[count * part // parts : count * (part + 1) // parts] for part in range(parts)]
+
+
+def batch_size(seconds_each: float) -> int:
+    """The units of work in a batch. The estimate follows the data's shape, never the clock or the workers."""
+    return max(1, int(BATCH_SECONDS / seconds_each))
 
 
 def compute(label: str, *tasks: Any) -> tuple[Any, ...]:

@@ -86,10 +86,7 @@ def cluster_options(system: str, settings: dict[str, Any], *, dashboard: str) ->
         "processes": 1,
         "python": setting("python") or shlex.quote(sys.executable),
         "log_directory": setting("log_directory") or _LOGS,
-        "job_script_prologue": [
-            *(setting("job_script_prologue") or []),
-            f"cd {shlex.quote(str(Path.cwd()))}",
-        ],
+        "job_script_prologue": [*(setting("job_script_prologue") or []), f"cd {shlex.quote(str(Path.cwd()))}"],
         "worker_extra_args": [*retirement, *no_dashboard, *(setting("worker_extra_args") or [])],
         "scheduler_options": {"dashboard_address": dashboard}
         | {key.replace("-", "_"): value for key, value in (setting("scheduler_options") or {}).items()},

@@ -102,8 +102,7 @@ def _wait_for_a_worker(client: Client) -> None:
         if (waited := time.monotonic() - start) >= due:
             due = waited + max(30, waited / 2)
             logger.warning(
-                "Waiting for workers (%.0f s so far). If none is queued or starting, look in their logs.",
-                waited,
+                "Waiting for workers (%.0f s so far). If none is queued or starting, look in their logs.", waited
             )
         time.sleep(0.2)
 

@@ -1,4 +1,4 @@
-"""Folders that several processes write, on a disk or in an object store."""
+"""Local paths and fsspec URLs, treated alike."""
 
 import os
 from collections.abc import Iterator
@@ -11,19 +11,30 @@ from fsspec.implementations.local import LocalFileSystem
 
 from cherdask.errors import InputError
 
+Location = str | os.PathLike[str]
 
-def open_folder(folder: str | os.PathLike[str]) -> tuple[AbstractFileSystem, str]:
-    """Other processes write there too, so listings are not cached."""
-    url = os.fspath(folder)
+
+def locate(location: Location) -> tuple[AbstractFileSystem, str]:
+    """The file system that holds a path or URL, and the path within it, with symbolic links followed."""
+    url = os.fspath(location).removeprefix("file://")
     if "://" not in url:
         return LocalFileSystem(), Path(url).expanduser().resolve().as_posix()
-    try:
-        filesystem, root = url_to_fs(url, use_listings_cache=False)
-    except (ImportError, ValueError) as error:
-        raise InputError(f"{folder}: cannot open this kind of URL. {error}") from error
-    if not is_local(filesystem) and has_magic(root):  # fsspec would take it for a pattern when it deletes.
-        raise InputError(f"{folder}: choose a name without *, ? and [.")
-    return filesystem, root.rstrip("/")
+    with failing_as(InputError, f"{location} cannot be reached ({{}}). Check the URL and your access."):
+        filesystem, path = url_to_fs(url, use_listings_cache=False)  # Other processes write there too.
+        filesystem.exists(path)
+    return filesystem, path.rstrip("/")
+
+
+def locate_target(location: Location) -> tuple[AbstractFileSystem, str]:
+    """The same, for a place to write to."""
+    filesystem, path = locate(location)
+    if not is_local(filesystem) and has_magic(path):  # fsspec would take it for a pattern when it deletes.
+        raise InputError(f"{location}: choose a name without *, ? and [.")
+    return filesystem, path
+
+
+def inside(folder: Location, name: str) -> str:
+    return f"{os.fspath(folder).rstrip('/')}/{name}"
 
 
 @contextmanager
@@ -61,3 +72,9 @@ def remove(filesystem: AbstractFileSystem, path: str) -> None:
     """Remove a file or a whole folder, if it is there."""
     if filesystem.exists(path):
         filesystem.rm(path, recursive=True)
+
+
+def copy_tree(filesystem: AbstractFileSystem, source: str, target: str) -> None:
+    """How an object store renames. A zarr store's root file goes last, since it marks the store as whole."""
+    for file in sorted(filesystem.find(source), key=lambda file: file == f"{source}/zarr.json"):
+        filesystem.cp_file(file, target + file.removeprefix(source))

@@ -8,8 +8,6 @@ Each optional analysis brings all the variables with its prefix, or none.
 
 from cherdask.schema.core import Schema, Variable
 
-WEIGHTINGS = ("arithmetic", "arithmetic_normalised", "geometric", "geometric_normalised")
-
 # Each row is a name, its dimensions, its type and its meaning.
 _Rows = list[tuple[str, str, str, str]]
 
@@ -98,12 +96,7 @@ _STABILITY: _Rows = [
 
 _VALIDATION: _Rows = [
     *(
-        (
-            f"validation_{name}",
-            dims.replace("group", "validation_group"),
-            dtype,
-            f"other catalogue: {meaning}",
-        )
+        (f"validation_{name}", dims.replace("group", "validation_group"), dtype, f"other catalogue: {meaning}")
         for name, dims, dtype, meaning in _FIT
     ),
     ("validation_label", "channel", "int64", "the other catalogue's own clustering; -1 with a single group"),

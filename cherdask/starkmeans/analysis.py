@@ -12,13 +12,14 @@ from cherdask.channels import as_catalog
 from cherdask.errors import InputError
 from cherdask.runtime.graph import fingerprint
 from cherdask.runtime.work import one_blas_thread
-from cherdask.schema.signatures import SIGNATURES, WEIGHTINGS
+from cherdask.schema.signatures import SIGNATURES
 from cherdask.starkmeans import checks
 from cherdask.starkmeans.certainty import certainty_of
 from cherdask.starkmeans.fit import Clustering, group_fit, reference_matches, sample_fit
 from cherdask.starkmeans.matrix import Cohort, choose_clusters, clustered_points
 from cherdask.starkmeans.modes import Search, find_modes
 from cherdask.starkmeans.notes import notes_on, overlap_notes
+from cherdask.starkmeans.settings import TRIES, WEIGHTINGS
 from cherdask.starkmeans.structure import evidence_in
 from cherdask.starkmeans.summary import summary_of
 from cherdask.starkmeans.weights import all_weights
@@ -34,9 +35,9 @@ def signatures(
     groups: Mapping[Any, Any] | pd.Series | None = None,
     pool: bool = True,
     clusters: int | None = None,
-    tries: int = 1000,
+    tries: int = TRIES,
     runs: int | None = None,
-    weighting: str = "arithmetic",
+    weighting: str = WEIGHTINGS[0],
     compare: Table | None = None,
     validate: Table | None = None,
     stability: bool = False,
@@ -46,25 +47,27 @@ def signatures(
 ) -> xr.Dataset:
     """Cluster a catalogue's mutation channels, on the active Dask client or else on threads.
 
-    Args:
-        catalog: counts, as a catalogue dataset or a frame of channels × samples.
-        groups: each sample's group. By default, samples named `Type::id` are pooled by type.
-        pool: False makes each sample a group of its own.
-        clusters: K of each k-means. By default, the rounded effective rank.
-        tries: k-means samplings that vote in each run.
-        runs: exactly this many runs. By default, until the winner is clear, and 30,000 at most.
-        weighting: "arithmetic" or "geometric", with or without "_normalised". All four are in the result;
-            this one is used for the signatures and all that follows from them.
-        compare: reference signatures to match each cluster with.
-        validate: another catalogue to test the clusters on.
-        stability: also cluster resamples of the samples, and the data without each group.
-        scan: also try other numbers of clusters.
-        nmf: also factorise the same counts.
-        seed: fixes every random draw.
+    Parameters
+    ----------
+    catalog : counts, as a catalogue dataset or a frame of channels × samples.
+    groups : each sample's group. By default, samples named `Type::id` are pooled by type.
+    pool : False makes each sample a group of its own.
+    clusters : K of each k-means. By default, the rounded effective rank.
+    tries : k-means samplings that vote in each run.
+    runs : exactly this many runs. By default, until the winner is clear, and 30,000 at most.
+    weighting : "arithmetic" or "geometric", with or without "_normalised". All four are in the result;
+        this one is used for the signatures and all that follows from them.
+    compare : reference signatures to match each cluster with.
+    validate : another catalogue to test the clusters on.
+    stability : also cluster resamples of the samples, and the data without each group.
+    scan : also try other numbers of clusters.
+    nmf : also factorise the same counts.
+    seed : fixes every random draw.
 
-    Returns:
-        A dataset whose variables each carry their `meaning`. `attrs["summary"]` states the result, and
-        `attrs["notes"]` what to beware of. `cherdask.tables` makes plain tables of it.
+    Returns
+    -------
+    A dataset whose variables each carry their `meaning`. `attrs["summary"]` states the result, and
+    `attrs["notes"]` what to beware of. `cherdask.tables` makes plain tables of it.
     """
     if weighting not in WEIGHTINGS:
         raise InputError(f"The weighting must be one of {', '.join(WEIGHTINGS)}, not {weighting!r}.")

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cherdask.runtime.graph import Arrays, batch, compute, reduce, share
+from cherdask.runtime.graph import batch, compute, reduce, share
+from cherdask.runtime.tasks import Arrays
 from cherdask.starkmeans import sequential
 from cherdask.starkmeans.modes import is_clear
 from cherdask.starkmeans.partitions import kept_in_place

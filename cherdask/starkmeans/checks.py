@@ -2,18 +2,17 @@
 
 from numbers import Integral
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from cherdask.channels import as_catalog, channel_set
-from cherdask.channels.spellings import listed
+from cherdask.channels.grid import proportion_total
 from cherdask.errors import InputError
 from cherdask.starkmeans.matrix import Cohort, cohort_of, varies
+from cherdask.starkmeans.settings import MOST_CHANNELS, MOST_GIVEN_RUNS, MOST_TRIES
+from cherdask.words import listed
 
-# The search and the co-clustering matrix hold channels × channels numbers.
-MOST_CHANNELS = 10_000
-_MOST = {"clusters": MOST_CHANNELS, "tries": 100_000, "runs": 10_000_000}
+_MOST = {"clusters": MOST_CHANNELS, "tries": MOST_TRIES, "runs": MOST_GIVEN_RUNS}
 
 
 def check_search(*, clusters: int | None, tries: int, runs: int | None, seed: int, rows: int) -> None:
@@ -33,20 +32,15 @@ def check_search(*, clusters: int | None, tries: int, runs: int | None, seed: in
 
 def counted_cohort(catalog: xr.Dataset, what: str, *, pool: bool) -> Cohort:
     """The cohort of a catalogue that holds counts of mutations."""
-    totals = catalog["counts"].to_numpy().sum(axis=0)
-    if not totals.any():
+    counts = catalog["counts"].to_numpy()
+    if not counts.any():
         raise InputError(f"{what} has no mutations: every count is 0.")
-    for whole in (1, 100):
-        if np.allclose(totals[totals > 0], whole, rtol=0.02) and not is_whole(catalog["counts"].to_numpy()):
-            raise InputError(
-                f"Each sample of {what[0].lower()}{what[1:]} sums to {whole}, so it holds proportions or signatures. "
-                "Give counts of mutations; reference signatures go with --compare."
-            )
+    if total := proportion_total(counts):
+        raise InputError(
+            f"Each sample of {what[0].lower()}{what[1:]} sums to {total}, so it holds proportions or signatures. "
+            "Give counts of mutations; reference signatures go with --compare."
+        )
     return cohort_of(catalog, pool=pool)
-
-
-def is_whole(counts: np.ndarray) -> bool:
-    return bool((counts == np.rint(counts)).all())
 
 
 def check_groups_differ(cohort: Cohort) -> None:

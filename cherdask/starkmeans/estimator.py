@@ -15,6 +15,7 @@ from cherdask.starkmeans.checks import check_search
 from cherdask.starkmeans.matrix import choose_clusters, clustered_points
 from cherdask.starkmeans.modes import Search, find_modes
 from cherdask.starkmeans.partitions import by_first_appearance, indicator
+from cherdask.starkmeans.settings import TRIES
 
 
 class StarKMeans(ClusterMixin, BaseEstimator):
@@ -22,31 +23,33 @@ class StarKMeans(ClusterMixin, BaseEstimator):
 
     It runs on the active Dask client, or else on threads.
 
-    Args:
-        n_clusters: K of each k-means; the result can have fewer. By default, the rounded effective rank
-            of the rows' correlations, and at least 2.
-        tries: k-means samplings that vote in each run.
-        runs: exactly this many runs. By default, until the winner is clear, and 30,000 at most.
-        counts: first transform the matrix as `cherdask.signatures` does pooled counts.
-        random_state: the seed, or a NumPy `RandomState` or None to draw one from.
+    Parameters
+    ----------
+    n_clusters : K of each k-means; the result can have fewer. By default, the rounded effective rank
+        of the rows' correlations, and at least 2.
+    tries : k-means samplings that vote in each run.
+    runs : exactly this many runs. By default, until the winner is clear, and 30,000 at most.
+    counts : first transform the matrix as `cherdask.signatures` does pooled counts.
+    random_state : the seed, or a NumPy `RandomState` or None to draw one from.
 
-    Attributes:
-        labels_: each row's cluster, numbered by first appearance.
-        n_clusters_: the number of clusters found.
-        cluster_centers_: the clusters' means, after any transformation.
-        n_runs_: the runs tallied.
-        share_, share_interval_, lead_: the winner's share of them, its 99% interval, and its lead.
-        clear_: whether it beats every other partition, with 99% confidence.
-        certainty_: the share of runs that put each row in its cluster.
-        tied_: the rows on which the tied top partitions disagree.
-        coclustering_: the share of runs that put two rows together.
+    Attributes
+    ----------
+    labels_ : each row's cluster, numbered by first appearance.
+    n_clusters_ : the number of clusters found.
+    cluster_centers_ : the clusters' means, after any transformation.
+    n_runs_ : the runs tallied.
+    share_, share_interval_, lead_ : the winner's share of them, its 99% interval, and its lead.
+    clear_ : whether it beats every other partition, with 99% confidence.
+    certainty_ : the share of runs that put each row in its cluster.
+    tied_ : the rows on which the tied top partitions disagree.
+    coclustering_ : the share of runs that put two rows together.
     """
 
     def __init__(
         self,
         n_clusters: int | None = None,
         *,
-        tries: int = 1000,
+        tries: int = TRIES,
         runs: int | None = None,
         counts: bool = False,
         random_state: int | np.random.RandomState | None = 0,

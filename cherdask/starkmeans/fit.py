@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cherdask.schema.signatures import WEIGHTINGS
 from cherdask.starkmeans.matrix import Cohort, centred_logs, unit_rows
 from cherdask.starkmeans.partitions import indicator
+from cherdask.starkmeans.settings import WEIGHTINGS
 from cherdask.starkmeans.structure import unstructured_groups
 from cherdask.starkmeans.weights import (
     chance_cosine,

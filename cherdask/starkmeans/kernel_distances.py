@@ -14,7 +14,7 @@ import numpy as np
 
 from cherdask.runtime import simd
 from cherdask.runtime.jit import entry, step
-from cherdask.starkmeans.kernel_common import FULL_PASSES, QUICK_PASSES
+from cherdask.starkmeans.kernel_common import QUICK_PASSES, run_samplings
 
 LANES = 8
 WIDE = 32
@@ -115,6 +115,13 @@ def _measure(s: Search, cluster: int) -> None:
     squares = simd.total(within) * s.reciprocal[np.uint32(size)] * np.float32(0.5)
     for block in range(0, len(s.own), WIDE):
         simd.store(s.spread, (cluster, block), simd.load(s.spread, (cluster, block), WIDE) - squares)
+
+
+@step
+def _start(s: Search, starts: np.ndarray) -> None:
+    _assign(s, starts)
+    for cluster in range(len(s.size)):
+        _measure(s, cluster)
 
 
 @step
@@ -247,16 +254,4 @@ def _quick_passes(s: Search) -> bool:
 @entry
 def settle(s: Search, starts: np.ndarray, labels: np.ndarray, capped: np.ndarray) -> None:
     """Run one sampling from each row of `starts`, which names points of distinct values."""
-    for sampling in range(len(starts)):
-        _assign(s, starts[sampling])
-        for cluster in range(len(s.size)):
-            _measure(s, cluster)
-        capped[sampling] = True
-        for _ in range(FULL_PASSES):
-            if not _full_pass(s):
-                capped[sampling] = False
-                break
-            if not _quick_passes(s):
-                break
-        for point in range(len(s.distances)):
-            labels[sampling, point] = s.own[point]
+    run_samplings(s, _start, _full_pass, _quick_passes, starts, labels, capped)

@@ -46,13 +46,7 @@ def _name_rows(row_of: np.ndarray, taken: np.ndarray, drawn: np.ndarray) -> bool
 
 @entry
 def draw(
-    key: np.uint64,
-    run: int,
-    sampling: int,
-    row_of: np.ndarray,
-    rows: int,
-    taken: np.ndarray,
-    starts: np.ndarray,
+    key: np.uint64, run: int, sampling: int, row_of: np.ndarray, rows: int, taken: np.ndarray, starts: np.ndarray
 ) -> None:
     """Fill `starts` (runs × samplings × clusters) with distinct rows, from the given run and sampling on.
 

@@ -11,12 +11,7 @@ from cherdask.runtime.jit import entry
 
 @entry
 def identify(
-    labels: np.ndarray,
-    marks: np.ndarray,
-    slots: np.ndarray,
-    prints: np.ndarray,
-    row_of: np.ndarray,
-    firsts: np.ndarray,
+    labels: np.ndarray, marks: np.ndarray, slots: np.ndarray, prints: np.ndarray, row_of: np.ndarray, firsts: np.ndarray
 ) -> int:
     """Give centres with the same members one row, and note each row's first centre. Returns the row count.
 
@@ -43,12 +38,7 @@ def identify(
 
 @entry
 def average(
-    points: np.ndarray,
-    labels: np.ndarray,
-    clusters: int,
-    firsts: np.ndarray,
-    members: np.ndarray,
-    rows: np.ndarray,
+    points: np.ndarray, labels: np.ndarray, clusters: int, firsts: np.ndarray, members: np.ndarray, rows: np.ndarray
 ) -> None:
     """Add to each row of zeros the mean of its first centre's members."""
     for row in range(len(rows)):

@@ -16,15 +16,16 @@ from itertools import pairwise
 import numpy as np
 from dask.delayed import Delayed
 
-from cherdask.runtime.graph import Arrays, batch, compute, reduce, share, spans, step
+from cherdask.runtime.graph import batch, batch_size, compute, reduce, share, spans, step
 from cherdask.runtime.seeds import generator
+from cherdask.runtime.tasks import Arrays
 from cherdask.starkmeans import sampling, sequential
 from cherdask.starkmeans.matrix import distinct_rows
 from cherdask.starkmeans.partitions import explained_share, plainly_apart
+from cherdask.starkmeans.settings import MOST_RUNS
 
 logger = logging.getLogger(__name__)
 
-_BATCH_SECONDS = 1.0
 _WAVE_SECONDS, _WAVE_GROWTH = 4.0, 6
 _BRIEF_RUNS = 100
 _LONG_SECONDS = 1800
@@ -48,18 +49,12 @@ class Search:
         return replace(self, seed=int(generator(self.seed, purpose, unit).integers(2**31)))
 
 
-def timed_spans(first: int, last: int, seconds_each: float) -> list[tuple[int, int]]:
-    """Units of work `first` to `last` in even batches of about a second, as (first, count)."""
-    size = max(1, int(_BATCH_SECONDS / seconds_each))
-    return [(first + span.start, len(span)) for span in spans(last - first, size)]
-
-
 def find_modes(points: np.ndarray, search: Search, *, label: str = "*K-means") -> Arrays:
     """The ranked tally of the search."""
     _warn_if_long(points.shape, search)
     prepared = step("prepare", _prepare, share("points", {"points": points}))
     looks = [search.runs] if search.runs else sequential.looks()
-    stages = [_run_batches(prepared, points.shape, search, *span) for span in pairwise([0, *looks])]
+    stages = [_run_batches(prepared, points.shape, search, range(*ends)) for ends in pairwise([0, *looks])]
     fewest = _fewest_clusters({"points": points}, search.clusters)
     tallies: list[Arrays] = []
     for tally in _in_waves(label, stages):
@@ -71,7 +66,7 @@ def find_modes(points: np.ndarray, search: Search, *, label: str = "*K-means") -
 
 def brief_modes(data: Delayed, shape: tuple[int, ...], search: Search) -> Delayed:
     """A task that gives the ranked tally of a short search of `data["points"]`."""
-    batches = _run_batches(step("prepare", _prepare, data), shape, search, 0, search.brief_runs)
+    batches = _run_batches(step("prepare", _prepare, data), shape, search, range(search.brief_runs))
     fewest = step("separation", _fewest_clusters, data, search.clusters)
     return step("rank", _ranked, reduce("tally", _merge, batches), data, fewest)
 
@@ -96,7 +91,7 @@ def _in_waves(label: str, stages: list[list[Delayed]]) -> Iterator[Arrays]:
 
 
 def _warn_if_long(shape: tuple[int, ...], search: Search) -> None:
-    runs = search.runs or sequential.MOST_RUNS
+    runs = search.runs or MOST_RUNS
     seconds = runs * sampling.run_cost(shape[0], shape[1], search.clusters, search.tries)
     if seconds > _LONG_SECONDS:
         logger.info(
@@ -105,11 +100,11 @@ def _warn_if_long(shape: tuple[int, ...], search: Search) -> None:
         )
 
 
-def _run_batches(prepared: Delayed, shape: tuple[int, ...], search: Search, first: int, last: int) -> list[Delayed]:
+def _run_batches(prepared: Delayed, shape: tuple[int, ...], search: Search, runs: range) -> list[Delayed]:
     seconds = sampling.run_cost(shape[0], shape[1], search.clusters, search.tries)
     return [
-        batch("k-means", _tally_runs, prepared, search.clusters, search.tries, search.seed, *span)
-        for span in timed_spans(first, last, seconds)
+        batch("k-means", _tally_runs, prepared, search.clusters, search.tries, search.seed, span)
+        for span in spans(runs, batch_size(seconds))
     ]
 
 
@@ -117,15 +112,15 @@ def _prepare(data: Arrays) -> Arrays:
     return sampling.prepare(data["points"]) | {"most_clusters": np.array(distinct_rows(data["points"]))}
 
 
-def _tally_runs(prepared: Arrays, clusters: int, tries: int, seed: int, first: int, count: int) -> Arrays:
+def _tally_runs(prepared: Arrays, clusters: int, tries: int, seed: int, span: range) -> Arrays:
     # A resample can have fewer distinct rows than the data that the number of clusters was chosen on.
     clusters = min(clusters, int(prepared["most_clusters"]))
-    runs = sampling.run_partitions(prepared, clusters, tries, seed, first, count)
+    runs = sampling.run_partitions(prepared, clusters, tries, seed, span)
     return _merge(
         {
             "partitions": runs["labels"].astype(np.min_scalar_type(clusters)),
-            "counts": np.ones(count, np.int64),
-            "first": np.arange(first, first + count),
+            "counts": np.ones(len(span), np.int64),
+            "first": np.array(span),
             "capped": np.array(runs["capped"].sum()),
         }
     )

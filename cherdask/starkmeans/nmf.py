@@ -7,10 +7,10 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.decomposition import NMF
 from sklearn.metrics import adjusted_rand_score
 
-from cherdask.runtime.graph import Arrays, batch, compute, share
+from cherdask.runtime.graph import batch, batch_size, compute, gather, share, spans
 from cherdask.runtime.seeds import generator
+from cherdask.runtime.tasks import Arrays
 from cherdask.starkmeans.matrix import unit_rows
-from cherdask.starkmeans.modes import timed_spans
 from cherdask.starkmeans.weights import cosines
 
 _RESTARTS, _ITERATIONS = 20, 3000
@@ -20,9 +20,9 @@ _SECONDS_PER_ITERATION, _SECONDS_PER_CELL = 8e-5, 1e-8
 def factorise(counts: np.ndarray, rank: int, seed: int) -> Arrays:
     """The restarts' `signatures` (each summing to 1), `exposures` and `divergence`, best restart first."""
     data = share("groups", {"counts": counts})
-    restarts = timed_spans(0, _RESTARTS, _ITERATIONS * (_SECONDS_PER_ITERATION + _SECONDS_PER_CELL * counts.size))
-    parts = compute("NMF", *(batch("nmf", _restarts, data, rank, seed, *span) for span in restarts))
-    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    size = batch_size(_ITERATIONS * (_SECONDS_PER_ITERATION + _SECONDS_PER_CELL * counts.size))
+    parts = [batch("nmf", _restarts, data, rank, seed, span) for span in spans(range(_RESTARTS), size)]
+    (joined,) = compute("NMF", gather(parts))
     order = np.argsort(joined["divergence"], kind="stable")
     return {name: values[order] for name, values in joined.items()}
 
@@ -56,8 +56,8 @@ def nmf_comparison(counts: np.ndarray, clusters: np.ndarray, seed: int) -> dict[
     }
 
 
-def _restarts(data: Arrays, rank: int, seed: int, first: int, count: int) -> Arrays:
-    fits = [_restart(data["counts"], rank, seed, restart) for restart in range(first, first + count)]
+def _restarts(data: Arrays, rank: int, seed: int, span: range) -> Arrays:
+    fits = [_restart(data["counts"], rank, seed, restart) for restart in span]
     return {name: np.array([fit[name] for fit in fits]) for name in fits[0]}
 
 

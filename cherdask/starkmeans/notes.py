@@ -1,20 +1,23 @@
 """What a reader of the result should beware of, in plain sentences."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import xarray as xr
 
-from cherdask.starkmeans.checks import is_whole
+from cherdask.channels.grid import is_whole
 from cherdask.starkmeans.fit import distinctive
 from cherdask.starkmeans.matrix import Cohort
-from cherdask.starkmeans.sequential import MOST_RUNS
+from cherdask.starkmeans.settings import MOST_RUNS
 from cherdask.starkmeans.structure import NOISY
+from cherdask.words import listed
 
 _FEW_GROUPS = 6
 _POOR_COSINE, _COSINE_MARGIN = 0.8, 0.01
 _WEAK_AGREEMENT = 0.5
-_MOST_NAMED = 24
+
+_named = partial(listed, most=24)
 
 
 def notes_on(result: xr.Dataset) -> list[str]:
@@ -143,9 +146,3 @@ def _gain_over_chance(result: xr.Dataset, prefix: str) -> float:
 
 def _where(result: xr.Dataset, name: str, chosen: xr.DataArray) -> list:
     return list(result[name].to_numpy()[chosen.to_numpy()])
-
-
-def _named(names: Iterable[str]) -> str:
-    names = list(names)
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

@@ -38,9 +38,9 @@ def prepare(points: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def run_partitions(
-    prepared: dict[str, np.ndarray], clusters: int, tries: int, seed: int, first: int, count: int
+    prepared: dict[str, np.ndarray], clusters: int, tries: int, seed: int, runs: range
 ) -> dict[str, np.ndarray]:
-    """Do `count` runs from number `first` on. A run's result never depends on the others.
+    """Do the runs with these numbers. A run's result never depends on the others.
 
     Returns "labels" (runs × points, numbered from 0 by first appearance) and "capped", the number of each
     run's searches that a cap ended, the search of its stack included.
@@ -50,13 +50,13 @@ def run_partitions(
     prepared = prepared | {"row_of": prepared["row_of"].copy()}
     row_of, rows = prepared["row_of"], len(prepared["rows"])
     key = generator(seed, "k-means starts").integers(2**64, dtype=np.uint64)
-    labels, capped = np.zeros((count, len(row_of)), np.uint16), np.zeros(count, np.int64)
+    labels, capped = np.zeros((len(runs), len(row_of)), np.uint16), np.zeros(len(runs), np.int64)
     if clusters > 1 and tries == 1:
-        starts = draw_starts(key, range(first, first + count), range(1), row_of, rows, clusters)
+        starts = draw_starts(key, runs, range(1), row_of, rows, clusters)
         labels, capped[:] = sampler(prepared, clusters)(starts)
     elif clusters > 1:
         sample, ballot = sampler(prepared, clusters), Ballot(_padded(prepared["rows"][row_of]), clusters)
-        for place, run in enumerate(range(first, first + count)):
+        for place, run in enumerate(runs):
             draw = partial(draw_starts, key, range(run, run + 1), clusters=clusters)
             samplings, samplings_capped = sample(draw(range(tries), row_of, rows))
             labels[place], stack_capped = ballot.elect(samplings, partial(draw, range(tries, tries + 1)))

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
-from cherdask.runtime.graph import Arrays, compute, share, step
+from cherdask.runtime.graph import compute, share, step
+from cherdask.runtime.tasks import Arrays
 from cherdask.starkmeans.matrix import distinct_rows
 from cherdask.starkmeans.modes import Search, brief_modes
 from cherdask.starkmeans.partitions import explained_share, silhouettes

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betainc, betaln, xlog1py, xlogy
 
+from cherdask.starkmeans.settings import MOST_RUNS
+
 ERROR_RATE = 0.01
-MOST_RUNS = 30_000
 
 _FIRST_LOOK = 200
 

@@ -6,8 +6,9 @@ import numpy as np
 from dask.delayed import Delayed
 from sklearn.metrics import adjusted_rand_score
 
-from cherdask.runtime.graph import Arrays, compute, share, step
+from cherdask.runtime.graph import compute, share, step
 from cherdask.runtime.seeds import generator
+from cherdask.runtime.tasks import Arrays
 from cherdask.starkmeans.matrix import Cohort, clustered_points, pooled
 from cherdask.starkmeans.modes import Search, brief_modes
 from cherdask.starkmeans.partitions import kept_in_place, overlaps

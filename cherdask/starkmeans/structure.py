@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import fdtrc
 
-from cherdask.runtime.graph import Arrays, batch, compute, share
+from cherdask.runtime.graph import batch, batch_size, compute, gather, share, spans
 from cherdask.runtime.seeds import generator
+from cherdask.runtime.tasks import Arrays
 from cherdask.starkmeans.matrix import (
     NEGLIGIBLE,
     Cohort,
@@ -19,7 +20,6 @@ from cherdask.starkmeans.matrix import (
     effective_rank,
     unit_rows,
 )
-from cherdask.starkmeans.modes import timed_spans
 from cherdask.starkmeans.partitions import indicator
 
 NOISY = 0.3
@@ -58,10 +58,9 @@ def structure_p(counts: np.ndarray, seed: int) -> float:
         return np.nan
     means, dispersion = _fit_one_spectrum(counts)
     null = share("null", {"means": means, "dispersion": np.array(dispersion)})
-    draws = timed_spans(0, _NULL_DRAWS, counts.size * _SECONDS_PER_CELL)
-    parts = compute("Structure", *(batch("null", _null_statistics, null, seed, *span) for span in draws))
-    statistics = np.concatenate([part["statistics"] for part in parts])
-    return (1 + (statistics >= _covariation(counts) - NEGLIGIBLE).sum()) / (1 + _NULL_DRAWS)
+    draws = spans(range(_NULL_DRAWS), batch_size(counts.size * _SECONDS_PER_CELL))
+    (drawn,) = compute("Structure", gather([batch("null", _null_statistics, null, seed, span) for span in draws]))
+    return (1 + (drawn["statistics"] >= _covariation(counts) - NEGLIGIBLE).sum()) / (1 + _NULL_DRAWS)
 
 
 def noise_share(counts: np.ndarray, seed: int) -> float:
@@ -95,13 +94,13 @@ def unstructured_groups(counts: np.ndarray, labels: np.ndarray, elsewhere: np.nd
     return fdtrc(clusters, freedom, explained / clusters / (residual / freedom)) > _GROUP_LEVEL
 
 
-def _null_statistics(null: Arrays, seed: int, first: int, count: int) -> Arrays:
+def _null_statistics(null: Arrays, seed: int, draws: range) -> Arrays:
     means, dispersion = null["means"], float(null["dispersion"])
-    statistics = np.empty(count)
-    for draw in range(count):
-        random = generator(seed, "null", first + draw)
+    statistics = np.empty(len(draws))
+    for place, draw in enumerate(draws):
+        random = generator(seed, "null", draw)
         rates = means * random.gamma(1 / dispersion, dispersion, means.shape) if dispersion else means
-        statistics[draw] = _covariation(_without_empties(random.poisson(rates).astype(float)))
+        statistics[place] = _covariation(_without_empties(random.poisson(rates).astype(float)))
     return {"statistics": statistics}
 
 

@@ -44,11 +44,7 @@ def _analyses(result: xr.Dataset) -> Iterator[str]:
         yield f"Of the numbers of clusters scanned, K = {best} has the highest silhouette."
     if "stability_ari" in result:
         kinds, agreement = result["stability_kind"].to_numpy(), result["stability_ari"].to_numpy()
-        words = {
-            "resample": "with resampled samples",
-            "leave_out": "without one group",
-            "repeat": "on the same data",
-        }
+        words = {"resample": "with resampled samples", "leave_out": "without one group", "repeat": "on the same data"}
         parts = [f"{np.median(agreement[kinds == kind]):.2f} {text}" for kind, text in words.items() if kind in kinds]
         yield f"Short searches agree with the reported clusters at a median adjusted Rand index of {', '.join(parts)}."
     if "validation_ari" in result:

@@ -7,7 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from cherdask.channels import channel_set, display_order
-from cherdask.schema.signatures import SIGNATURES, WEIGHTINGS
+from cherdask.schema.signatures import SIGNATURES
+from cherdask.starkmeans.settings import WEIGHTINGS
 
 _STATISTICS = ("overall_correlation", "r2", "adjusted_r2", "f_statistic")
 

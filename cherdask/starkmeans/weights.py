@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cherdask.runtime.graph import Arrays
 from cherdask.runtime.seeds import generator
-from cherdask.schema.signatures import WEIGHTINGS
+from cherdask.runtime.tasks import Arrays
 from cherdask.starkmeans.matrix import centred_logs, row_scales, unit_rows
 from cherdask.starkmeans.partitions import indicator
+from cherdask.starkmeans.settings import WEIGHTINGS
 
 _SHUFFLES = 20
 

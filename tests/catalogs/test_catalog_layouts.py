@@ -10,7 +10,7 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cherdask.channels import CHANNELS, as_catalog, canonical_labels, channel_set, display_order
+from cherdask.channels import CHANNELS, as_catalog, channel_set, display_order
 from cherdask.io.catalog import read_catalog
 
 
@@ -194,7 +194,7 @@ OTHER_SETS = {
 @pytest.mark.parametrize("labels", OTHER_SETS.values(), ids=OTHER_SETS)
 def test_other_sets_keep_their_labels(tmp_path, labels):
     frame = pd.DataFrame(np.arange(2 * len(labels)).reshape(-1, 2), labels, ["a", "b"])
-    assert canonical_labels(labels) == display_order(labels) == labels
+    assert display_order(labels) == labels
     assert channel_set(labels) == "other"
     frame.to_csv(tmp_path / "plain.csv")
     frame.T.to_csv(tmp_path / "turned.csv", index_label="sample")
@@ -211,4 +211,15 @@ def test_the_sets_have_their_sizes_and_orders():
         "ID83": 83,
     }
     assert display_order(sorted(CHANNELS["SBS96"]))[15:17] == ["T[C>A]T", "A[C>G]A"]
-    assert canonical_labels(["T[G>T]C", *(x for x in CHANNELS["SBS96"] if x != "G[C>A]A")])[0] == "G[C>A]A"
+
+
+def test_one_label_on_the_purine_strand():
+    labels = ["T[G>T]C", *(label for label in CHANNELS["SBS96"] if label != "G[C>A]A")]
+    catalog = as_catalog(pd.DataFrame({"a": range(500, 596)}, labels))
+    assert catalog["counts"].sel(channel="G[C>A]A").item() == 500
+
+
+@pytest.mark.parametrize(("values", "called"), [(1 / 96, "2 signatures"), (3, "2 samples")])
+def test_the_record_tells_signatures_from_samples(values, called):
+    (sentence,) = as_catalog(pd.DataFrame(values, CHANNELS["SBS96"], ["a", "b"])).attrs["record"]
+    assert called in sentence

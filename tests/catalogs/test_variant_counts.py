@@ -12,7 +12,7 @@ from distributed import Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cherdask.io.variants import catalog
+from cherdask.io.variants.counting import catalog
 
 PAIRS = {"A": "T", "C": "G", "G": "C", "T": "A"}
 MAF_HEADER = "Chromosome\tStart_Position\tReference_Allele\tTumor_Seq_Allele1\tTumor_Seq_Allele2\tTumor_Sample_Barcode"
@@ -138,7 +138,7 @@ def test_simulated_calls(tmp_path_factory, seed, block_bytes):
     folder = tmp_path_factory.mktemp("calls")
     genome = simulate(folder, seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("cherdask.io.variants_vcf._BLOCK_BYTES", block_bytes)
+        patch.setattr("cherdask.io.variants.vcf._BLOCK_BYTES", block_bytes)
         counts = catalog(folder / "calls.vcf", reference=folder / "genome.fa")
     assert nonzero(counts) == slow_count(folder / "calls.vcf", genome.get)
 

@@ -8,7 +8,7 @@ import pytest
 
 from cherdask import InputError
 from cherdask.io.catalog import read_catalog
-from cherdask.io.variants import catalog
+from cherdask.io.variants.counting import catalog
 
 GENOME = "ACGT" * 50 + "NA"
 
@@ -104,7 +104,7 @@ def test_swapped_columns_are_pointed_out(caplog):
 
 
 def test_too_many_variants_for_the_memory(monkeypatch):
-    monkeypatch.setattr("cherdask.io.variants._BYTES_PER_SUBSTITUTION", 10**14)
+    monkeypatch.setattr("cherdask.io.variants.counting._BYTES_PER_SUBSTITUTION", 10**14)
     with pytest.raises(InputError, match=r"Counting 3 substitutions needs about 300,000\.0 GB"):
         run(vcf(*good(3)))
 
@@ -233,7 +233,7 @@ def test_the_command(cli):
         "genome.fa",
         "--out",
     ]
-    assert "Counted 3 substitution(s) in 2 sample(s)" in cli(*arguments, "counts.tsv", "--workers", 1).stderr
+    assert "Counted 3 substitutions in 2 samples" in cli(*arguments, "counts.tsv", "--workers", 1).stderr
     counts = read_catalog("counts.tsv")["counts"]
     assert counts.shape == (96, 2)
     assert counts.sum() == counts.sel(channel="A[C>T]G", sample="=a") == 3

@@ -8,7 +8,6 @@ from distributed import Client, LocalCluster
 from screens import noise_features, planted, screen_of, with_values
 
 import cherdask
-from cherdask.cher import graph
 
 OPTIONS = {"context": "tissue", "resamples": 12, "permutations": 10}
 
@@ -31,7 +30,7 @@ def expected(screen):
 
 
 def test_threads_and_small_batches_give_the_same_tables(screen, expected, monkeypatch):
-    monkeypatch.setattr(graph, "BATCH_SECONDS", 0.002)
+    monkeypatch.setattr("cherdask.runtime.graph.BATCH_SECONDS", 0.002)
     with dask.config.set(scheduler="threads", num_workers=3):
         assert as_text(screen) == expected
 
@@ -114,7 +113,7 @@ def test_a_missing_layer_is_counted_and_the_samples_stay(screen):
     features[:12, screen["layer"].values == "mutation"] = np.nan
     result = cherdask.fit(with_values(screen, features=features), **OPTIONS)
     assert result.sizes["sample"] == 160
-    assert any("12 of 160 samples lack the layer 'mutation'" in note for note in result.attrs["notes"])
+    assert any("'mutation' is missing for 12 of 160 samples" in note for note in result.attrs["notes"])
 
 
 @pytest.mark.parametrize(

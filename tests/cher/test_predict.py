@@ -85,7 +85,7 @@ def test_a_sample_without_features_is_left_empty(fit, new):
 def test_unseen_contexts_are_counted_and_refused_if_none_is_known(fit, new):
     tissue = new["annotations"].values.copy()
     tissue[:4] = "liver"
-    assert "4 samples with a tissue that the fit has not seen" in notes(fit, with_values(new, annotations=tissue))
+    assert "not seen the tissue of 4 samples" in notes(fit, with_values(new, annotations=tissue))
     with pytest.raises(cherdask.InputError, match="No sample has a tissue that the fit has seen"):
         cherdask.predict(fit, with_values(new, annotations=np.full(tissue.shape, "liver")))
     with pytest.raises(cherdask.InputError, match="no sample column 'tissue'"):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cherdask import InputError, load
 from cherdask.io.results import check_table_target, tables, write_table
-from cherdask.io.table import read_table
+from cherdask.io.tables.reading import read_table
 
 
 def test_text_never_becomes_a_formula_and_numbers_stay_numbers(tmp_path):

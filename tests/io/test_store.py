@@ -101,3 +101,12 @@ def test_other_formats_and_unfinished_stores_are_refused(tmp_path, change, messa
     (tmp_path / "s.zarr/zarr.json").write_text(json.dumps(metadata))
     with pytest.raises(InputError, match=message):
         load(tmp_path / "s.zarr")
+
+
+def test_a_url_that_reads_as_a_pattern_cannot_delete_its_neighbour():
+    bucket = f"memory://{uuid.uuid4()}"
+    save(screen(1.0), f"{bucket}/run1.zarr")
+    for _ in range(2):
+        with pytest.raises(InputError, match="choose a name without"):
+            save(screen(), f"{bucket}/run[1].zarr", overwrite=True)
+    assert (load(f"{bucket}/run1.zarr")["features"] == 1).all()

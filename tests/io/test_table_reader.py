@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from cherdask import InputError
-from cherdask.io import delimited
-from cherdask.io.table import read_table
+from cherdask.io.tables import delimited
+from cherdask.io.tables.reading import read_table
 from cherdask.runtime.memory import check_memory
 
 CLEAN = "id,µM,b\n697,1.5,1200.5\nNA,,-3\n007,0.25,4\n"

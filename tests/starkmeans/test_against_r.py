@@ -34,7 +34,7 @@ def points_of(path):
 
 def assert_same_frequencies(shared, catalogue, tries, runs, tally, tally_runs):
     """Compare the partitions that either side saw often, one by one, and all others as one."""
-    found = run_partitions(prepare(points_of(shared / catalogue)), CLUSTERS[catalogue], tries, 0, 0, runs)
+    found = run_partitions(prepare(points_of(shared / catalogue)), CLUSTERS[catalogue], tries, 0, range(runs))
     rows, counts = np.unique(found["labels"], axis=0, return_counts=True)
     ours = Counter({" ".join(map(str, row)): count for row, count in zip(rows, counts, strict=True)})
     theirs = Counter(pd.read_csv(tally, index_col="partition")["count"].to_dict())
@@ -63,7 +63,7 @@ def test_tcga_votes_join_channels_as_often_as_with_r(shared, rscript, tmp_path):
     rscript(shared / "reference/starkmeans.R", shared / TCGA, 30, 400, "modes.csv")
     tally = pd.read_csv(tmp_path / "modes.csv")
     theirs = np.loadtxt(tally["partition"].repeat(tally["count"]))
-    ours = run_partitions(prepare(points_of(shared / TCGA)), CLUSTERS[TCGA], 30, 0, 0, 4000)["labels"]
+    ours = run_partitions(prepare(points_of(shared / TCGA)), CLUSTERS[TCGA], 30, 0, range(4000))["labels"]
     left, right = np.triu_indices(ours.shape[1], 1)
     in_r, in_ours = ((labels[:, left] == labels[:, right]).sum(0) for labels in (theirs, ours))
     chance = hypergeom(len(theirs) + len(ours), in_r + in_ours, len(theirs))

@@ -8,7 +8,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
@@ -61,7 +61,11 @@ def slow_run(points, clusters, tries, seed, run):
     def sample(values, row_of, number):
         examples = np.unique(row_of, return_index=True)[1]
         starts = draw_starts(key, range(run, run + 1), range(number, number + 1), row_of, len(examples), clusters)
-        return slow_sampling(values, values[examples[starts[0]]])[0]
+        centres = values[examples[starts[0]]]
+        # The centre of two merged clusters can lie exactly between two starts, and then rounding decides.
+        nearest, second = np.sort(((values[:, None] - centres) ** 2).sum(2)).T[:2]
+        assume((second > nearest * (1 + 1e-9)).all())
+        return slow_sampling(values, centres)[0]
 
     samplings = [sample(points, prepare(points)["row_of"], number) for number in range(tries)]
     stack = np.array([points[labels == k].mean(0) for labels in samplings for k in range(clusters)])
@@ -125,7 +129,7 @@ def test_sizes_at_the_edges_of_vectors_and_tiles(points, clusters):
 @given(seed=st.integers(0, 10**6), clusters=st.integers(2, 7), tries=st.integers(1, 9))
 def test_a_run_is_the_slow_vote(seed, clusters, tries):
     values = cloud(seed, 30)
-    labels = run_partitions(prepare(values), clusters, tries, seed, 5, 1)["labels"][0]
+    labels = run_partitions(prepare(values), clusters, tries, seed, range(5, 6))["labels"][0]
     np.testing.assert_array_equal(labels, slow_run(values, clusters, tries, seed, 5))
 
 
@@ -138,7 +142,7 @@ def test_a_search_that_creeps_is_capped_and_counted():
     assert capped[0] and expected_capped
     np.testing.assert_array_equal(labels[0], expected)
     long_line = prepare(np.linspace(1, 0, 5000)[:, None] ** 2)
-    assert 0 < run_partitions(long_line, 12, 10, 0, 0, 1)["capped"][0] <= 11
+    assert 0 < run_partitions(long_line, 12, 10, 0, range(1))["capped"][0] <= 11
 
 
 def test_starts_have_the_chances_of_a_redraw_among_distinct_rows():
@@ -154,22 +158,22 @@ def test_starts_have_the_chances_of_a_redraw_among_distinct_rows():
 @pytest.mark.parametrize("tries", [1, 20])
 def test_a_run_depends_on_its_seed_and_number_alone(tries):
     prepared = prepare(cloud(0, 96))
-    whole = run_partitions(prepared, 9, tries, 3, 0, 12)["labels"]
+    whole = run_partitions(prepared, 9, tries, 3, range(12))["labels"]
     for values in prepared.values():
         values.flags.writeable = False  # as they may be on a worker
-    parts = [run_partitions(prepared, 9, tries, 3, *span)["labels"] for span in [(0, 1), (1, 7), (8, 4)]]
+    parts = [run_partitions(prepared, 9, tries, 3, span)["labels"] for span in [range(1), range(1, 8), range(8, 12)]]
     np.testing.assert_array_equal(np.vstack(parts), whole)
     assert len(np.unique(whole, axis=0)) > 6
-    assert (run_partitions(prepared, 9, tries, 4, 0, 12)["labels"] != whole).any()
+    assert (run_partitions(prepared, 9, tries, 4, range(12))["labels"] != whole).any()
 
 
 @pytest.mark.parametrize("tries", [1, 5])
 def test_fewest_and_most_clusters(tries):
     values = cloud(1, 40)
     prepared = prepare(values)
-    assert not run_partitions(prepared, 1, tries, 0, 0, 2)["labels"].any()
-    assert not run_partitions(prepare(np.zeros((3, 2))), 1, tries, 0, 0, 2)["labels"].any()
-    most = run_partitions(prepared, len(prepared["rows"]), tries, 0, 0, 1)
+    assert not run_partitions(prepared, 1, tries, 0, range(2))["labels"].any()
+    assert not run_partitions(prepare(np.zeros((3, 2))), 1, tries, 0, range(2))["labels"].any()
+    most = run_partitions(prepared, len(prepared["rows"]), tries, 0, range(1))
     np.testing.assert_array_equal(most["labels"][0], by_first_appearance(map(tuple, values)))
     assert not most["capped"].any()
 
@@ -177,7 +181,7 @@ def test_fewest_and_most_clusters(tries):
 @pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (1e300, 0), (1, 1e9)])
 def test_units_and_origin_do_not_matter(scale, offset):
     values = cloud(2, 60)
-    plain, moved = (run_partitions(prepare(v), 5, 10, 0, 0, 10) for v in (values, values * scale + offset))
+    plain, moved = (run_partitions(prepare(v), 5, 10, 0, range(10)) for v in (values, values * scale + offset))
     np.testing.assert_array_equal(moved["labels"], plain["labels"])
 
 
@@ -191,7 +195,7 @@ def test_far_outliers_do_not_blur_the_rest():
 def test_exact_ties_do_not_cycle(seed, clusters, table):
     grid = np.random.default_rng(seed).integers(4, size=(50, 2)).astype(float)
     prepared = prepare(grid) if table else without_table(prepare(grid))
-    runs = run_partitions(prepared, clusters, 1, seed, 0, 200)
+    runs = run_partitions(prepared, clusters, 1, seed, range(200))
     assert not runs["capped"].any()
     assert (runs["labels"].max(1) == clusters - 1).all()
     assert_no_move_pays(grid, runs["labels"][0])
@@ -200,7 +204,7 @@ def test_exact_ties_do_not_cycle(seed, clusters, table):
 @pytest.mark.parametrize(("points", "dimensions", "clusters"), [(1536, 30, 40), (1536, 30, 300), (30_000, 3, 4)])
 def test_large_inputs_end_where_no_move_pays(points, dimensions, clusters):
     values = cloud(4, points, dimensions)
-    runs = run_partitions(prepare(values), clusters, 1, 0, 0, 3)
+    runs = run_partitions(prepare(values), clusters, 1, 0, range(3))
     assert_no_move_pays(values, runs["labels"][runs["capped"].argmin()])
 
 
@@ -217,7 +221,7 @@ def test_large_inputs_end_where_no_move_pays(points, dimensions, clusters):
 )
 def test_refusals_name_the_cause(points, clusters, tries, cause):
     with pytest.raises(InputError, match=cause):
-        run_partitions(prepare(np.array(points)), clusters, tries, 0, 0, 1)
+        run_partitions(prepare(np.array(points)), clusters, tries, 0, range(1))
 
 
 def test_the_cost_grows_with_the_work():
@@ -228,9 +232,9 @@ def test_a_processor_without_wide_vectors_gives_the_same_partitions(tmp_path):
     np.save(tmp_path / "points.npy", cloud(5, 96))
     script = (
         "import numpy as np; from cherdask.starkmeans.sampling import prepare, run_partitions;"
-        "np.save('labels.npy', run_partitions(prepare(np.load('points.npy')), 10, 50, 0, 0, 100)['labels'])"
+        "np.save('labels.npy', run_partitions(prepare(np.load('points.npy')), 10, 50, 0, range(100))['labels'])"
     )
     baseline = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | baseline, check=True)
-    native = run_partitions(prepare(cloud(5, 96)), 10, 50, 0, 0, 100)["labels"]
+    native = run_partitions(prepare(cloud(5, 96)), 10, 50, 0, range(100))["labels"]
     np.testing.assert_array_equal(np.load(tmp_path / "labels.npy"), native)

@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from cherdask.cli.signatures import command
-from cherdask.schema.signatures import WEIGHTINGS
 from cherdask.simulate.catalogs import simulate_catalog
+from cherdask.starkmeans.settings import WEIGHTINGS
 
 CATALOG, PLANTED = simulate_catalog(clusters=4, groups=10, samples_per_group=3)
 COUNTS = CATALOG["counts"].to_pandas().astype(int)

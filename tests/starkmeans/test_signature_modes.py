@@ -61,8 +61,8 @@ def test_the_interval_holds_the_observed_share(runs, data):
 
 @pytest.mark.parametrize("batch_seconds", [1e-5, 1e3])
 def test_the_tally_counts_exactly_the_runs_asked_for(monkeypatch, batch_seconds):
-    monkeypatch.setattr(modes, "_BATCH_SECONDS", batch_seconds)
-    runs = [tuple(row) for row in sampling.run_partitions(sampling.prepare(POINTS), 3, 2, 5, 0, 333)["labels"]]
+    monkeypatch.setattr("cherdask.runtime.graph.BATCH_SECONDS", batch_seconds)
+    runs = [tuple(row) for row in sampling.run_partitions(sampling.prepare(POINTS), 3, 2, 5, range(333))["labels"]]
     tally = find_modes(POINTS, Search(3, 2, 333, 5))
     partitions = [tuple(row) for row in tally["partitions"]]
     assert dict(zip(partitions, tally["counts"], strict=True)) == Counter(runs)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cherdask.schema.signatures import WEIGHTINGS
 from cherdask.starkmeans.matrix import clustered_points, correlation_eigenvalues, effective_rank
+from cherdask.starkmeans.settings import WEIGHTINGS
 from cherdask.starkmeans.weights import all_weights, fit_statistics
 
 

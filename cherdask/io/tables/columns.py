@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cherdask.errors import InputError
-from cherdask.io.cells import Numbers, label, parse
+from cherdask.io.tables.cells import Numbers, label, parse
 
 Chooser = Callable[[list[str]], Sequence[int]]
 _CELLS_AT_ONCE = 1 << 21

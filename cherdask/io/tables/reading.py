@@ -30,14 +30,14 @@ import pyarrow.compute as pc
 from python_calamine import CalamineError
 
 from cherdask.errors import InputError
-from cherdask.io import workbook
-from cherdask.io.columns import Block, Chooser, Table, as_text, plain_name, wanted_columns
-from cherdask.io.delimited import DelimitedText
-from cherdask.io.frames import as_frame, from_frame, read_h5ad, read_parquet
-from cherdask.io.limits import MAX_WORKBOOK_BYTES
-from cherdask.io.locations import Location, locate
-from cherdask.io.packing import Packer, body_columns
+from cherdask.io.tables import workbook
+from cherdask.io.tables.columns import Block, Chooser, Table, as_text, plain_name, wanted_columns
+from cherdask.io.tables.delimited import DelimitedText
+from cherdask.io.tables.frames import as_frame, from_frame, read_h5ad, read_parquet
+from cherdask.io.tables.limits import MAX_WORKBOOK_BYTES
+from cherdask.io.tables.packing import Packer, body_columns
 from cherdask.runtime.memory import check_memory
+from cherdask.runtime.storage import Location, locate
 
 __all__ = ["Source", "Table", "plain_name", "read_table"]
 
@@ -108,11 +108,7 @@ def _split_sheet(location: str) -> tuple[str, str | None]:
 
 
 def _from_text(
-    text: DelimitedText,
-    keep: Chooser | None,
-    pack: bool,
-    decimal: str | None,
-    share_read: Callable[[], float],
+    text: DelimitedText, keep: Chooser | None, pack: bool, decimal: str | None, share_read: Callable[[], float]
 ) -> Table:
     wanted = wanted_columns(text.header, keep)
     whole = len(wanted) == len(text.header)
@@ -138,12 +134,7 @@ def _from_workbook(
     return table
 
 
-def _fill(
-    table: Table,
-    blocks: Iterable[Block],
-    body: list[int],
-    share_read: Callable[[], float],
-) -> list[int]:
+def _fill(table: Table, blocks: Iterable[Block], body: list[int], share_read: Callable[[], float]) -> list[int]:
     """Put the blocks' rows of data into the table, and return how many each block had."""
     packer = Packer(table, body)
     loose = sorted(set(range(len(table.header))) - set(body))

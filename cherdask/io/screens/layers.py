@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io import wide
-from cherdask.io.layout import HEADER, Input, Known, find_samples, id_key, id_keys, undecided
-from cherdask.io.locations import Location, locate
-from cherdask.io.long import long_name_column, read_long
-from cherdask.io.matrix import Matrix, distinct
-from cherdask.io.mutations import is_mutation_list, read_mutations
-from cherdask.io.record import examples
-from cherdask.io.samples import SampleTable
-from cherdask.io.table import read_table
-from cherdask.words import counted
+from cherdask.io.screens import wide
+from cherdask.io.screens.layout import HEADER, Input, Known, find_samples, id_key, id_keys, undecided
+from cherdask.io.screens.long import long_name_column, read_long
+from cherdask.io.screens.matrix import Matrix, distinct
+from cherdask.io.screens.mutations import is_mutation_list, read_mutations
+from cherdask.io.screens.samples import SampleTable
+from cherdask.io.tables.reading import read_table
+from cherdask.runtime.storage import Location, locate
+from cherdask.words import counted, examples
 
 Roster = Location | Iterable[str]
 _SYMBOL_AND_ID = re.compile(r"(\S+) \((\d+|ENSG[\d.]+)\)")

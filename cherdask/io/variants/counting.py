@@ -15,17 +15,18 @@ import xarray as xr
 
 from cherdask.channels import CHANNELS
 from cherdask.channels.sets import BASES, reverse_complement
-from cherdask.channels.spellings import listed, repeated
 from cherdask.errors import InputError
-from cherdask.io.locations import Location
-from cherdask.io.variants_calls import Calls
-from cherdask.io.variants_maf import read_maf
-from cherdask.io.variants_reference import look_up, sift
-from cherdask.io.variants_samples import sample_names
-from cherdask.io.variants_vcf import is_named, is_vcf, read_vcf
+from cherdask.io.variants.calls import Calls
+from cherdask.io.variants.maf import read_maf
+from cherdask.io.variants.reference import look_up, sift
+from cherdask.io.variants.samples import sample_names
+from cherdask.io.variants.vcf import is_named, is_vcf, read_vcf
 from cherdask.runtime import graph
 from cherdask.runtime.memory import check_memory
+from cherdask.runtime.storage import Location
+from cherdask.runtime.tasks import Arrays
 from cherdask.schema.inputs import CATALOG
+from cherdask.words import counted, listed, repeated
 
 logger = logging.getLogger(__name__)
 
@@ -62,10 +63,10 @@ def catalog(
     counts, repeats, adjacent = _count(mutations, len(samples))
     skipped += Counter({"repeat of a counted mutation": repeats})
 
-    record = [f"Counted {counts.sum():,} substitution(s) in {len(samples):,} sample(s)."]
+    record = [f"Counted {counted(counts.sum(), 'substitution')} in {counted(len(samples), 'sample')}."]
     record += [f"Skipped {times:,}: {reason}." for reason, times in sorted(skipped.items())]
     if adjacent:
-        record.append(f"Counted singly: {adjacent:,} pair(s) of adjacent substitutions, which may be doublets.")
+        record.append(f"Counted singly: {counted(adjacent, 'pair')} of adjacent substitutions, which may be doublets.")
     if normals := sorted({name for calls in read for name in calls.normals}):
         record.append(f"Taken as matched normals, and not counted: {listed(normals)}.")
     if merged:
@@ -106,7 +107,7 @@ def _read_all(files: Location | Iterable[Location], normal: tuple[str, ...], ign
     return read
 
 
-def _read(path: str, normal: tuple[str, ...], ignore_filter: bool) -> graph.Arrays:
+def _read(path: str, normal: tuple[str, ...], ignore_filter: bool) -> Arrays:
     try:
         if is_vcf(path):
             return read_vcf(path, normal=normal, ignore_filter=ignore_filter).packed()

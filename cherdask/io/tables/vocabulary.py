@@ -1,6 +1,7 @@
 """The names that public screens give their columns, best first. Case and punctuation do not count."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -105,6 +106,12 @@ def sample_id_rank(plain: str) -> int | None:
     if not _SAMPLE_ID.fullmatch(plain):
         return None
     return len(_BEST_SAMPLE_IDS) + plain.startswith(("patient", "subject", "donor"))
+
+
+def sample_id_columns(plain_names: Mapping[int, str]) -> list[int]:
+    """The columns whose names suggest sample ids, likeliest first."""
+    ranks = {column: rank for column, name in plain_names.items() if (rank := sample_id_rank(name)) is not None}
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def describes_variable(plain: str) -> bool:

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from cherdask.errors import InputError
-from cherdask.io.table import Table, plain_name, read_table
-from cherdask.io.variants_calls import Calls, Sieve, distinct, fails_filter, of_samples, substitutions
+from cherdask.io.tables.reading import Table, plain_name, read_table
+from cherdask.io.variants.calls import Calls, Sieve, distinct, fails_filter, of_samples, substitutions
 
 _NEEDED = {
     "sample": ("Tumor_Sample_Barcode", "sample", "sample_id", "ModelID"),

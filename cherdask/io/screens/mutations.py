@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io import vocabulary
-from cherdask.io.layout import Input
-from cherdask.io.long import is_text, measure_columns
-from cherdask.io.matrix import Matrix, check_not_empty, distinct
-from cherdask.io.record import examples
-from cherdask.io.table import plain_name
+from cherdask.io.screens.layout import Input
+from cherdask.io.screens.long import is_text, measure_columns
+from cherdask.io.screens.matrix import Matrix, check_not_empty, distinct
+from cherdask.io.tables import vocabulary
+from cherdask.io.tables.reading import plain_name
 from cherdask.runtime.memory import check_memory
-from cherdask.words import counted
+from cherdask.words import counted, examples
 
 _GENES = [plain_name(name) for name in vocabulary.FEATURES.names + vocabulary.FEATURES.ids]
 _VARIANTS = [plain_name(name) for name in vocabulary.CONSEQUENCES + vocabulary.VARIANT_DETAILS]

@@ -7,8 +7,8 @@ from itertools import combinations
 from pathlib import PurePath
 
 from cherdask.errors import InputError
-from cherdask.io.variants_calls import Calls
-from cherdask.io.variants_reference import contig_key
+from cherdask.io.variants.calls import Calls
+from cherdask.io.variants.reference import contig_key
 
 _PLACEHOLDERS = ("", "TUMOR", "TUMOUR", "SAMPLE", "UNKNOWN")
 _ENDINGS = re.compile(r"(\.(vcf|maf|txt|tsv|csv|xlsx|b?gz))+$", re.IGNORECASE)

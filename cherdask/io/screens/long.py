@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io import vocabulary
-from cherdask.io.cells import reads_as_words
-from cherdask.io.layout import Input, is_row_numbers, named_column
-from cherdask.io.matrix import Matrix, check_not_empty, distinct, lookalikes, variable_columns, variable_names
-from cherdask.io.record import examples
+from cherdask.io.screens.layout import Input, is_row_numbers, named_column
+from cherdask.io.screens.matrix import Matrix, check_not_empty, distinct, lookalikes, variable_columns, variable_names
+from cherdask.io.tables import vocabulary
+from cherdask.io.tables.cells import reads_as_words
 from cherdask.runtime.memory import check_memory
-from cherdask.words import counted
+from cherdask.words import counted, examples
 
 _MOST_COLUMNS = 40
 
@@ -81,11 +80,7 @@ def read_long(source: Input, id_column: int, name_column: int) -> Matrix:
         source.note(f"kept apart names that differ only in punctuation: {examples(alike)}", warn=True)
     dtype = float if source.role == "response" else np.float32
     matrix = Matrix.whole(samples, names, np.full((len(samples), len(names)), np.nan, dtype))
-    kinds = {
-        "bound": bounds,
-        "infinite": np.isinf(values),
-        "extrapolated": _beyond_doses(source, measure, values),
-    }
+    kinds = {"bound": bounds, "infinite": np.isinf(values), "extrapolated": _beyond_doses(source, measure, values)}
     for kind, marked in kinds.items():
         matrix.count(kind, np.bincount(columns[marked], minlength=len(names)))
     _fill(source, matrix, rows * len(names) + columns, _clipped(values, columns))
@@ -170,10 +165,7 @@ def _check_replicates(source: Input, rows: np.ndarray, cells: np.ndarray) -> Non
     table = source.table
     doses = [i for i in _other_columns(source, set()) if vocabulary.is_dose(table.plain_header[i])]
     differences = [
-        (
-            table.text(i),
-            f"at several doses ({table.header[i]!r}). Give one summary of each curve, such as its area",
-        )
+        (table.text(i), f"at several doses ({table.header[i]!r}). Give one summary of each curve, such as its area")
         for i in doses
     ]
     if table.sheets is not None:

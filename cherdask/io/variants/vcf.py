@@ -5,18 +5,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from io import BufferedReader
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cherdask.channels.spellings import listed, repeated
 from cherdask.errors import InputError
-from cherdask.io.variants_calls import Calls, Sieve, distinct, fails_filter, of_samples, substitutions
+from cherdask.io.variants.calls import Calls, Sieve, distinct, fails_filter, of_samples, substitutions
+from cherdask.words import listed, repeated
 
 _FIXED = ["contig", "position", "id", "ref", "alt", "quality", "filter", "info", "format"]
 _BLOCK_BYTES = 2**24
@@ -74,10 +73,10 @@ def read_vcf(path: str, *, normal: Sequence[str], ignore_filter: bool) -> Calls:
     return calls
 
 
-def _open(path: str) -> BufferedReader:
+def _open(path: str) -> IO[bytes]:
     with Path(path).open("rb") as raw:
         compressed = raw.read(len(_GZIP)) == _GZIP
-    return cast(BufferedReader, (gzip.open if compressed else open)(path, "rb"))
+    return cast(IO[bytes], (gzip.open if compressed else open)(path, "rb"))
 
 
 def _check_end(path: str) -> None:
@@ -89,7 +88,7 @@ def _check_end(path: str) -> None:
             raise EOFError("it lacks bgzip's end marker")
 
 
-def _read_header(stream: BufferedReader, path: str) -> _Header:
+def _read_header(stream: IO[bytes], path: str) -> _Header:
     meta: list[str] = []
     for raw in stream:
         line = raw.decode("utf-8-sig", errors="replace").strip()
@@ -128,7 +127,7 @@ def _is_named_as_normal(name: str, samples: set[str]) -> bool:
     return name == "NORMAL" or not partners.isdisjoint(samples)
 
 
-def _blocks(stream: BufferedReader, header: _Header, path: str) -> Iterator[tuple[int, dict[str, pa.Array]]]:
+def _blocks(stream: IO[bytes], header: _Header, path: str) -> Iterator[tuple[int, dict[str, pa.Array]]]:
     """Each block's first record number, and its columns. A sample's is named by a tab and the sample."""
     names = (_FIXED + [f"\t{sample}" for sample in header.samples])[: len(header.columns)]
     first = 1

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cherdask.channels.sets import BASES
-from cherdask.channels.spellings import listed
 from cherdask.errors import InputError
-from cherdask.io.variants_calls import Calls, Sieve
+from cherdask.io.variants.calls import Calls, Sieve
+from cherdask.words import listed
 
 UNKNOWN, OUTSIDE, NO_CONTIG = 4, 5, 6
 

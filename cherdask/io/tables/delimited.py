@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cherdask.errors import InputError
-from cherdask.io.cells import MISSING
-from cherdask.io.columns import Block
-from cherdask.io.header import find_header
-from cherdask.io.limits import MAX_LINE_CHARACTERS
+from cherdask.io.tables.cells import MISSING
+from cherdask.io.tables.columns import Block
+from cherdask.io.tables.header import find_header
+from cherdask.io.tables.limits import MAX_LINE_CHARACTERS
+from cherdask.words import counted
 
 BLOCK_CHARACTERS = 16 << 20
 _HEAD_CHARACTERS = 1 << 19
@@ -125,9 +126,7 @@ class DelimitedText:
         block = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
-                column_names=[str(column) for column in columns],
-                block_size=len(data) + 1,
-                use_threads=False,
+                column_names=[str(column) for column in columns], block_size=len(data) + 1, use_threads=False
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
@@ -150,7 +149,7 @@ class DelimitedText:
             self.notes.append(f"skipped the remark in row {number}")
             return
         raise InputError(
-            f"{self.name}, row {number}: {row.actual_columns} cell(s), but the header has "
+            f"{self.name}, row {number}: {counted(row.actual_columns, 'cell')}, but the header has "
             f"{row.expected_columns}. If the file is cut short, download it again; otherwise mend that row, "
             f"which begins {row.text[:40]!r}."
         )

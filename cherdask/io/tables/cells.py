@@ -10,23 +10,7 @@ import pyarrow.compute as pc
 
 from cherdask.errors import InputError
 
-_MISSING = [
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "<na>",
-    "null",
-    "none",
-    "nd",
-    "n.d.",
-    "missing",
-    "-",
-    "--",
-    ".",
-    "?",
-]
+_MISSING = ["", "na", "n/a", "n.a.", "nan", "<na>", "null", "none", "nd", "n.d.", "missing", "-", "--", ".", "?"]
 _MISSING += ["#n/a", "#na", "#div/0!", "#num!", "#value!", "[not available]", "[not applicable]"]
 MISSING = sorted({spell(word) for word in _MISSING for spell in (str.lower, str.upper, str.title)} | {"NaN"})
 

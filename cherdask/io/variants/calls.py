@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from cherdask.channels.sets import BASES
 from cherdask.errors import InputError
-from cherdask.runtime.graph import Arrays
+from cherdask.runtime.tasks import Arrays
 
 SUBSTITUTION = pa.schema(
     {

@@ -7,16 +7,17 @@ from collections.abc import Mapping, Sequence
 import xarray as xr
 
 from cherdask.errors import InputError
-from cherdask.io import vocabulary
-from cherdask.io.censoring import count_piles, note_censoring
-from cherdask.io.joining import check_overlap, join
-from cherdask.io.layers import Roster, apply_roster, read_matrices, tidy_layer
-from cherdask.io.layout import Input, id_keys, named_column
-from cherdask.io.matrix import Matrix
-from cherdask.io.mutations import list_columns
-from cherdask.io.record import Record, examples
-from cherdask.io.samples import SampleTable
-from cherdask.io.table import Source, read_table
+from cherdask.io.screens.censoring import count_piles, note_censoring
+from cherdask.io.screens.joining import check_overlap, join
+from cherdask.io.screens.layers import Roster, apply_roster, read_matrices, tidy_layer
+from cherdask.io.screens.layout import Input, id_keys, named_column
+from cherdask.io.screens.matrix import Matrix
+from cherdask.io.screens.mutations import list_columns
+from cherdask.io.screens.record import Record
+from cherdask.io.screens.samples import SampleTable
+from cherdask.io.tables import vocabulary
+from cherdask.io.tables.reading import Source, read_table
+from cherdask.words import examples
 
 PerInput = str | Mapping[str, str] | None
 

@@ -8,8 +8,9 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from cherdask.errors import InputError
-from cherdask.io.columns import Block
-from cherdask.io.header import find_header
+from cherdask.io.tables.columns import Block
+from cherdask.io.tables.header import find_header
+from cherdask.words import counted
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -28,7 +29,7 @@ class Workbook:
         if any(header.names != self.header for header in self._headers.values()):
             raise InputError(f"{name} has sheets with different columns. {choose_sheet(name, self.sheets)}")
         if len(book.sheet_names) > 1:
-            self.notes.insert(0, f"read the sheet(s) {', '.join(self.sheets)}")
+            self.notes.insert(0, f"read {counted(len(self.sheets), 'sheet')}: {', '.join(self.sheets)}")
 
     def blocks(self, wanted: Sequence[int]) -> Iterator[Block]:
         for title, rows in self._cells.items():

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io import vocabulary
-from cherdask.io.cells import reads_as_words
-from cherdask.io.layout import id_key, id_keys, is_bare_numbers, is_row_numbers, named_column
-from cherdask.io.matrix import Matrix, distinct, lookalikes
-from cherdask.io.record import Record, examples
-from cherdask.io.table import Table
-from cherdask.words import counted
+from cherdask.io.screens.layout import id_key, id_keys, is_bare_numbers, is_row_numbers, named_column
+from cherdask.io.screens.matrix import Matrix, distinct, lookalikes
+from cherdask.io.screens.record import Record
+from cherdask.io.tables import vocabulary
+from cherdask.io.tables.cells import reads_as_words
+from cherdask.io.tables.reading import Table
+from cherdask.words import counted, examples
 
 # Fewer words than for numbers: "None" is a coating and "-" a receptor status.
 _NOT_GIVEN = ["NA", "N/A", "n/a", "NaN", "nan", "<NA>", "null", "NULL", "#N/A", "[Not Available]"]
@@ -42,8 +42,7 @@ class SampleTable:
     def __init__(self, table: Table, id_column: str | None, record: Record) -> None:
         self.table, self._record = table, record
         self._chosen = id_column is not None
-        ranks = {i: vocabulary.sample_id_rank(name) for i, name in enumerate(table.plain_header)}
-        named = sorted((i for i in ranks if ranks[i] is not None), key=lambda i: ranks[i] or 0)
+        named = vocabulary.sample_id_columns(dict(enumerate(table.plain_header)))
         first = int(len(table.header) > 1 and is_row_numbers(table, 0) and (bool(named) or _is_unique(table, 1)))
         self._own = named_column(table, id_column, "--id-column") if id_column else [*named, first][0]
         self._named = {self._own, first, *named}

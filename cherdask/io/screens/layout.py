@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cherdask.errors import InputError
-from cherdask.io import vocabulary
-from cherdask.io.cells import MISSING, looks_numeric
-from cherdask.io.record import Record, examples
-from cherdask.io.table import Table
+from cherdask.io.screens.record import Record
+from cherdask.io.tables import vocabulary
+from cherdask.io.tables.cells import MISSING, looks_numeric
+from cherdask.io.tables.reading import Table
+from cherdask.words import examples
 
 HEADER = -1
 _EDGE = 20
@@ -89,8 +90,7 @@ class Input:
         table = self.table
         if self.id_column:
             return [named_column(table, self.id_column, "--id-column")]
-        ranks = {i: vocabulary.sample_id_rank(table.plain_header[i]) for i in table.texts}
-        named = sorted((i for i in ranks if ranks[i] is not None), key=lambda i: ranks[i] or 0)
+        named = vocabulary.sample_id_columns({i: table.plain_header[i] for i in table.texts})
         taken = {table.find(name) for name in (*self.variables.names, *self.variables.ids)} | set(named)
         edges = [i for i in table.texts if i not in taken and min(i, len(table.header) - i) < _EDGE]
         others = [i for i in edges if self._could_be_ids(i, beside_named=bool(named))]

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io import vocabulary
-from cherdask.io.layout import FRACTION, Input, id_key, is_row_numbers
-from cherdask.io.matrix import Matrix, check_not_empty, variable_columns, variable_names
-from cherdask.io.record import examples
-from cherdask.words import counted
+from cherdask.io.screens.layout import FRACTION, Input, id_key, is_row_numbers
+from cherdask.io.screens.matrix import Matrix, check_not_empty, variable_columns, variable_names
+from cherdask.io.tables import vocabulary
+from cherdask.words import counted, examples
 
 _WITH_UNIT = re.compile(r"[-+<>]?[\d.,]+ ?(%|[munpµμ]M)")
 _CELLS_AT_ONCE = 1 << 22
@@ -96,11 +95,7 @@ def _counts_rows(source: Input) -> bool:
 
 
 def _body(
-    source: Input,
-    candidates: list[int],
-    describes: Callable[[int], bool],
-    *,
-    is_sample: Callable[[int], bool],
+    source: Input, candidates: list[int], describes: Callable[[int], bool], *, is_sample: Callable[[int], bool]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """An array as wide as the table, the columns of it that hold measurements, and where the bounds are."""
     table = source.table

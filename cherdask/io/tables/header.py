@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cherdask.errors import InputError
-from cherdask.io.cells import MISSING, label, looks_numeric
-from cherdask.io.columns import plain_name
-from cherdask.io.limits import MAX_COLUMNS
-from cherdask.io.vocabulary import sample_id_rank
+from cherdask.io.tables.cells import MISSING, label, looks_numeric
+from cherdask.io.tables.columns import plain_name
+from cherdask.io.tables.limits import MAX_COLUMNS
+from cherdask.io.tables.vocabulary import sample_id_rank
+from cherdask.words import counted
 
 Row = Sequence[str]
 _PROBED_CELLS = 200
@@ -40,7 +41,7 @@ def find_header(rows: Sequence[Row], name: str) -> Header:
         index, below = above, [names, *below]
         names = [rows[above][0].lstrip("# "), *rows[above][1:]]
     skipped = sum(i < index for i in used)
-    notes = [f"skipped {skipped} title or comment row(s) above the header"] if skipped else []
+    notes = [f"skipped {counted(skipped, 'title or comment row')} above the header"] if skipped else []
     return Header(_fitted([_name(cell) for cell in names], below), index + 1 + _gct_extras(rows), notes)
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cherdask.io.cells import parse, reads_as_words
-from cherdask.io.columns import Table, text_among_numbers
+from cherdask.io.tables.cells import parse, reads_as_words
+from cherdask.io.tables.columns import Table, text_among_numbers
+from cherdask.words import counted
 
 # Ids and annotations may look like numbers, so the columns at either edge always stay text.
 _LEADING, _TRAILING = 16, 4
@@ -59,7 +60,7 @@ class Packer:
     def finish(self) -> np.ndarray | None:
         """An array as wide as the table. The places of the columns that stayed text are free to fill."""
         if self._bounds:
-            self._table.notes.append(f"took at their bound {self._bounds:,} value(s) such as >8")
+            self._table.notes.append(f"took at their bound {counted(self._bounds, 'value')} such as >8")
         return self._packed if self._body else None
 
     def parse(self, block: pa.Table, rows: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.cells import MISSING
-from cherdask.io.layout import Input, id_key
-from cherdask.io.record import examples
+from cherdask.io.screens.layout import Input, id_key
+from cherdask.io.tables.cells import MISSING
+from cherdask.words import examples
 
 _JOINERS = re.compile(r"[\s_]|(?<=[a-z])[-.](?=\w)|\.$")
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from cherdask.io.layout import Input
-from cherdask.io.matrix import Matrix
-from cherdask.io.record import first_few
-from cherdask.words import counted
+from cherdask.io.screens.layout import Input
+from cherdask.io.screens.matrix import Matrix
+from cherdask.words import counted, listed
 
 _TREATMENTS = {
     "bound": "took at their bound {} such as >8",
@@ -33,5 +32,5 @@ def note_censoring(source: Input, matrix: Matrix) -> None:
     for kind, counts in matrix.censored.items():
         treatment = _TREATMENTS[kind].format(counted(sum(counts.values()), "value"), noun=noun)
         most_first = sorted(counts, key=lambda name: (-counts[name], name))
-        each = first_few([f"{name} ({counts[name]:,})" for name in most_first], 30 if noun == "drug" else 5)
+        each = listed([f"{name} ({counts[name]:,})" for name in most_first], 30 if noun == "drug" else 5)
         source.note(f"{treatment}, in {counted(len(counts), noun)}: {each}", warn=True)

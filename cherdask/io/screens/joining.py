@@ -7,14 +7,14 @@ import pandas as pd
 import xarray as xr
 
 from cherdask.errors import InputError
-from cherdask.io.layout import Input, id_key, id_keys
-from cherdask.io.matrix import Matrix
-from cherdask.io.record import Record, examples
-from cherdask.io.samples import SampleTable, annotation
-from cherdask.io.table import plain_name
+from cherdask.io.screens.layout import Input, id_key, id_keys
+from cherdask.io.screens.matrix import Matrix
+from cherdask.io.screens.record import Record
+from cherdask.io.screens.samples import SampleTable, annotation
+from cherdask.io.tables.reading import plain_name
 from cherdask.runtime.memory import check_memory
 from cherdask.schema.inputs import SCREEN
-from cherdask.words import counted
+from cherdask.words import counted, examples
 
 _ROWS_AT_ONCE = 64
 
@@ -41,11 +41,7 @@ def check_overlap(source: Input, matrix: Matrix, first: Input, first_matrix: Mat
 
 
 def join(
-    response: Matrix | None,
-    layers: Mapping[str, Matrix],
-    table: SampleTable | None,
-    record: Record,
-    high_means: str,
+    response: Matrix | None, layers: Mapping[str, Matrix], table: SampleTable | None, record: Record, high_means: str
 ) -> xr.Dataset:
     matrices = [*([response] if response else []), *layers.values()]
     spellings = {id_key(sample): sample for matrix in reversed(matrices) for sample in matrix.samples}
@@ -120,11 +116,7 @@ def _responses(
         return np.empty(0, object), np.empty((len(index), 0))
     if (dropped := _positions(response, index) < 0).any():
         count, names = counted(int(dropped.sum()), "sample"), examples(response.samples[dropped])
-        record.add(
-            "response",
-            f"dropped {count} with no feature in any layer: {names}",
-            warn=True,
-        )
+        record.add("response", f"dropped {count} with no feature in any layer: {names}", warn=True)
         response.keep_samples(~dropped)
     values = np.full((len(index), len(response.names)), np.nan)
     missing = _copy(response, _positions(response, index), values)
@@ -133,8 +125,7 @@ def _responses(
     if (untested := np.isnan(values).all(axis=1)).any():
         kept = counted(int(untested.sum()), "sample")
         record.add(
-            "response",
-            f"kept for prediction {kept} with features but no response: {examples(samples[untested])}",
+            "response", f"kept for prediction {kept} with features but no response: {examples(samples[untested])}"
         )
     return response.names, values
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 
 from cherdask.errors import InputError
-from cherdask.io.cells import label
-from cherdask.io.columns import Chooser, Table, as_text, wanted_columns
-from cherdask.io.packing import frame_body
+from cherdask.io.tables.cells import label
+from cherdask.io.tables.columns import Chooser, Table, as_text, wanted_columns
+from cherdask.io.tables.packing import frame_body
 from cherdask.runtime.memory import check_memory
 
 

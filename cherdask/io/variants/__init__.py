@@ -1,0 +1,1 @@
+"""From variant calls to counts of mutations."""
