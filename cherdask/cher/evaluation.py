@@ -96,7 +96,7 @@ def _fold_predictions(
     """For each model, a task that gives (drug, held-out sample) predictions."""
     train, test = np.flatnonzero(~held), np.flatnonzero(held)
     training = Training(shared, inputs, train, settings)
-    standard = step("standardise", baselines.standardise, training.prepared, shared, train, test)
+    standard = step("standardise", baselines.standardise, training.prepared, shared, training.samples, test)
     size = max(1, int(_CELLS_PER_BATCH / training.cells))
 
     def cher(variant: Training) -> Delayed:

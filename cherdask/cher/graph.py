@@ -11,7 +11,7 @@ from cherdask.cher import batches
 from cherdask.cher.predictor import DRUGS_PER_BATCH, train_predictor
 from cherdask.cher.preparation import prepare
 from cherdask.cher.resampling import resample_weights
-from cherdask.cher.ridge import kernel_root
+from cherdask.cher.ridge import sample_kernel
 from cherdask.cher.settings import Settings
 from cherdask.cher.tallies import tally
 from cherdask.runtime.graph import batch, batch_size, gather, spans, step
@@ -19,7 +19,7 @@ from cherdask.runtime.tasks import Arrays
 
 MOST_DRUGS = 64  # in a batch, which holds a price for each of its drugs and each feature
 
-_FEWEST_FITS = 16  # in a batch, since they share each reading of the features
+_FEWEST_FITS = 32  # in a batch, since they share each reading of the features
 _SECONDS_PER_CELL = 8e-11
 _SECONDS_PER_STEP = 2e-5
 _REAL_STEPS, _PERMUTED_STEPS, _EVIDENCE_STEPS = 6, 1.5, 30  # typical sweeps in one fit
@@ -43,7 +43,9 @@ class Training:
         # A drug on its own has nobody to learn from, and every round would repeat the first.
         self.settings = settings if self.drugs > 1 else replace(settings, rounds=1)
         self.cells = len(train) * inputs["features"].shape[1]
-        self.prepared = step("cher-prepare", prepare, shared, train)
+        # A context's samples are then side by side in memory, as the sweep reads them.
+        self.samples = train[np.argsort(inputs["strata"][train], kind="stable")]
+        self.prepared = step("cher-prepare", prepare, shared, self.samples)
         if not splits:
             self.prepared = step("cher-prepare", _without_splits, self.prepared)
         self._draws = step("cher-draw", _draw, self.prepared, settings)
@@ -91,7 +93,7 @@ class Training:
 
     def predictor(self, real: Rounds) -> Delayed:
         """All that `apply_predictor` needs, and each drug's status."""
-        kernel = step("cher-kernel", kernel_root, self.prepared)
+        kernel = step("cher-kernel", sample_kernel, self.prepared)
         arguments = kernel, self.settings.resamples, *real.entries
         trained = self.over_drugs("cher-predictor", train_predictor, DRUGS_PER_BATCH, *arguments)
         return step("cher-model", _with_preparation, self.prepared, trained)

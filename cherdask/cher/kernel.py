@@ -6,11 +6,15 @@ best term to add: a shared one, and a one-sided one for each split that is still
 
 import numpy as np
 
+from cherdask.cher.kernel_layout import find_mirrors, lay_out, queue_rows
 from cherdask.cher.kernel_refit import settle
-from cherdask.cher.kernel_sweep import lay_out, sweep
-from cherdask.cher.kernel_types import BLOCK, PIECE, TILE, Design, Fits, Paths, Segments, Slots, Steps
+from cherdask.cher.kernel_sweep import sweep
+from cherdask.cher.kernel_types import PIECE, TILE, Design, Fits, Paths, Segments, Slots, Steps
 from cherdask.runtime import simd
-from cherdask.runtime.jit import kernel, step
+from cherdask.runtime.jit import kernel
+
+# Paths share each reading of the features, but each holds a basis over its samples.
+_FEWEST_SLOTS, _MOST_SLOTS, _BASIS_CELLS = 8, 100, 2**22
 
 
 def advance(design: Design, fits: Fits, paths: Paths) -> Steps:
@@ -24,22 +28,29 @@ def advance(design: Design, fits: Fits, paths: Paths) -> Steps:
         saving=np.zeros((count, 1 + splits)),
     )
     segments = _segments(design.sides)
-    room = min(max(2**17 // samples, 24), 64)  # paths that share a sweep; each holds a basis over the samples
     positions = 1 + int(fits.weights[:, segments.samples].sum(axis=1).max())
+    room = min(max(_BASIS_CELLS // (positions * (1 + width)), _FEWEST_SLOTS), _MOST_SLOTS, count)
     slots = Slots(
         rows=np.empty((room, positions), np.uint32),
-        residual=np.empty((room, positions), np.float32),
-        cuts=np.zeros((room, len(segments.cuts)), np.uint64),
-        ends=np.zeros((room, splits + 2), np.uint64),
-        basis=simd.padded((room, width // BLOCK + 1, samples, BLOCK), np.float64, BLOCK),
+        cuts=np.zeros((room, len(segments.cuts)), np.uint32),
+        spans=np.empty((room, splits + 1, 2), np.uint32),
+        basis=np.empty((room, 1 + width, positions)),
+        queued_rows=np.empty(room * positions, np.uint32),
+        queued_residuals=np.empty(room * positions, np.float32),
         mirror=np.empty(room, np.int64),
         size=np.empty(room, np.int64),
-        drawn=np.empty(room),
+        drawn=np.empty(room, np.int64),
         rss=np.empty(room),
         side_bits=np.empty((room, splits)),
+        least_side_bits=np.empty(room),
+        open_splits=np.empty((room, splits), np.uint32),
+        open_count=np.empty(room, np.int64),
+        leverage=np.empty((room, splits)),
         inside_slack=np.empty((room, splits), np.float32),
         rough=simd.padded((room, splits + 1, 2, TILE), np.float32, TILE),
-        exact=np.empty((splits + 2, (width // BLOCK + 1) * BLOCK + 1)),
+        by_sample=np.empty((1 + width, samples)),
+        column=np.empty(positions),
+        exact=np.empty((2, 1 + width)),
     )
     _advance(design, segments, fits, paths, steps, slots)
     return steps
@@ -50,11 +61,13 @@ def _segments(sides: np.ndarray) -> Segments:
     for split, inside in enumerate(sides):
         disjoint[split] = left[inside].all()
         left &= ~(inside & disjoint[split])
-    members = [np.flatnonzero(inside) for inside in [*sides, left]]
+    order = np.argsort(~disjoint, kind="stable")
+    members = [np.flatnonzero(inside) for inside in np.vstack([sides, left])[order]]
     pieces = [np.array_split(samples, 1 + len(samples) // PIECE) for samples in members]
     cuts = np.cumsum([0, *(len(piece) for segment in pieces for piece in segment)])
-    owner = np.repeat(np.arange(len(pieces)), [len(segment) for segment in pieces])
-    return Segments(np.concatenate(members).astype(np.uint32), cuts, owner, disjoint)
+    owner = np.repeat(order, [len(segment) for segment in pieces]).astype(np.uint32)
+    samples = np.concatenate(members).astype(np.uint32)
+    return Segments(samples, cuts, owner, np.flatnonzero(disjoint).astype(np.uint32), int(disjoint[owner].sum()))
 
 
 @kernel()
@@ -64,23 +77,6 @@ def _advance(design: Design, segments: Segments, fits: Fits, paths: Paths, steps
         for slot in range(count):
             growing = settle(design, fits, paths, steps, slots, first + slot, slot)
             lay_out(design, segments, fits, paths, slots, first + slot, slot, growing)
-        _find_mirrors(fits, paths, slots, first, count)
+        find_mirrors(fits, paths, slots, first, count)
+        queue_rows(slots, count)
         sweep(design, segments, fits, paths, steps, slots, first, count)
-
-
-@step
-def _find_mirrors(fits: Fits, paths: Paths, slots: Slots, first: int, count: int) -> None:
-    """Two halves of a response add up to the whole, so after one pair, each second half is a subtraction."""
-    whole = -1
-    for slot in range(count):
-        slots.mirror[slot] = -1
-        fit, before = paths.fit[first + slot], paths.fit[first + max(slot - 1, 0)]
-        if slot == 0 or paths.terms.shape[1] or fits.response[fit] != fits.response[before]:
-            whole = -1
-            continue
-        paired = slots.ends[slot, -1] > 0 and slots.ends[slot - 1, -1] > 0
-        for sample in range(fits.weights.shape[1]):
-            paired &= fits.weights[fits.resample[fit], sample] + fits.weights[fits.resample[before], sample] == 1
-        if paired:
-            slots.mirror[slot] = whole
-            whole = slot if whole < 0 else whole

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from cherdask.cher.kernel_types import (
-    BLOCK,
     INSIDE,
     KINDS,
     LEAST_RESIDUAL,
@@ -47,8 +46,8 @@ def _drawn_rows(fits: Fits, fit: int) -> np.ndarray:
     return rows[:end]
 
 
-@kernel(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True)
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
+@kernel(fastmath={"reassoc", "contract"}, _nrt=False, no_cpython_wrapper=True)
+def dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]
@@ -82,11 +81,11 @@ def _least_squares(
                 vector[i] = tile[rows[i], lane] * acts
         recipe[k, k] = 1.0
         for earlier in range(k):
-            overlap = _dot(vector, vectors[earlier])
+            overlap = dot(vector, vectors[earlier])
             _subtract(vector, overlap, vectors[earlier])
             _subtract(recipe[k], overlap, recipe[earlier])
         if k < size:
-            excess = 1 - 1 / math.sqrt(_dot(vector, vector))
+            excess = 1 - 1 / math.sqrt(dot(vector, vector))
             _subtract(vector, excess, vector)
             _subtract(recipe[k], excess, recipe[k])
     coefficients, worth = np.empty(size), np.empty(size)
@@ -114,7 +113,7 @@ def settle(design: Design, fits: Fits, paths: Paths, steps: Steps, slots: Slots,
         floor += LEAST_RESIDUAL * response[row] ** 2
     while True:
         vectors, _, worth = _least_squares(design, response, rows, terms[:size], split)
-        rss = _dot(vectors[size], vectors[size])
+        rss = dot(vectors[size], vectors[size])
         sided = 0
         for k in range(size):
             sided += terms[k] % KINDS != SHARED
@@ -138,9 +137,9 @@ def settle(design: Design, fits: Fits, paths: Paths, steps: Steps, slots: Slots,
     steps.split[path] = split if sided else -1
     steps.bits[path] = drawn / 2 * math.log2(max(rss, floor) / max(drawn, 1)) + price
     for k in range(size + 1):
-        vector, block = vectors[k - 1], slots.basis[slot, k // BLOCK]
+        vector, spread = vectors[k - 1], slots.by_sample[k]
         for i in range(drawn):
-            block[rows[i], k % BLOCK] = vector[i]
+            spread[rows[i]] = vector[i]
     for candidate in range(len(split_bits)):
         slots.side_bits[slot, candidate] = ONE_SIDED_BITS + (0.0 if sided else split_bits[candidate])
     slots.size[slot], slots.drawn[slot], slots.rss[slot] = size, drawn, rss

@@ -18,8 +18,7 @@ LEAST_SIDE_SHARE = 1e-3  # and so is one with less of its sum of squares on its 
 LEAST_RESIDUAL = 1e-10  # of the total sum of squares; the fit is then perfect
 ROWS_PER_TERM = 5
 MAX_TERMS = 50
-
-BLOCK = 8  # basis vectors side by side in memory
+ROUNDING_MARGIN = 1.01  # by which a bound from float32 sums is relaxed
 
 
 class Design(NamedTuple):
@@ -68,25 +67,33 @@ class Segments(NamedTuple):
     Splits that do not overlap, such as tissues, then visit each sample only once.
     """
 
-    samples: np.ndarray  # one segment after another
+    samples: np.ndarray  # one segment after another, the disjoint ones first
     cuts: np.ndarray  # (piece + 1,) places in `samples`; a piece's rows of a tile fit the nearest cache
     owner: np.ndarray  # (piece,) the segment that it is a part of
-    disjoint: np.ndarray  # (segment,) true for those that add up to all samples
+    disjoint: np.ndarray  # the segments that add up to all samples
+    whole: int  # the pieces that those have
 
 
 class Slots(NamedTuple):
-    """The paths in one sweep."""
+    """The paths in one sweep. A position is a place in a slot's list of rows."""
 
     rows: np.ndarray  # (slot, position) samples by segment, repeated as often as drawn
-    residual: np.ndarray  # (slot, position) float32
-    cuts: np.ndarray  # (slot, piece + 1) positions
-    ends: np.ndarray  # (slot, segment + 1) positions; all 0 where no term can be added
-    basis: np.ndarray  # (slot, block, sample, BLOCK) the residual, then the model's orthonormal columns
-    mirror: np.ndarray  # (slot,) -1, or m: this slot and the one before add up to slots m and m - 1
+    cuts: np.ndarray  # (slot, piece + 1) positions; all 0 where no term can be added
+    spans: np.ndarray  # (slot, segment, 2) its first position, and the one after its last
+    basis: np.ndarray  # (slot, 1 + term, position) the residual, then the model's orthonormal columns
+    queued_rows: np.ndarray  # the rows of all slots, piece by piece, as offsets in a tile
+    queued_residuals: np.ndarray  # float32, beside them
+    mirror: np.ndarray  # (slot,) -1; or for a second half, the first such slot of its response
     size: np.ndarray  # (slot,) terms
     drawn: np.ndarray  # (slot,) the sum of the weights
     rss: np.ndarray  # (slot,)
-    side_bits: np.ndarray  # (slot, split) what a one-sided term costs beyond a shared one; inf if barred
+    side_bits: np.ndarray  # (slot, split) what a one-sided term costs beyond a shared one
+    least_side_bits: np.ndarray  # (slot,) over the open splits
+    open_splits: np.ndarray  # (slot, split) those that a term may use, from the start of the row
+    open_count: np.ndarray  # (slot,)
+    leverage: np.ndarray  # (slot, split) the most that the model can explain of a column that is 0 outside
     inside_slack: np.ndarray  # (slot, split) float32, the most by which a refit can raise an inside term's gain
     rough: np.ndarray  # (slot, segment, 2, TILE) float32, x·r and x·x for the tile at hand
-    exact: np.ndarray  # (segment + 1, column) the sums of the feature at hand
+    by_sample: np.ndarray  # (1 + term, sample) the basis of the path that is being laid out
+    column: np.ndarray  # (position,) the feature at hand
+    exact: np.ndarray  # (2, 1 + term) its products with the basis: on all samples, and inside a split

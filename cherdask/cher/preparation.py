@@ -97,6 +97,19 @@ def blocks(prepared: Arrays) -> Iterator[tuple[slice, np.ndarray]]:
         yield slice(start, min(start + width, count)), block[:, : count - start]
 
 
+def times_samples(prepared: Arrays, by_sample: np.ndarray) -> np.ndarray:
+    """(feature, column) products of the adjusted features with (sample, column) values, without a copy of them."""
+    products = prepared["tiles"].transpose(0, 2, 1) @ by_sample.astype(np.float32)
+    return products.reshape(TILE * len(products), -1)[: len(prepared["scale"])]
+
+
+def times_features(prepared: Arrays, by_feature: np.ndarray) -> np.ndarray:
+    """(sample, column) products with (feature, column) values."""
+    tiles = prepared["tiles"]
+    parts = np.split(np.pad(by_feature.astype(np.float32), ((0, -len(by_feature) % TILE), (0, 0))), len(tiles))
+    return np.asarray(sum(tile @ part for tile, part in zip(tiles, parts, strict=True)))
+
+
 def _chunk_width(samples: int) -> int:
     """Features at a time: whole tiles, and few enough to keep the float64 temporaries small."""
     return TILE * min(max(40_000 // samples, 1), 16)

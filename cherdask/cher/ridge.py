@@ -1,14 +1,14 @@
 """Ridge regression on all features, for the diffuse signal that no sparse model holds.
 
-One square root of the samples' kernel serves all drugs, whichever samples each of them lacks.
+One kernel of the samples serves all drugs, whichever samples each of them lacks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import special
 
-from cherdask.cher.preparation import blocks
+from cherdask.cher.preparation import blocks, times_features, times_samples
 from cherdask.runtime.tasks import Arrays
 
 _STRATUM_VARIANCE = 0.1  # prior variances, where all features together have 1
@@ -18,45 +18,46 @@ _MOST_SPECTRAL_SAMPLES = 1200
 _TOLERANCE = 1e-4
 
 
-def kernel_root(prepared: Arrays) -> Arrays:
-    """A (sample, rank) matrix whose product with its transpose is the kernel, and the kernel's spectrum.
+def sample_kernel(prepared: Arrays) -> Arrays:
+    """The features' gains, the kernel's spectrum and, unless it would outweigh the features, the kernel itself.
 
     The best penalty does not depend on the number of samples, so the spectrum of a part of a large cohort will do.
     """
-    samples, features = len(prepared["strata"]), len(prepared["scale"])
-    gain = _feature_gains(prepared)
-    baseline = (_centred_baseline(prepared) * _baseline_gains(prepared)).astype(np.float32)
-    if features < samples:
-        root = np.empty((samples, features + baseline.shape[1]), np.float32)
-        root[:, features:] = baseline
-        for place, block in _uncentred_blocks(prepared):
-            root[:, place] = block * gain[place]
-    else:
-        kernel = (baseline @ baseline.T).astype(np.float64)
-        for place, block in _uncentred_blocks(prepared):
-            block *= gain[place]
-            kernel += block @ block.T
-        kernel[np.diag_indices(samples)] += 1e-4
-        root = np.linalg.cholesky(kernel).astype(np.float32)
+    samples, gain = len(prepared["strata"]), _feature_gains(prepared)
     used = np.unique(np.linspace(0, samples - 1, _MOST_SPECTRAL_SAMPLES).astype(int))
-    values, vectors = np.linalg.eigh((root[used] @ root[used].T).astype(np.float64))
-    return {"root": root, "gain": gain, "spectral_samples": used, "eigenvalues": values, "eigenvectors": vectors}
+    held = np.arange(samples) if 2 * samples <= len(gain) else used
+    baseline = (_centred_baseline(prepared)[held] * _baseline_gains(prepared)).astype(np.float32)
+    matrix = baseline @ baseline.T
+    for place, block in _uncentred_blocks(prepared):
+        scaled = block[held] * gain[place]
+        matrix += scaled @ scaled.T
+    spectral = np.searchsorted(held, used)
+    values, vectors = np.linalg.eigh(matrix[np.ix_(spectral, spectral)].astype(np.float64))
+    kernel = {"gain": gain, "spectral_samples": used, "eigenvalues": values, "eigenvectors": vectors}
+    return kernel | ({"matrix": matrix} if len(held) == samples else {})
 
 
 def solve_ridge(
     prepared: Arrays, kernel: Arrays, penalty: np.ndarray, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For (sample, drug) targets: (drug, baseline) intercepts and (drug, feature) weights."""
-    known = ~np.isnan(targets)
+    baseline, between = _centred_baseline(prepared), _between(prepared)
+
+    def primal(dual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        moments = baseline.T @ dual
+        weights = (times_samples(prepared, dual) + between.T @ moments) * kernel["gain"][:, None] ** 2
+        return moments * _baseline_gains(prepared)[:, None] ** 2 + between @ weights, weights
+
+    def times_kernel(dual: np.ndarray) -> np.ndarray:
+        if "matrix" in kernel:
+            return kernel["matrix"] @ dual.astype(np.float32)
+        slopes, weights = primal(dual)
+        return baseline @ slopes + times_features(prepared, weights)
+
     centred, mean, spread = _standardised(targets)
-    dual = _conjugate_gradients(kernel["root"], known, penalty, centred) * spread
-    weights = np.empty((targets.shape[1], len(kernel["gain"])), np.float32)
-    for place, block in _uncentred_blocks(prepared):
-        weights[:, place] = dual.T.astype(np.float32) @ block * kernel["gain"][place] ** 2
-    slopes = dual.T @ _centred_baseline(prepared) * _baseline_gains(prepared) ** 2
-    slopes += weights @ _between(prepared).T
-    level = mean - slopes @ _centre(prepared)
-    return slopes + np.outer(level, prepared["is_stratum"]), weights
+    slopes, weights = primal(_conjugate_gradients(times_kernel, ~np.isnan(targets), penalty, centred) * spread)
+    level = mean - _centre(prepared) @ slopes
+    return slopes.T + np.outer(level, prepared["is_stratum"]), weights.T.astype(np.float32, order="C")
 
 
 def _centre(prepared: Arrays) -> np.ndarray:
@@ -122,15 +123,17 @@ def penalties(kernel: Arrays, response: np.ndarray) -> np.ndarray:
     return 1 / (1 / (1 + _PENALTIES) @ posterior) - 1
 
 
-def _conjugate_gradients(root: np.ndarray, known: np.ndarray, penalty: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _conjugate_gradients(
+    times_kernel: Callable[[np.ndarray], np.ndarray], known: np.ndarray, penalty: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
     """Solve (kernel + penalty) dual = target on each column's known samples, all columns in one product."""
     dual, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
     size = np.sum(residual**2, axis=0)
     goal = _TOLERANCE**2 * size
-    for _ in range(len(root)):
+    for _ in range(len(targets)):
         if not (active := size > goal).any():
             break
-        image = root @ (root.T @ direction.astype(np.float32)) * known + penalty * direction
+        image = times_kernel(direction) * known + penalty * direction
         length = np.divide(size, np.sum(direction * image, axis=0), out=np.zeros_like(size), where=active)
         dual += length * direction
         residual -= length * image

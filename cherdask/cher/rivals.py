@@ -8,7 +8,7 @@ import numpy as np
 
 from cherdask.cher.evidence import term_columns
 from cherdask.cher.kernel_types import INSIDE, OUTSIDE, SHARED
-from cherdask.cher.preparation import blocks, columns
+from cherdask.cher.preparation import columns, times_samples
 from cherdask.cher.tallies import prices
 from cherdask.runtime.graph import concatenate
 from cherdask.runtime.tasks import Arrays
@@ -29,9 +29,8 @@ def rivals(prepared: Arrays, span: range, candidates: Arrays, *tallies: Arrays) 
     terms = [{name: values[candidates["drug"] == drug] for name, values in candidates.items()} for drug in span]
     probes = [_probes(prepared, drug, mine) for drug, mine in zip(span, terms, strict=True)]
     vectors, masks = (np.vstack(parts, dtype=np.float32) for parts in zip(*probes, strict=True))
-    products, squares = (np.empty((len(rows), len(prepared["scale"])), np.float32) for rows in (vectors, masks))
-    for place, block in blocks(prepared):
-        products[:, place], squares[:, place] = vectors @ block, masks @ block**2
+    products = np.ascontiguousarray(times_samples(prepared, vectors.T).T)
+    squares = np.hstack([masks @ tile**2 for tile in prepared["tiles"]])[:, : products.shape[1]]
     by_drug = zip(
         terms,
         probes,

@@ -82,7 +82,7 @@ class _Emitter:
     def apply(self, operation: Callable, dtype: types.Type, left: ir.Value, right: ir.Value) -> ir.Value:
         floats = isinstance(dtype, types.Float)
         if operation in (min, max):
-            first = self.apply(operator.lt if operation is min else operator.ge, dtype, left, right)
+            first = self.apply(operator.lt, dtype, *((left, right) if operation is min else (right, left)))
             return self.builder.select(first, left, right)
         if operation in _COMPARISONS:
             compare = self.builder.fcmp_ordered if floats else self.builder.icmp_unsigned

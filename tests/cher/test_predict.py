@@ -114,12 +114,14 @@ def test_a_moderate_shift_is_reported(fit, new):
     assert "Trust the order" in notes(fit, with_values(new, features=shifted))
 
 
-@pytest.mark.parametrize("samples", [60, 200])
-def test_ridge_equals_scikit_learns_on_each_drugs_own_samples(screen, samples):
+@pytest.mark.parametrize(("samples", "held"), [(30, True), (50, True), (200, False)])
+def test_ridge_equals_scikit_learns_on_each_drugs_own_samples(screen, samples, held, monkeypatch):
+    monkeypatch.setattr(ridge, "_MOST_SPECTRAL_SAMPLES", 40)
     choices = dict.fromkeys(["split", "covariate", "drug", "where", "group_by"])
     inputs = select_cohort(screen, context="tissue", **choices).arrays
     prepared = prepare(inputs, np.arange(samples))
-    kernel = ridge.kernel_root(prepared)
+    kernel = ridge.sample_kernel(prepared)
+    assert ("matrix" in kernel) == held
     penalty = ridge.penalties(kernel, prepared["response"])
     intercept, weights = ridge.solve_ridge(prepared, kernel, penalty, prepared["response"])
     ours = prepared["baseline"] @ intercept.T + columns(prepared, np.arange(100)) @ weights.T
