@@ -55,12 +55,20 @@ def run_partitions(
         starts = draw_starts(key, runs, range(1), row_of, rows, clusters)
         labels, capped[:] = sampler(prepared, clusters)(starts)
     elif clusters > 1:
-        sample, ballot = sampler(prepared, clusters), Ballot(_padded(prepared["rows"][row_of]), clusters)
+        sample, ballot = (
+            sampler(prepared, clusters),
+            kernel_votes.ballot(_padded(prepared["rows"][row_of]), clusters, tries),
+        )
+        alignment = kernel_coordinates.search(ballot.rows, ballot.row_of, clusters)
         for place, run in enumerate(runs):
             draw = partial(draw_starts, key, range(run, run + 1), clusters=clusters)
             samplings, samplings_capped = sample(draw(range(tries), row_of, rows))
-            labels[place], stack_capped = ballot.elect(samplings, partial(draw, range(tries, tries + 1)))
-            capped[place] = np.count_nonzero(samplings_capped) + stack_capped
+            distinct = kernel_votes.stack(ballot, samplings)
+            search = alignment._replace(rows=ballot.rows[:distinct])
+            starts = draw(range(tries, tries + 1), ballot.row_of, distinct)
+            aligned, stack_capped = _settle(kernel_coordinates.settle, search, len(ballot.row_of), starts)
+            kernel_votes.elect(ballot, samplings, aligned[0], labels[place])
+            capped[place] = np.count_nonzero(samplings_capped) + stack_capped[0]
     kernel_votes.renumber(labels, np.empty(clusters, np.int64))
     return {"labels": labels.view(np.int16), "capped": capped}
 
@@ -68,7 +76,7 @@ def run_partitions(
 def run_cost(channels: int, dimensions: int, clusters: int, tries: int) -> float:
     """Rough seconds per run, for sizing batches."""
     if channels <= TABLE_POINTS and clusters <= TABLE_CLUSTERS:
-        sampling = channels * (2e-10 * channels + 1.5e-9 * clusters)
+        sampling = channels * (4e-10 * channels + 1e-9 * clusters)
     else:
         sampling = _coordinate_cost(channels, dimensions, clusters)
     # About a twentieth of the stack's rows are distinct for 96 channels, and nearly all for 1,536.
@@ -87,45 +95,12 @@ def draw_starts(
 
 def sampler(prepared: dict[str, np.ndarray], clusters: int) -> Sampler:
     """A function from starts (samplings × clusters) to each sampling's labels and whether a cap ended it."""
+    points = len(prepared["row_of"])
     if "distances" not in prepared or clusters > TABLE_CLUSTERS:
-        return _coordinate_sampler(_padded(prepared["rows"]), prepared["row_of"], clusters)
-    search = kernel_distances.search(prepared["distances"], clusters)
-    settle = partial(_settle, kernel_distances.settle, search, len(prepared["row_of"]))
-    return lambda starts: settle(prepared["examples"].take(starts))
-
-
-class Ballot:
-    """Turns the samplings of a run into one partition."""
-
-    def __init__(self, points: np.ndarray, clusters: int) -> None:
-        self.points, self.clusters = points, clusters
-        self.marks = generator(0, "fingerprints").integers(2**63, size=len(points))
-
-    def elect(self, labels: np.ndarray, draw: Callable[[np.ndarray, int], np.ndarray]) -> tuple[np.ndarray, bool]:
-        """Align the labels by clustering their centres, and give each point the cluster it landed in most."""
-        clusters = self.clusters
-        rows, row_of, firsts = self._stack(labels)
-        aligned, capped = _coordinate_sampler(rows, row_of, clusters)(draw(row_of, len(rows)))
-        landings = np.bincount(row_of * clusters + aligned[0], minlength=len(rows) * clusters)
-        votes = np.zeros((clusters, len(self.points)), np.int64)
-        kernel_votes.vote(labels, firsts, landings.reshape(-1, clusters), votes)
-        # A tie goes to the cluster with the most votes in all, and then to the first.
-        precedence = np.argsort(-votes.sum(axis=1), kind="stable")
-        return precedence[votes[precedence].argmax(axis=0)], capped[0]
-
-    def _stack(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The distinct centres, the row of every centre among them, and the first centre of each row."""
-        centres = len(labels) * self.clusters
-        row_of, firsts = np.empty((2, centres), np.uint32)
-        slots, prints = np.zeros(2 << centres.bit_length(), np.uint32), np.zeros(centres, np.int64)
-        distinct = kernel_votes.identify(labels, self.marks, slots, prints, row_of, firsts)
-        rows = simd.padded((distinct, self.points.shape[1]), np.float64, kernel_coordinates.LANES)
-        kernel_votes.average(self.points, labels, self.clusters, firsts, np.empty(len(self.points), np.uint32), rows)
-        return rows, row_of, firsts
-
-
-def _coordinate_sampler(rows: np.ndarray, row_of: np.ndarray, clusters: int) -> Sampler:
-    return partial(_settle, kernel_coordinates.settle, kernel_coordinates.search(rows, row_of, clusters), len(row_of))
+        search = kernel_coordinates.search(_padded(prepared["rows"]), prepared["row_of"], clusters)
+        return partial(_settle, kernel_coordinates.settle, search, points)
+    table = kernel_distances.search(prepared["distances"], clusters)
+    return lambda starts: _settle(kernel_distances.settle, table, points, prepared["examples"].take(starts))
 
 
 def _settle(settle: Callable, search: tuple, points: int, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -156,7 +131,7 @@ def _check(prepared: dict[str, np.ndarray], clusters: int, tries: int) -> None:
     if tries < 1:
         raise InputError(f"A run needs at least one try, not {tries}.")
     bounds = 16 * rows * clusters
-    each_try = 2 * len(prepared["row_of"]) + clusters * (8 * dimensions + 24 * clusters + 100)
+    each_try = 2 * len(prepared["row_of"]) + clusters * (8 * dimensions + 16 * clusters + 100)
     needed = bounds + (tries * each_try if tries > 1 else 0)
     if needed > MEMORY_LIMIT:
         raise InputError(
