@@ -3,18 +3,20 @@
 python benchmarks/cher_quality.py [../shared] [--only noise] [--only planted] ...
 """
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from common import arguments, glmnet_frequencies, real_screen, show, with_expression
+from common import chosen_parts, glmnet_frequencies, real_screen, show, with_expression
 
 import cherdask
 from cherdask.simulate.screens import plant_responses, recovery
 
 SHUFFLES = 20
-SIZES, SEEDS = (200, 400, 800), (101, 102, 103)
+SIZES, SEEDS = (200, 400, 800), range(101, 111)
+FIRST_SEEDS = SEEDS[:3]  # for the slow comparisons
 TYPICAL_Z = 6  # of a planted term, at every sample size
 SCENARIOS = {
     "families": {},
@@ -123,16 +125,23 @@ def planted(shared: Path) -> None:
                 row = {"drugs": scenario, "samples": samples} | scored(screen, truth)
                 if scenario != "unrelated drugs":
                     row["recall without transfer"] = scored(screen, truth, rounds=1)["recall"]
-                if scenario == "families":
-                    row["elastic net's recall"] = elastic_net_recall(shared, screen, truth)
                 rows.append(row)
     table = pd.DataFrame(rows)
     show("Planted terms", table.groupby(["drugs", "samples"], sort=False, as_index=False).mean())
     show("Over all sizes", table.drop(columns="samples").groupby("drugs", sort=False, as_index=False).mean())
 
 
+def elastic_net(shared: Path) -> None:
+    rows = []
+    for samples, seed in product(SIZES, FIRST_SEEDS):
+        screen, truth = plant(shared, samples, seed)
+        recalls = {"CHER": scored(screen, truth)["recall"], "elastic net": elastic_net_recall(shared, screen, truth)}
+        rows.append({"samples": samples} | recalls)
+    show("Recall in families", pd.DataFrame(rows).groupby("samples", as_index=False).mean())
+
+
 def settings(shared: Path) -> None:
-    screens = [plant(shared, 400, seed) for seed in SEEDS]
+    screens = [plant(shared, 400, seed) for seed in FIRST_SEEDS]
     rows = [{"setting": name} | scored(*each, **options) for name, options in SETTINGS.items() for each in screens]
     show("Settings", pd.DataFrame(rows).groupby("setting", sort=False, as_index=False).mean())
 
@@ -189,7 +198,8 @@ def sign_agreement(terms: pd.DataFrame, ccle: xr.Dataset) -> list[bool]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (noise, planted, settings, prediction, markers)}
-    chosen = arguments(__doc__, list(parts))
-    for name in chosen.only:
-        parts[name](chosen.shared)
+    shared, parts = chosen_parts(
+        __doc__, {part.__name__: part for part in (noise, planted, elastic_net, settings, prediction, markers)}
+    )
+    for part in parts.values():
+        part(shared)

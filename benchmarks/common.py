@@ -1,4 +1,4 @@
-"""What the CHER benchmarks share: the real screens, the R baseline, and running the command."""
+"""What the benchmarks share: the real data, the R baselines, timing, and printing tables."""
 
 import argparse
 import logging
@@ -7,6 +7,8 @@ import subprocess
 import sysconfig
 import tempfile
 import time
+import timeit
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,19 +18,23 @@ import pandas as pd
 import xarray as xr
 
 import cherdask
+from cherdask.starkmeans.matrix import cohort_of
 
 PROGRAM = Path(sysconfig.get_path("scripts"), "cherdask")
+TESTS = Path(__file__).resolve().parents[1] / "tests"
+PCAWG, TCGA = "data/catalogs/pcawg/WGS_PCAWG.96.csv", "data/catalogs/pcawg/WES_TCGA.96.csv"
+SBS1536 = "data/catalogs/sigprofiler/BRCA_bench.SBS1536.all"
 HIGH_MEANS = {"gdsc": "resistant", "ccle": "sensitive", "beataml": "resistant"}
 
 
-def arguments(description: str | None, parts: list[str]) -> argparse.Namespace:
+def chosen_parts(description: str | None, parts: Mapping[str, Callable]) -> tuple[Path, dict[str, Callable]]:
+    """From the command line: the folder of real data, and the parts to run."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"), help="data and R baselines")
     parser.add_argument("--only", choices=parts, action="append", help="run only these parts")
     parsed = parser.parse_args()
     logging.getLogger("cherdask").setLevel(logging.ERROR)
-    parsed.only = parsed.only or parts
-    return parsed
+    return parsed.shared, {name: parts[name] for name in parsed.only or parts}
 
 
 @cache
@@ -36,6 +42,16 @@ def real_screen(shared: Path, name: str) -> xr.Dataset:
     folder = shared / "data/screens" / name
     layers = {path.name.split(".")[0]: path for path in folder.glob("*.csv.gz")}
     return cherdask.import_screen(folder / "response.csv", layers, folder / "samples.csv", high_means=HIGH_MEANS[name])
+
+
+def pooled_counts(catalog: xr.Dataset) -> pd.DataFrame:
+    cohort = cohort_of(catalog, pool=True)
+    return pd.DataFrame(cohort.counts, catalog["channel"].values, cohort.groups)
+
+
+def stored(screen: xr.Dataset, folder: Path, name: str) -> Path:
+    cherdask.save(screen, folder / f"{name}.zarr", overwrite=True)
+    return folder / f"{name}.zarr"
 
 
 def with_expression(screen: xr.Dataset) -> xr.Dataset:
@@ -81,7 +97,17 @@ def run_command(*words: object, environment: dict[str, str] | None = None) -> Us
     return Usage(seconds, user + system, kilobytes / 1024)
 
 
-def show(title: str, table: pd.DataFrame) -> None:
+def run_into(folder: Path, *words: object, **options: dict[str, str]) -> Usage:
+    return run_command(*words, "--out", folder / str(words[0]), "--overwrite", **options)
+
+
+def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
+    return min(timeit.repeat(work, number=1, repeat=repeats))
+
+
+def show(title: str, table: pd.DataFrame | Mapping[str, float]) -> None:
     """Print a Markdown table."""
+    if isinstance(table, Mapping):
+        table = pd.DataFrame({"figure": table.keys(), "value": table.values()})
     rows = [list(table.columns), ["---"] * table.shape[1], *table.round(3).to_numpy(object)]
     print(f"\n{title}\n", *("| " + " | ".join(map(str, row)) + " |" for row in rows), sep="\n", flush=True)

@@ -11,7 +11,9 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "clusters"))
+from common import TESTS
+
+sys.path.insert(0, str(TESTS / "clusters"))
 
 import trials
 

@@ -1,46 +1,82 @@
-"""The share of one core's peak that the hot kernels reach. The peak is a large float32 matrix product's rate."""
+"""The share of one core's peak that the hot kernels reach. The peak is a large matrix product's rate."""
 
-import time
-from collections.abc import Callable
+import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from common import real_screen
+import pandas as pd
+from common import PCAWG, TESTS, pooled_counts, real_screen, seconds_of
 from threadpoolctl import threadpool_limits
 
-from cherdask.cher.batches import resampled_models
+import cherdask
+from cherdask.cher import batches, preparation
 from cherdask.cher.inputs import select_cohort
-from cherdask.cher.preparation import prepare
 from cherdask.cher.resampling import resample_weights
 from cherdask.cher.settings import Settings
+from cherdask.starkmeans import sampling
+from cherdask.starkmeans.matrix import choose_clusters, clustered_points
 
-DRUGS = 20
+sys.path.insert(0, str(TESTS / "starkmeans"))
 
+from slow_kmeans import slow_sampling
 
-def fastest(work: Callable[[], object]) -> float:
-    seconds = []
-    for _ in range(3):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
+DRUGS, TRIES = 20, 1000
 
 
-def sweep_flops(shared: Path) -> float:
+def peak(dtype: type) -> float:
+    square = np.ones((2500, 2500), dtype)
+    return 2 * len(square) ** 3 / seconds_of(lambda: square @ square.copy(), 3)
+
+
+def sweep_rate(shared: Path, *, paired: bool) -> float:
     """At a prohibitive cost each fit is one sweep: two multiply-adds for each drawn sample and feature."""
     choices = dict.fromkeys(["split", "covariate", "drug", "where", "group_by"])
     screen = real_screen(shared, "gdsc").isel(drug=slice(100, 100 + DRUGS))
     inputs = select_cohort(screen, context="tissue", **choices).arrays
-    prepared, settings = prepare(inputs, np.arange(len(inputs["rows"]))), Settings(cost=10)
-    weights = resample_weights(inputs["strata"], inputs["groups"], "subsample", settings.resamples, 0)
+    prepared, settings = preparation.prepare(inputs, np.argsort(inputs["strata"])), Settings(cost=10)
+    weights = resample_weights(prepared["strata"], prepared["groups"], "subsample", 2 * settings.resamples, 0)
+    draws = {"weights": weights[:: 1 if paired else 2][: settings.resamples].copy()}
     fits = range(DRUGS * settings.resamples)
-    seconds = fastest(lambda: resampled_models(prepared, {"weights": weights}, settings, 0, fits))
-    return 4 * (weights.astype(float) @ ~np.isnan(inputs["response"])).sum() * screen.sizes["feature"] / seconds
+    seconds = seconds_of(lambda: batches.resampled_models(prepared, draws, settings, 0, fits), 3)
+    return 4 * (draws["weights"] @ (1.0 - np.isnan(prepared["response"]))).sum() * screen.sizes["feature"] / seconds
 
 
-def measure(shared: Path) -> dict[str, float]:
+def kmeans_work(points: np.ndarray, clusters: int, timed: int, counted: int) -> tuple[np.ndarray, Counter, float]:
+    """Labels; the visits and moves of a sampling, as the tests' slow search counts them; and its seconds."""
+    prepared = sampling.prepare(points)
+    starts = sampling.draw_starts(
+        np.uint64(0), range(1), range(timed), prepared["row_of"], len(prepared["rows"]), clusters
+    )
+    sample, tally = sampling.sampler(prepared, clusters), Counter()
+    for start in starts[:counted]:
+        slow_sampling(points, points[prepared["examples"][start]], tally)
+    work = Counter({kind: count / counted for kind, count in tally.items()})
+    return sample(starts)[0], work, seconds_of(lambda: sample(starts), 5) / timed
+
+
+def kmeans_rates(shared: Path) -> tuple[float, float]:
+    """Arithmetic, comparisons and selections on single numbers, as the kernels' source has them, in a second."""
+    points = clustered_points(pooled_counts(cherdask.read_catalog(shared / PCAWG)).to_numpy())
+    (n, d), k = points.shape, choose_clusters(points, None)
+    labels, work, seconds = kmeans_work(points, k, TRIES, 200)
+    start, judged = n * n + 9 * n * k, work["visits", True] + 8 * work["moves", True]
+    table = (start + 9 * k * judged + 4 * n * work["moves", True] + 20 * n * work["moves", False]) / seconds
+    stack = np.array([points[own == cluster].mean(axis=0) for own in labels for cluster in range(k)])
+    _, work, seconds = kmeans_work(stack, k, 50, 5)
+    start, moves = 3 * d * k * len(np.unique(stack, axis=0)), work["moves", True] + work["moves", False]
+    return table, (start + 3 * k * work["visits", True] + 5 * work["visits", False] + 12 * d * moves) / seconds
+
+
+def shares_of_peak(shared: Path, _: Path) -> pd.DataFrame:
     with threadpool_limits(1):
-        square = np.ones((3000, 3000), np.float32)
-        peak = 2 * 3000**3 / fastest(lambda: square @ square.copy())
-        sweep = sweep_flops(shared)
-    return {"peak GFLOP/s": peak / 1e9, "CHER's sweep, GFLOP/s": sweep / 1e9, "its share of the peak": sweep / peak}
+        single, double = peak(np.float32), peak(np.float64)
+        table, stack = kmeans_rates(shared)
+        rates = {
+            "CHER's sweep": (sweep_rate(shared, paired=False), single),
+            "the same on pairs of halves, as if both were multiplied out": (sweep_rate(shared, paired=True), single),
+            "k-means of the channels": (table, single),
+            "k-means of the stack": (stack, double),
+        }
+    rows = [[name, rate / 1e9, top / 1e9, rate / top] for name, (rate, top) in rates.items()]
+    return pd.DataFrame(rows, columns=["kernel", "G operations a second", "peak", "share"])

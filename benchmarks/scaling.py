@@ -1,19 +1,24 @@
 """How far each method's graph could scale, from the times and sizes of its tasks on one core."""
 
-import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import dask
+import numpy as np
 import pandas as pd
-from common import real_screen
+from common import PCAWG, real_screen, show
 from dask.callbacks import Callback
 from dask.sizeof import sizeof
 
 import cherdask
+from cherdask.io.results import write_result
+from cherdask.simulate.screens import plant_responses, simulate_features
 
-WORKERS = (100, 1000)
+WORKERS = (1, 100, 1000)
+DRUGS, SAMPLES, FEATURES = 1500, 1000, 60_000
+BYTES_A_SECOND, SCHEDULER_SECONDS = 1e9, 1e-3  # assumed: of one link, and for one task
 
 
 class Trace(Callback):
@@ -36,35 +41,71 @@ class Trace(Callback):
             (self.ends.get(each, 0) for each in state["dependencies"][key]), default=self.before
         )
         self.chain = max(self.chain, self.ends[key])
-        self.tasks.append({"name": str(key).rpartition("-")[0], "seconds": seconds, "bytes": sizeof(result)})
+        self.tasks.append({"name": str(key).rsplit("-", 1)[0], "seconds": seconds, "bytes": sizeof(result)})
 
 
-def traced(job: str, work: Callable[[], object]) -> dict[str, object]:
-    """With w workers, a greedy scheduler needs at most the driver's time, plus the chain, plus the tasks / w."""
+@dataclass
+class Job:
+    """Seconds, but for the number of tasks and the bytes of their results."""
+
+    tasks: float
+    busy: float
+    chain: float
+    driver: float
+    largest_result: float
+
+    def seconds(self, workers: int) -> float:
+        """A greedy scheduler needs at most this. The largest result doubles its holders with each copy."""
+        spreading = np.log2(workers) * self.largest_result / BYTES_A_SECOND
+        return self.driver + self.tasks * SCHEDULER_SECONDS + self.chain + spreading + self.busy / workers
+
+
+def traced(title: str, work: Callable[[], object], folder: Path) -> tuple[Job, pd.DataFrame]:
     trace, start = Trace(), time.perf_counter()
-    with dask.config.set(scheduler="synchronous"), trace, tempfile.TemporaryDirectory() as folder:
+    with dask.config.set(scheduler="synchronous"), trace:
         result = work()
-        cherdask.save(result, Path(folder, "result.zarr"))
-        cherdask.write_report(result, Path(folder, "report.html"))
+        write_result(result, folder / "traced")
+        cherdask.write_report(result, folder / "traced/report.html")
     total, tasks = time.perf_counter() - start, pd.DataFrame(trace.tasks)
-    busy = tasks["seconds"].sum()
-    print(tasks.groupby("name").agg(["count", "sum", "max"]).round(2).to_string())
-    return {
-        "job": job,
-        "tasks": len(tasks),
-        "task seconds": busy,
-        "longest chain, s": trace.chain,
-        "driver, s": total - busy,
-        "all results, MB": tasks["bytes"].sum() / 2**20,
-        **{f"speed-up on {count}": total / (total - busy + trace.chain + busy / count) for count in WORKERS},
-    }
+    kinds = tasks.groupby("name").agg(tasks=("seconds", "size"), seconds=("seconds", "sum"), MB=("bytes", "sum"))
+    kinds["MB"] /= 2**20
+    job = Job(len(tasks), tasks["seconds"].sum(), trace.chain, total - tasks["seconds"].sum(), tasks["bytes"].max())
+    show(
+        f"{title}: chain {job.chain:.1f} s, driver {job.driver:.1f} s",
+        kinds[(kinds["seconds"] > 0.1) | (kinds["MB"] > 1)].reset_index(),
+    )
+    return job, kinds
 
 
-def measure(shared: Path) -> pd.DataFrame:
-    gdsc, pcawg = real_screen(shared, "gdsc"), cherdask.read_catalog(shared / "data/catalogs/pcawg/WGS_PCAWG.96.csv")
-    cherdask.demo()  # loads the kernels
+def large_fit(shared: Path, folder: Path) -> Job:
+    """Task time grows with drugs × samples × features. What is serial grows with the drugs or with the features."""
+    many = real_screen(shared, "gdsc").isel(drug=slice(None, None, 3))
+    wide = plant_responses(simulate_features(samples=SAMPLES, genes=FEATURES, mutations=0), families=1)[0]
+    by_drugs, kinds = traced("fit, 89 GDSC drugs", lambda: cherdask.fit(many, context="tissue"), folder)
+    by_features, _ = traced("fit, 4 drugs and 60,000 features", lambda: cherdask.fit(wide, context="tissue"), folder)
+    more_drugs = DRUGS / many.sizes["drug"]
+    more_work = more_drugs * SAMPLES * FEATURES / many["features"].size
+    # Tallies, q-values and the like are single tasks over all drugs.
+    over_all_drugs = kinds["seconds"][kinds["tasks"] <= 2].drop(["cher-prepare", "cher-kernel"]).sum()
+    return Job(
+        by_drugs.tasks * more_work,
+        by_drugs.busy * more_work,
+        by_features.chain + over_all_drugs * more_drugs,
+        by_features.driver + by_drugs.driver * more_drugs,
+        by_features.largest_result,
+    )
+
+
+def projections(shared: Path, folder: Path) -> pd.DataFrame:
+    pcawg = cherdask.read_catalog(shared / PCAWG)
+    short, _ = traced("signatures, PCAWG, 3,000 runs", lambda: cherdask.signatures(pcawg, runs=3000), folder)
     jobs = {
-        "fit, 89 GDSC drugs": lambda: cherdask.fit(gdsc.isel(drug=slice(None, None, 3)), context="tissue"),
-        "signatures, PCAWG, 3,000 runs": lambda: cherdask.signatures(pcawg, runs=3000),
+        f"fit, {DRUGS:,} drugs × {SAMPLES:,} samples × {FEATURES:,} features": large_fit(shared, folder),
+        "signatures, PCAWG, 30,000 runs": replace(short, tasks=10 * short.tasks, busy=10 * short.busy),
     }
-    return pd.DataFrame([traced(job, work) for job, work in jobs.items()])
+    rows = [
+        {"job": name, "tasks": job.tasks, "serial, s": job.seconds(WORKERS[-1]) - job.busy / WORKERS[-1]}
+        | {f"seconds on {count:,}": job.seconds(count) for count in WORKERS}
+        for name, job in jobs.items()
+    ]
+    return pd.DataFrame(rows)

@@ -1,24 +1,24 @@
 """How good the signatures are: the figures of docs/signature-figures.md. Nothing here is a timing.
 
-python benchmarks/signature_quality.py [SHARED] [--only PART]... [--seeds 10]
+python benchmarks/signature_quality.py [../shared] [--only planted] ...
 """
 
 from functools import partial
 from itertools import combinations
 from pathlib import Path
 
-import click
 import numpy as np
+from common import PCAWG, TCGA, chosen_parts, pooled_counts
 from sklearn.metrics import adjusted_rand_score
 
 import cherdask
 from cherdask.simulate.catalogs import simulate_catalog
 from cherdask.starkmeans import nmf
-from cherdask.starkmeans.matrix import choose_clusters, clustered_points, cohort_of
+from cherdask.starkmeans.matrix import choose_clusters, clustered_points
 from cherdask.starkmeans.structure import structure_p
 
-CATALOGUES = {"PCAWG": "pcawg/WGS_PCAWG.96.csv", "TCGA": "pcawg/WES_TCGA.96.csv"}
-COSMIC = "cosmic/COSMIC_v3.5_SBS_GRCh37.txt"
+CATALOGUES = {"PCAWG": PCAWG, "TCGA": TCGA}
+COSMIC = "data/catalogs/cosmic/COSMIC_v3.5_SBS_GRCh37.txt"
 PLANTED = [
     {},
     *({"clusters": clusters} for clusters in (3, 4, 10)),
@@ -26,13 +26,13 @@ PLANTED = [
     *({"mutations": mutations} for mutations in (100, 20, 5)),
     {"groups": 6},
 ]
-NULL_CATALOGUES = 20
+SEEDS, PLANTED_SEEDS, NULL_CATALOGUES = 10, 5, 20
 
 
-def seeds(name: str, folder: Path, count: int) -> None:
+def seeds(name: str, shared: Path) -> None:
     """Do seeds agree, or differ only in the channels that each marks as tied?"""
-    catalog = cherdask.read_catalog(folder / CATALOGUES[name])
-    results = [cherdask.signatures(catalog, seed=seed) for seed in range(count)]
+    catalog = cherdask.read_catalog(shared / CATALOGUES[name])
+    results = [cherdask.signatures(catalog, seed=seed) for seed in range(SEEDS)]
     partitions = [result["label"].values for result in results]
     for seed, result in enumerate(results):
         settled = ~result["tied"].values
@@ -42,12 +42,12 @@ def seeds(name: str, folder: Path, count: int) -> None:
     print("distinct partitions:", len({partition.tobytes() for partition in partitions}))
 
 
-def nmf_seeds(folder: Path, count: int) -> None:
+def nmf_seeds(shared: Path) -> None:
     """Do NMF's seeds agree, at the effective rank: singly, and as the best of their restarts?"""
     for name, file in CATALOGUES.items():
-        counts = cohort_of(cherdask.read_catalog(folder / file), pool=True).counts
+        counts = pooled_counts(cherdask.read_catalog(shared / file)).to_numpy()
         rank = choose_clusters(clustered_points(counts), None)
-        fits = [nmf.factorise(counts, rank, seed) for seed in range(count)]
+        fits = [nmf.factorise(counts, rank, seed) for seed in range(SEEDS)]
         best = [(fit["signatures"][0], fit["exposures"][0]) for fit in fits]
         restarts = list(zip(fits[0]["signatures"], fits[0]["exposures"], strict=True))
         for what, group in {"single restarts": restarts, "best of each seed": best}.items():
@@ -58,21 +58,21 @@ def nmf_seeds(folder: Path, count: int) -> None:
             print(f"ARI mean {np.mean(indices):.2f} min {min(indices):.2f}")
 
 
-def planted(_: Path, count: int) -> None:
+def planted(_: Path) -> None:
     """Recovery of planted clusters given their number, one setting at a time. Only the first has defaults."""
     for setting in PLANTED:
         effort, found = {"runs": 200} if setting else {}, []
-        for seed in range(count):
+        for seed in range(PLANTED_SEEDS):
             catalog, truth = simulate_catalog(**setting, seed=seed)
             result = cherdask.signatures(catalog, clusters=truth.max() + 1, **effort)
             index = adjusted_rand_score(truth, result["label"])
             found.append((index, result["effective_rank"].item(), result["structured"].item()))
         indices, ranks, structured = np.array(found).T
         print(setting, f"ARI median {np.median(indices):.2f} min {indices.min():.2f}", end=" ")
-        print(f"rank {np.median(ranks):.1f} structured {structured.sum():.0f}/{count}")
+        print(f"rank {np.median(ranks):.1f} structured {structured.sum():.0f}/{PLANTED_SEEDS}")
 
 
-def structureless(*_: object) -> None:
+def structureless(_: Path) -> None:
     """How often counts with no clusters are called structured."""
     called: dict[str, int] = {}
     for seed in range(NULL_CATALOGUES):
@@ -94,10 +94,10 @@ def structureless(*_: object) -> None:
         print(f"{kind}: called structured {times}/{NULL_CATALOGUES}")
 
 
-def validation(folder: Path, _: int) -> None:
+def validation(shared: Path) -> None:
     """TCGA's exomes validated on PCAWG's genomes, and compared with COSMIC and with NMF."""
     exomes, genomes, cosmic = (
-        cherdask.read_catalog(folder / file) for file in (CATALOGUES["TCGA"], CATALOGUES["PCAWG"], COSMIC)
+        cherdask.read_catalog(shared / file) for file in (CATALOGUES["TCGA"], CATALOGUES["PCAWG"], COSMIC)
     )
     result = cherdask.signatures(exomes, validate=genomes, compare=cosmic, nmf=True)
     print("\n".join(result.attrs["summary"]))
@@ -108,19 +108,10 @@ def validation(folder: Path, _: int) -> None:
     print(tables["matches.csv"].round(2).to_string(), tables["nmf.csv"].round(2).to_string(), sep="\n")
 
 
-PARTS = {part.__name__: part for part in (planted, structureless, validation, nmf_seeds)}
-PARTS |= {f"{name.lower()}_seeds": partial(seeds, name) for name in CATALOGUES}
-
-
-@click.command(help=__doc__)
-@click.argument("shared", type=click.Path(path_type=Path), default="../shared")
-@click.option("--only", type=click.Choice(list(PARTS)), multiple=True, help="Run these parts.")
-@click.option("--seeds", "count", type=click.IntRange(min=2), default=10, help="Seeds for each figure.")
-def main(shared: Path, only: tuple[str, ...], count: int) -> None:
-    for name in only or PARTS:
-        print(f"\n# {name}", flush=True)
-        PARTS[name](shared / "data/catalogs", count)
-
-
 if __name__ == "__main__":
-    main()
+    by_name = {f"{name.lower()}_seeds": partial(seeds, name) for name in CATALOGUES}
+    by_name |= {part.__name__: part for part in (nmf_seeds, planted, structureless, validation)}
+    shared, parts = chosen_parts(__doc__, by_name)
+    for title, part in parts.items():
+        print(f"\n# {title}", flush=True)
+        part(shared)

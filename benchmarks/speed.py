@@ -1,41 +1,44 @@
-"""The tables of docs/speed.md. Leave the machine otherwise idle.
+"""The tables of docs/speed.md, in about 25 minutes. Leave the machine otherwise idle.
 
 env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py [../shared] [--only cher] ...
 """
 
+import os
 import tempfile
 from pathlib import Path
 
-import catalog_speed
-import cher_speed
-import import_speed
+import job_speed
 import kernel_speed
-import kmeans_speed
-import pandas as pd
+import llvmlite.binding
+import peer_speed
+import reader_speed
 import scaling
-from common import arguments, show
+from common import chosen_parts, run_into, show
+from dask.system import CPU_COUNT
 
+import cherdask
 
-def as_table(figures: dict) -> pd.DataFrame:
-    return pd.DataFrame({"figure": figures.keys(), "value": [f"{value:.4g}" for value in figures.values()]})
-
+PARTS = {
+    "cher": peer_speed.against_glmnet,
+    "peers": peer_speed.python_peers,
+    "kmeans": peer_speed.against_r_kmeans,
+    "kernels": kernel_speed.shares_of_peak,
+    "workers": job_speed.workers,
+    "growth": job_speed.growth,
+    "small": job_speed.small_jobs,
+    "others": job_speed.other_jobs,
+    "import": reader_speed.wide_csv,
+    "catalog": reader_speed.million_variants,
+    "scaling": scaling.projections,
+}
 
 if __name__ == "__main__":
-    parts = {
-        "small": cher_speed.small_jobs,
-        "cher": cher_speed.against_glmnet,
-        "peers": cher_speed.python_peers,
-        "kmeans": lambda shared, _: kmeans_speed.measure(shared),
-        "workers": cher_speed.workers,
-        "growth": cher_speed.growth,
-        "others": cher_speed.other_jobs,
-        "import": lambda *_: import_speed.measure(),
-        "catalog": lambda *_: catalog_speed.measure(),
-        "kernels": lambda shared, _: kernel_speed.measure(shared),
-        "scaling": lambda shared, _: scaling.measure(shared),
-    }
-    chosen = arguments(__doc__, list(parts))
+    shared, parts = chosen_parts(__doc__, PARTS)
+    overrides = [name for name in os.environ if name.startswith("OPENBLAS")]
+    print(f"{CPU_COUNT} cores of {llvmlite.binding.get_host_cpu_name()}; OpenBLAS variables set: {overrides or 'none'}")
     with tempfile.TemporaryDirectory() as folder:
-        for name in chosen.only:
-            figures = parts[name](chosen.shared, Path(folder))
-            show(name, figures if isinstance(figures, pd.DataFrame) else as_table(figures))
+        # The kernels are compiled, for the command and in this process, before anything is timed.
+        run_into(Path(folder), "demo")
+        cherdask.demo()
+        for name, part in parts.items():
+            show(name, part(shared, Path(folder)))

@@ -40,9 +40,9 @@ def rotate(standard: Arrays) -> Arrays:
     if train.shape[1] <= len(train):
         return rotated
     values, vectors = np.linalg.eigh(train @ train.T)
-    kept = values > 1e-9 * values.max()
-    root, vectors = np.sqrt(values[kept]), vectors[:, kept]
-    return rotated | {"train": vectors * root, "test": test @ train.T @ vectors / root} if kept.any() else rotated
+    # Empty directions stay, as zeros: with fewer columns than samples, RidgeCV takes a far slower way.
+    root = np.sqrt(np.where(values > 1e-9 * values.max(), values, 0))
+    return rotated | {"train": vectors * root, "test": test @ train.T @ vectors / np.where(root > 0, root, np.inf)}
 
 
 def ridge(prepared: Arrays, span: range, rotated: Arrays) -> Arrays:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cherdask.cher.evidence import SEARCH_DISCOUNT, weigh_terms
 from cherdask.cher.kernel_types import TILE, Design, Fits
+from cherdask.cher.preparation import aligned_tiles
 from cherdask.cher.resampling import permutation
 from cherdask.cher.search import coefficients, search
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE, Settings
@@ -73,8 +74,13 @@ def evidence(prepared: Arrays, seed: int, runs: range, span: range, tallies: Seq
 
 def _design(prepared: Arrays, share: float) -> Design:
     """`share` is how much of the samples a fit is sure to see, and scales what a term needs of them."""
-    arrays = {name: prepared[name] for name in ("tiles", "carrier_row", "carriers", "sides")}
-    return Design(**arrays, min_side=math.ceil(MIN_SIDE * share), min_carriers=math.ceil(MIN_CARRIERS * share))
+    arrays = {name: prepared[name] for name in ("carrier_row", "carriers", "sides")}
+    return Design(
+        aligned_tiles(prepared),
+        **arrays,
+        min_side=math.ceil(MIN_SIDE * share),
+        min_carriers=math.ceil(MIN_CARRIERS * share),
+    )
 
 
 def _responses(prepared: Arrays, drugs: np.ndarray, run: int, seed: int) -> np.ndarray:

@@ -4,6 +4,7 @@ The baseline of a sample is its stratum and covariates. Features and responses h
 the baseline taken out, so every context keeps a mean of its own and no shift between contexts earns bits.
 """
 
+import threading
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,10 +14,12 @@ from scipy import special
 from cherdask.cher.kernel_types import CARRIER, NON_CARRIER, TILE, UNKNOWN
 from cherdask.cher.settings import MIN_SAMPLES
 from cherdask.cher.transfer import similarity
-from cherdask.runtime.simd import padded
+from cherdask.runtime.simd import CACHE_LINE, padded
 from cherdask.runtime.tasks import Arrays
 
 FITTED, TOO_FEW, CONSTANT = 0, 1, 2
+
+_moving = threading.Lock()
 
 
 def prepare(inputs: Arrays, train: np.ndarray) -> Arrays:
@@ -81,6 +84,17 @@ def adjust(values: np.ndarray, baseline: np.ndarray, coefficients: np.ndarray, s
     """Features as the models see them. A missing value, or a feature without a scale, is 0."""
     adjusted = (values - baseline @ coefficients) / np.where(scale > 0, scale, np.inf)
     return np.where(np.isnan(adjusted), 0, adjusted)
+
+
+def aligned_tiles(prepared: Arrays) -> np.ndarray:
+    """Tiles from another worker lie across cache lines, which slows the sweep. They are moved once, unchanged."""
+    with _moving:
+        if (tiles := prepared["tiles"]).ctypes.data % CACHE_LINE:
+            moved = padded(tiles.shape, np.float32, TILE)
+            moved[:] = tiles
+            # The others are copied too, since they would keep alive the buffer that all arrived in.
+            prepared |= {name: moved if values is tiles else values.copy("K") for name, values in prepared.items()}
+        return prepared["tiles"]
 
 
 def columns(prepared: Arrays, features: np.ndarray) -> np.ndarray:

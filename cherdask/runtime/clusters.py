@@ -21,6 +21,14 @@ logger = logging.getLogger(__name__)
 # A dashboard has no login, even where the cluster uses TLS.
 LOOPBACK = "127.0.0.1:0"
 
+_LOCAL_SETTINGS = {
+    # By default Dask gives up on a killed worker that is not back within 15 s, and the run would hang.
+    "distributed.deploy.lost-worker-timeout": "365 days",
+    # Dask's 64 kB would have each batch give its working memory back, and fault it in again page by page.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+}
+
 
 @contextmanager
 def cluster_session(cluster: str | None, workers: int | None) -> Iterator[None]:
@@ -59,9 +67,8 @@ def _local_cluster(cores: int) -> "Iterator[LocalCluster]":
     from distributed.deploy.utils import nprocesses_nthreads
 
     processes, threads = nprocesses_nthreads(cores)
-    # By default Dask gives up on a killed worker that is not back within 15 s, and the run would hang.
     with (
-        dask.config.set({"distributed.deploy.lost-worker-timeout": "365 days"}),
+        dask.config.set(_LOCAL_SETTINGS),
         LocalCluster(
             n_workers=processes,
             threads_per_worker=threads,

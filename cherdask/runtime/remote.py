@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib import import_module
 from queue import Empty, SimpleQueue
 from typing import Any, cast
 
@@ -34,6 +35,7 @@ class Run:
 
     suffix: str
     version: str
+    modules: frozenset[str]
     filesystem: AbstractFileSystem | None
     lock_file: str | None
 
@@ -43,7 +45,8 @@ def run_on(client: Client, nodes: list[Node], workspace: Workspace | None, finis
     # Keys of its own keep a run apart from an interrupted one, and from other users of the scheduler.
     suffix = f"-{uuid.uuid4().hex[:8]}"
     place = (workspace.filesystem, workspace.lock_file) if workspace else (None, None)
-    run = Run(suffix, version.__version__, *place)
+    modules = {getattr(node.function, "__module__", "") for node in nodes}
+    run = Run(suffix, version.__version__, frozenset(name for name in modules if name.startswith("cherdask.")), *place)
     _check_cluster(client, run)
     shelf = workspace.batches if workspace else None
     with ExitStack() as stack:
@@ -139,6 +142,8 @@ def _prepare_once(run: Run, address: str) -> None:
         remedy = "Choose a folder that all nodes share, or an S3 URL for which the workers have keys."
         with failing_as(InputError, f"{blind} {remedy}"):
             run.filesystem.info(run.lock_file)
+    for module in sorted(run.modules):  # On all workers at once, rather than on each when its first task arrives.
+        import_module(module)
     one_blas_thread()
 
 

@@ -26,6 +26,7 @@ from cherdask.starkmeans.settings import MOST_RUNS
 
 logger = logging.getLogger(__name__)
 
+_BATCH_PARTS = 2  # runs share no work, so shorter batches cost nothing and leave fewer workers waiting
 _WAVE_SECONDS, _WAVE_GROWTH = 4.0, 6
 _BRIEF_RUNS = 100
 _LONG_SECONDS = 1800
@@ -104,7 +105,7 @@ def _run_batches(prepared: Delayed, shape: tuple[int, ...], search: Search, runs
     seconds = sampling.run_cost(shape[0], shape[1], search.clusters, search.tries)
     return [
         batch("k-means", _tally_runs, prepared, search.clusters, search.tries, search.seed, span)
-        for span in spans(runs, batch_size(seconds))
+        for span in spans(runs, batch_size(_BATCH_PARTS * seconds))
     ]
 
 

@@ -6,6 +6,7 @@ from slow_search import SlowSearch
 
 from cherdask.cher import kernel
 from cherdask.cher.kernel_types import KINDS, TILE, Design, Fits
+from cherdask.cher.preparation import aligned_tiles
 from cherdask.cher.search import coefficients, search
 
 Found = namedtuple("Found", "bits split terms coefficients")
@@ -95,3 +96,17 @@ def test_a_perfect_fit_ends_the_search():
     assert (models.terms[:, 0] == 11 * KINDS).all()
     assert (models.terms[:, 1:] == -1).all()
     assert np.isfinite(models.bits).all()
+
+
+def test_tiles_from_another_worker_are_moved_onto_cache_lines_once():
+    memory = np.arange(2 * 5 * TILE + 32, dtype=np.float32)
+    start = (16 - memory.ctypes.data) % 64 // 4
+    received = {"tiles": memory[start : start + 2 * 5 * TILE].reshape(2, 5, TILE), "other": memory[:6].reshape(2, 3).T}
+    before = dict(received)
+    tiles = aligned_tiles(received)
+    assert tiles.ctypes.data % 64 == 0
+    assert aligned_tiles(received) is tiles
+    for name, values in before.items():
+        np.testing.assert_array_equal(received[name], values)
+        assert received[name].strides == values.strides
+        assert not np.shares_memory(received[name], memory)

@@ -11,43 +11,11 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
+from slow_kmeans import slow_sampling
 
 from cherdask.errors import InputError
 from cherdask.runtime.seeds import generator
 from cherdask.starkmeans.sampling import draw_starts, prepare, run_cost, run_partitions, sampler
-
-
-def slow_sampling(points, start_centres):
-    """Hartigan-Wong, one point at a time, with centres averaged afresh. Returns labels and capped."""
-    own, second = ((points[:, None] - start_centres) ** 2).sum(2).argsort(1, kind="stable").T[:2].copy()
-    centres = np.array([points[own == k].mean(0) for k in range(len(start_centres))])
-
-    def visit(point, full):
-        sizes = np.bincount(own)
-        if sizes[own[point]] == 1:
-            return False
-        squares = ((points[point] - centres) ** 2).sum(1)
-        costs = squares * sizes / (sizes + 1)
-        costs[own[point]] = np.inf
-        if full:
-            second[point] = costs.argmin()
-        pays = costs[second[point]] < squares[own[point]] * sizes[own[point]] / (sizes[own[point]] - 1)
-        if pays:
-            own[point], second[point] = second[point], own[point]
-            for k in own[point], second[point]:
-                centres[k] = points[own == k].mean(0)
-        return pays
-
-    for _ in range(100):
-        if not sum(visit(point, True) for point in range(len(points))):
-            return own, False
-        calm = visits = 0
-        while calm < len(points):
-            if visits == 50 * len(points):
-                return own, True
-            calm = 0 if visit(visits % len(points), False) else calm + 1
-            visits += 1
-    return own, True
 
 
 def by_first_appearance(values):
