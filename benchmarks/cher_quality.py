@@ -152,10 +152,7 @@ def prediction(shared: Path) -> None:
     jobs = {
         "CCLE, lines with expression": (with_expression(real_screen(shared, "ccle")), None),
         "GDSC": (gdsc.isel(drug=slice(6, None, 12)), None),
-        "GDSC, skin and nervous system": (
-            gdsc.isel(drug=slice(2, None, 4)),
-            {"tissue": "skin,nervous_system"},
-        ),
+        "GDSC, skin and nervous system": (gdsc.isel(drug=slice(2, None, 4)), {"tissue": "skin,nervous_system"}),
     }
     for name, (screen, where) in jobs.items():
         result = cherdask.evaluate(screen, context="tissue", where=where, folds=5)

@@ -25,7 +25,7 @@ spec:
           resources:
             requests: {cpu: "4", memory: 8Gi}
             limits: {cpu: "4", memory: 8Gi}
-          image: &image cherdask:0.1.0  # your build of deploy/Containerfile, where the cluster can pull it
+          image: &image cherdask:your-tag  # your build of deploy/Containerfile, where the cluster can pull it
           workingDir: /data
           volumeMounts: &mounts
             - {name: data, mountPath: /data}

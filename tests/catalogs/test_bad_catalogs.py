@@ -146,6 +146,7 @@ def test_bad_groups(tmp_path, frame, text, message):
     ("name", "text"),
     [
         ("calls.vcf", "#CHROM\tPOS\tID\tREF\tALT\t1\nq\t5\t.\tC\tT\t0/1\nq\t9\t.\tC\tT\t0/1\n"),
+        ("empty.vcf", "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\n"),
         ("calls.txt", "CHROM\tPOS\tREF\tALT\nchr1\t5\tC\tT\nchr2\t9\tC\tT\n"),
         ("calls.txt", "Hugo_Symbol\tStart_Position\tEnd_Position\tReference_Allele\nTP53\t5\t5\tC\nKRAS\t9\t9\tG\n"),
     ],

@@ -91,10 +91,7 @@ NAMES = ["007", "697", "NA", "1e5", "Sample", "T-T", "TT", "PD 4199a", "é", "a,
 
 @pytest.mark.parametrize(("name", "spell"), SPELLINGS)
 @settings(max_examples=3)
-@given(
-    samples=st.lists(st.sampled_from(NAMES), min_size=2, max_size=6, unique=True),
-    seed=st.integers(0, 2**32),
-)
+@given(samples=st.lists(st.sampled_from(NAMES), min_size=2, max_size=6, unique=True), seed=st.integers(0, 2**32))
 def test_round_trip(tmp_path_factory, name, spell, samples, seed):
     rng = np.random.default_rng(seed)
     channels = [str(label) for label in rng.permutation(CHANNELS[name])]
@@ -182,10 +179,7 @@ OTHER_SETS = {
     "copy number": ["0:homdel:0-100kb", "1:LOH:>40Mb", "2:het:1Mb-10Mb"],
     "six classes": ["C>A", "C>G", "C>T", "T>A", "T>C", "T>G"],
     "three strands": [f"{strand}:{label}" for strand in "TUN" for label in CHANNELS["SBS96"]],
-    "both strands": [
-        *CHANNELS["SBS96"],
-        *(sbs("{l}[{r}>{a}]{t}", purines="CT")(x)[0] for x in CHANNELS["SBS96"]),
-    ],
+    "both strands": [*CHANNELS["SBS96"], *(sbs("{l}[{r}>{a}]{t}", purines="CT")(x)[0] for x in CHANNELS["SBS96"])],
     "joined sets": [*CHANNELS["SBS96"], *CHANNELS["DBS78"]],
     "four-mers": ["".join(word) for word in product("ACGT", repeat=4)],
 }

@@ -1,6 +1,7 @@
 """Published catalogues, against values that were computed from the files by other means."""
 
 import csv
+from functools import cache
 
 import pandas as pd
 import pytest
@@ -14,14 +15,7 @@ SETS = {96: "SBS96", 192: "SBS192", 1536: "SBS1536", 78: "DBS78", 83: "ID83", 48
 
 @pytest.fixture(scope="module")
 def read(shared):
-    held = {}
-
-    def once(name):
-        if name not in held:
-            held[name] = read_catalog(shared / "data" / "catalogs" / name)
-        return held[name]
-
-    return once
+    return cache(lambda name: read_catalog(shared / "data" / "catalogs" / name))
 
 
 def test_every_expected_value(shared, read):
@@ -66,8 +60,7 @@ def test_samples_in_rows(shared, read):
 
 
 @pytest.mark.parametrize(
-    "name",
-    ["cosmic/COSMIC_v3.5_DBS_GRCh37.txt", "cosmic/COSMIC_v3.5_ID_GRCh37.txt", "parklab/pcawg_breast_sbs.csv"],
+    "name", ["cosmic/COSMIC_v3.5_DBS_GRCh37.txt", "cosmic/COSMIC_v3.5_ID_GRCh37.txt", "parklab/pcawg_breast_sbs.csv"]
 )
 def test_display_order_is_the_published_one(shared, read, name):
     published = pd.read_csv(shared / "data" / "catalogs" / name, sep=None, engine="python").iloc[:, 0]

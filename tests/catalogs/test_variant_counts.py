@@ -50,8 +50,7 @@ def nonzero(dataset):
 
 
 @pytest.mark.parametrize(
-    ("vcf", "fasta", "total"),
-    [("NA12878.chr22.tiny.vcf", "q.fa", 21), ("mtdna_variants.vcf", "rCRS.fasta", 84)],
+    ("vcf", "fasta", "total"), [("NA12878.chr22.tiny.vcf", "q.fa", 21), ("mtdna_variants.vcf", "rCRS.fasta", 84)]
 )
 def test_real_calls(shared, vcf, fasta, total):
     folder = shared / "data" / "variants"

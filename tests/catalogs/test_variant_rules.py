@@ -153,11 +153,7 @@ def test_a_contig_of_exactly_that_name_wins():
 @pytest.mark.parametrize(
     ("record", "message", "reason"),
     [
-        (
-            "1 3 C T PASS",
-            r"record 31 \(1:3 C>T\).*has G here.*1 of the file's 31",
-            "base differs from the reference",
-        ),
+        ("1 3 C T PASS", r"record 31 \(1:3 C>T\).*has G here.*1 of the file's 31", "base differs from the reference"),
         ("1 900 C T PASS", "record 31.*ends before this position", "base differs from the reference"),
         ("chr2 2 C T PASS", "record 31.*has no contig chr2", "contig not in the reference"),
     ],
@@ -196,11 +192,7 @@ def test_contig_lengths_decide_where_bases_could_agree_by_chance(caplog):
     [
         (["1 2 C T PASS", "1 x C T PASS"], "", r"record 2 \(1:x C>T\): its position"),
         (["1 2 C TRUE PASS"], "", r"record 1 \(1:2 C>TRUE\): its alleles"),
-        (
-            ["1 2 C T PASS GT 0/1", "1 6 C T PASS"],
-            "s",
-            r"record 2 \(1:6\): it has 8 columns, and the header 10",
-        ),
+        (["1 2 C T PASS GT 0/1", "1 6 C T PASS"], "s", r"record 2 \(1:6\): it has 8 columns, and the header 10"),
         (["1 2 C T PASS DP 9 9"], "a b", "record 1: it has no GT.*--normal"),
         ([], "a a", "duplicate sample ids: a"),
         ([], "NORMAL", "only samples .* are normals"),
@@ -226,13 +218,7 @@ def test_files_that_are_cut_short():
 
 
 def test_the_command(cli):
-    arguments = [
-        "catalog",
-        vcf(*good(3, "GT 0/1 0/0"), samples="=a 007"),
-        "--reference",
-        "genome.fa",
-        "--out",
-    ]
+    arguments = ["catalog", vcf(*good(3, "GT 0/1 0/0"), samples="=a 007"), "--reference", "genome.fa", "--out"]
     assert "Counted 3 substitutions in 2 samples" in cli(*arguments, "counts.tsv", "--workers", 1).stderr
     counts = read_catalog("counts.tsv")["counts"]
     assert counts.shape == (96, 2)

@@ -3,11 +3,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 from screens import planted, with_values
-from sklearn.linear_model import ElasticNetCV
+from sklearn.linear_model import ElasticNetCV, RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit
 
 import cherdask
+from cherdask.cher import baselines
 from cherdask.cher.elastic_net import tuned_elastic_net
 from cherdask.cher.settings import EXTRA_MODELS
 
@@ -81,18 +82,21 @@ def test_the_elastic_net_equals_scikit_learns_own_cross_validation(seed):
     np.testing.assert_allclose(x @ weights + intercept, model.fit(x.astype(float), y).predict(x), atol=0.01)
 
 
+@pytest.mark.parametrize(("features", "missing"), [(300, 0), (300, 9), (20, 0)])
+def test_ridge_on_rotated_features_equals_ridge_on_the_features(features, missing):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(70, features)) + random.normal(size=(70, 1))
+    x -= x[:60].mean(axis=0)
+    y = x[:60, :10].sum(axis=1) + random.normal(size=60)
+    prepared = {"response": np.where(np.arange(60) < missing, np.nan, y)[:, None], "status": np.zeros(1)}
+    ours = baselines.ridge(prepared, range(1), baselines.rotate({"train": x[:60], "test": x[60:]}))["predicted"][0]
+    model = RidgeCV(features * np.logspace(-4, 2.5, 27)).fit(x[missing:60], y[missing:])
+    np.testing.assert_allclose(ours, model.predict(x[60:]), atol=1e-8)
+
+
 def test_the_command(cli, screen, tmp_path):
     cherdask.save(screen, tmp_path / "screen.zarr")
-    command = [
-        "evaluate",
-        tmp_path / "screen.zarr",
-        "--out",
-        tmp_path / "out",
-        "--drug",
-        "drug01-1",
-        "--resamples",
-        4,
-    ]
+    command = ["evaluate", tmp_path / "screen.zarr", "--out", tmp_path / "out", "--drug", "drug01-1", "--resamples", 4]
     assert "--folds must be between 2 and" in cli(*command, "--folds", 1, code=2).output
     assert "held-out R²" in cli(*command, "--folds", 2).output
     assert list(pd.read_csv(tmp_path / "out" / "scores.csv")["model"]) == [

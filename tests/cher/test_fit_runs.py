@@ -53,14 +53,7 @@ def test_unusable_drugs_are_skipped_with_a_reason_and_change_nothing_else(screen
     result = cherdask.fit(with_values(screen, response=response), **OPTIONS)
     few, constant = "skipped: fewer than 20 responses", "skipped: constant response within contexts"
     assert list(cherdask.tables(result)["drugs.csv"]["status"]) == [few, constant, few, constant, "ok", "ok"]
-    assert np.isnan(cherdask.predict(result, screen)["predicted"].values).all(axis=0).tolist() == [
-        1,
-        1,
-        1,
-        1,
-        0,
-        0,
-    ]
+    assert np.isnan(cherdask.predict(result, screen)["predicted"].values).all(axis=0).tolist() == [1, 1, 1, 1, 0, 0]
 
 
 def test_where_and_drug_equal_a_screen_cut_beforehand(screen):

@@ -117,16 +117,12 @@ def test_repeated_samples_are_no_evidence_once_grouped(random):
 
 
 @pytest.mark.parametrize(
-    ("high_means", "words"),
-    [("", "lower response"), ("sensitive", "more resistant"), ("resistant", "more sensitive")],
+    ("high_means", "words"), [("", "lower response"), ("sensitive", "more resistant"), ("resistant", "more sensitive")]
 )
 def test_direction_is_worded_as_declared(random, x, high_means, words):
     x["mutated"] = random.random(N) < 0.3
     terms = terms_of(-x["g000"] - 2 * x["mutated"] + random.normal(size=N), x, high_means=high_means)
-    assert terms["direction"].to_dict() == {
-        "g000": f"higher values: {words}",
-        "mutated": f"carriers: {words}",
-    }
+    assert terms["direction"].to_dict() == {"g000": f"higher values: {words}", "mutated": f"carriers: {words}"}
 
 
 def recovered(seeds, planting, **options):
@@ -162,11 +158,13 @@ def test_bootstraps_find_strong_terms_too(random, x):
     assert terms["frequency"].to_dict() == {"g005": 1}
 
 
-def test_in_a_small_context_a_gene_that_mimics_several_markers_is_not_reported(random):
-    small = np.arange(N) < 16
-    x = noise_features(random, N, 1500)
-    modules = random.normal(size=(N, 3))
-    x = {name: values + modules @ random.normal(size=3) for name, values in x.items()}
-    y = 4 * (x["g000"] + x["g001"] + x["g002"] + x["g003"]) * small + random.normal(size=N)
-    terms = terms_of(y, x, {"tissue": np.where(small, "eye", "rest")}, fdr=0.1, permutations=10)
-    assert set(terms.index) <= {"g000", "g001", "g002", "g003"}
+def test_in_a_small_context_a_gene_that_mimics_several_markers_is_seldom_reported():
+    small, markers, mistaken = np.arange(N) < 16, ["g000", "g001", "g002", "g003"], 0
+    for random in map(np.random.default_rng, range(1, 16)):
+        x = noise_features(random, N, 1500)
+        modules = random.normal(size=(N, 3))
+        x = {name: values + modules @ random.normal(size=3) for name, values in x.items()}
+        y = 4 * sum(x[name] for name in markers) * small + random.normal(size=N)
+        terms = terms_of(y, x, {"tissue": np.where(small, "eye", "rest")}, fdr=0.1, permutations=10)
+        mistaken += not set(terms.index) <= set(markers)
+    assert mistaken <= 3  # 1.5 are expected; likelihoods taken at face value on 16 samples give 7

@@ -98,8 +98,7 @@ def test_another_scale_is_refused(fit, new, change):
         cherdask.predict(
             fit,
             with_values(
-                new,
-                features=np.where(new["layer"] == "expression", change(new["features"].values), new["features"]),
+                new, features=np.where(new["layer"] == "expression", change(new["features"].values), new["features"])
             ),
         )
 

@@ -27,11 +27,7 @@ def kubectl(sandbox, programs, require):
         *["kube-controller-manager", "--kubeconfig=kubeconfig", "--secure-port=0", "--leader-elect=false"],
         "--controllers=deployment,replicaset,serviceaccount,garbagecollector,namespace",
     )
-    call(
-        "create",
-        "-f",
-        Path(operator.origin).parent / "operator/deployment/helm/dask-kubernetes-operator/crds",
-    )
+    call("create", "-f", Path(operator.origin).parent / "operator/deployment/helm/dask-kubernetes-operator/crds")
     call("wait", "--for=condition=Established", "crd", "--all")
     sandbox.start("kopf", "run", "-m", "dask_kubernetes.operator.controller", "--all-namespaces", "--standalone")
     call("apply", "--validate=strict", "-f", MANIFESTS / "base.yaml")
@@ -52,11 +48,7 @@ def start_api_server(sandbox, kubectl):
     sandbox.await_port(2379)
     sandbox.start(
         *["kube-apiserver", "--etcd-servers=http://127.0.0.1:2379", "--endpoint-reconciler-type=none"],
-        *[
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            "--service-cluster-ip-range=10.0.0.0/24",
-        ],
+        *["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--service-cluster-ip-range=10.0.0.0/24"],
         *["--anonymous-auth=false", "--authorization-mode=RBAC", "--token-auth-file=tokens"],
         *["--tls-cert-file=cert", "--tls-private-key-file=key", "--service-account-issuer=test"],
         *["--service-account-key-file=key", "--service-account-signing-key-file=key"],

@@ -53,7 +53,7 @@ class Trial:
 def prepare(method, folder):
     if method == "fit":
         source, options = folder / "screen.zarr", ("--context", "tissue")
-        features = simulate_features(samples=150, genes=300)
+        features = simulate_features(samples=200, genes=1200)
         cherdask.save(plant_responses(features, families=2, family_size=3)[0], source)
     else:
         source, options = folder / "catalog.tsv", ("--runs", "1000")

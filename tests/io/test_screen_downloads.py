@@ -89,12 +89,7 @@ def test_every_expected_value_of_the_downloads(shared):
     ("file", "measure", "kind", "count"),
     [
         ("ccle/CCLE_NP24.2009_Drug_data_2015.02.24.csv", "IC50", "piled_high", 6451),
-        (
-            "gdsc/v17_fitted_dose_response_noblood_breakdown_DNAdamageagents.xlsx",
-            "LN_IC50",
-            "extrapolated",
-            3146,
-        ),
+        ("gdsc/v17_fitted_dose_response_noblood_breakdown_DNAdamageagents.xlsx", "LN_IC50", "extrapolated", 3146),
     ],
 )
 def test_values_at_the_top_dose_are_counted(shared, file, measure, kind, count):

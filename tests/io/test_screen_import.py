@@ -63,10 +63,7 @@ def test_the_meaning_of_a_high_response_is_never_guessed(run):
         ({"x": FEATURES + "A,1,1\n"}, "x.csv: duplicate sample id 'a', in rows 2 and 5"),
         ({"x": "gene,a,b,a\ng,1,2,3\n"}, "duplicate sample id 'a', in columns 2 and 4"),
         ({"response": "sample,tissue,d\na,skin,1\na,skin,2\nb,lung,3\n"}, "duplicate sample id 'a'"),
-        (
-            {"samples": "sample,name\na,p\nb,q\na,r\n"},
-            "samples.csv: duplicate sample id 'a', in rows 2 and 4",
-        ),
+        ({"samples": "sample,name\na,p\nb,q\na,r\n"}, "samples.csv: duplicate sample id 'a', in rows 2 and 4"),
         ({"response": RESPONSE.replace("d2", "d1")}, "duplicate drug id 'd1', in columns 2 and 3"),
         ({"response": RESPONSE.replace("4", "four")}, "response.csv, row 3, column 'd2': 'four' is text"),
         ({"response": "sample,d1,d2\na,1,2%\nb,3,4%\n"}, "'2%' is text among numbers"),
@@ -155,11 +152,7 @@ def test_symbols_are_shortened_on_request_unless_they_clash(run):
 @pytest.mark.parametrize("layout", ["rows", "columns", "long"])
 def test_bounds_infinities_and_piles_are_kept_and_counted(run, layout):
     frame = pd.DataFrame({"d": [">8", "8", "inf", "-Inf", "2", "3"], "e": list("123456")}, list("abcpqr"))
-    laid = {
-        "rows": frame,
-        "columns": frame.T,
-        "long": frame.stack().rename_axis(["sample", "drug"]).rename("v"),
-    }
+    laid = {"rows": frame, "columns": frame.T, "long": frame.stack().rename_axis(["sample", "drug"]).rename("v")}
     screen = run(response=laid[layout].to_csv(), x=frame.rename_axis("sample").add_prefix("g").to_csv())
     assert list(screen["response"].sel(drug="d").values) == list(features(screen)["gd"]) == [8, 8, 8, 2, 2, 3]
     assert screen.attrs["censored"] == {"bound": {"d": 1}, "infinite": {"d": 2}, "piled_high": {"d": 3}}
@@ -179,9 +172,7 @@ def test_punctuation_keeps_lines_apart(run):
 def test_an_alias_matches_only_where_it_fits_one_row(run):
     samples = "model_id,cell_line,tissue\nM1,T-T,Skin\nM2,TT,skin\nM3,twin,skin\nM4,twin,NA\nM5,a,lung\n"
     screen = run(
-        response="model_id,d\nM1,1\nM2,2\nM3,3\nM4,4\n",
-        x="sample,g\ntt,20\nT-T,10\ntwin,30\nM4,40\n",
-        samples=samples,
+        response="model_id,d\nM1,1\nM2,2\nM3,3\nM4,4\n", x="sample,g\ntt,20\nT-T,10\ntwin,30\nM4,40\n", samples=samples
     )
     assert features(screen)["g"].to_dict() == {"M1": 10, "M2": 20, "twin": 30}
     assert list(screen["annotations"].sel(annotation="tissue").values) == ["Skin", "Skin", ""]

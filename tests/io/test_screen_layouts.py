@@ -13,22 +13,7 @@ from hypothesis import strategies as st
 
 from cherdask import import_screen
 
-IDS = [
-    "697",
-    "5637",
-    "NA",
-    "T-T",
-    "TT",
-    "KM-H2",
-    "KMH-2",
-    "007",
-    "A 549",
-    "NCI,H1",
-    "1e5",
-    "Bé",
-    "905933",
-    "x",
-]
+IDS = ["697", "5637", "NA", "T-T", "TT", "KM-H2", "KMH-2", "007", "A 549", "NCI,H1", "1e5", "Bé", "905933", "x"]
 FORMATS = ["csv", "tsv.gz", "semicolons", "titled", "xlsx", "parquet", "frame"]
 LAYOUTS = ["rows", "columns", "long"]
 

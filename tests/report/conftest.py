@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,14 +52,7 @@ MAKERS = {
 @pytest.fixture(scope="session")
 def results():
     """Small results by name, each made once. Their drugs, features and groups have awkward names."""
-    made = {}
-
-    def result(name):
-        if name not in made:
-            made[name] = MAKERS[name]()
-        return made[name]
-
-    return result
+    return cache(lambda name: MAKERS[name]())
 
 
 @pytest.fixture(params=MAKERS)

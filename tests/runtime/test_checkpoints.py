@@ -84,10 +84,7 @@ def test_a_living_run_keeps_its_folder_and_a_dead_one_gives_it_up_at_once(tmp_pa
     code = "import sys, cherdask\nwith cherdask.checkpoints(sys.argv[1]): print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code, tmp_path], stdin=-1, stdout=-1) as first:
         first.stdout.readline()
-        with (
-            pytest.raises(InputError, match=f"in use by another run .process {first.pid}"),
-            checkpoints(tmp_path),
-        ):
+        with pytest.raises(InputError, match=f"in use by another run .process {first.pid}"), checkpoints(tmp_path):
             pass
         first.kill()
         first.stdout.read()

@@ -29,10 +29,7 @@ def test_wall_times_mean_what_each_system_takes_them_to(system, walltime, second
 
 def test_an_unquoted_wall_time_stays_a_time(tmp_path):
     (tmp_path / "c.yaml").write_text("SLURM: \n  cores: 2\n  walltime: 12:00:00\n  log-directory: x\n  queue:\n")
-    assert read_settings(tmp_path / "c.yaml") == (
-        "slurm",
-        {"cores": 2, "walltime": "12:00:00", "log_directory": "x"},
-    )
+    assert read_settings(tmp_path / "c.yaml") == ("slurm", {"cores": 2, "walltime": "12:00:00", "log_directory": "x"})
 
 
 @pytest.mark.parametrize("text", ["", "cores: 2", "jobqueue:", "jobqueue: {slurm: {}, pbs: {}}", "slurm: 3", "[a"])

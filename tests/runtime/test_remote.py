@@ -120,11 +120,7 @@ def test_a_scheduler_is_reached_by_its_address_with_the_keys_in_dasks_settings(c
     address, keys = client.scheduler.address, client.security
     with pytest.raises(InputError, match=r"Cannot connect.*TLS"), cluster_session(address, None):
         pass
-    tls = {
-        "ca-file": keys.tls_ca_file,
-        "client.cert": keys.tls_client_cert,
-        "client.key": keys.tls_client_key,
-    }
+    tls = {"ca-file": keys.tls_ca_file, "client.cert": keys.tls_client_cert, "client.key": keys.tls_client_key}
     with (
         dask.config.set({f"distributed.comm.tls.{name}": text for name, text in tls.items()}),
         cluster_session(address, None),

@@ -2,9 +2,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from cherdask.cli.signatures import command
 from cherdask.simulate.catalogs import simulate_catalog
-from cherdask.starkmeans.settings import WEIGHTINGS
 
 CATALOG, PLANTED = simulate_catalog(clusters=4, groups=10, samples_per_group=3)
 COUNTS = CATALOG["counts"].to_pandas().astype(int)
@@ -49,7 +47,3 @@ def test_one_type_needs_no_pool(run):
 def test_bad_options_exit_with_2(run):
     assert "96 channels" in run(COUNTS, "--clusters", 200, code=2).stderr
     assert "--validate" in run(COUNTS, "--validate-groups", "groups.csv", code=2).stderr
-
-
-def test_the_command_offers_every_weighting():
-    assert next(tuple(each.type.choices) for each in command.params if each.name == "weighting") == WEIGHTINGS

@@ -26,7 +26,7 @@ def read_h5ad(raw: IO[bytes], name: str) -> Any:
         import anndata
         import h5py
     except ImportError as error:
-        raise InputError(f"{name}: AnnData needs `pip install 'cherdask[anndata]'`.") from error
+        raise InputError(f"{name}: this needs anndata. In the source folder: pip install '.[anndata]'") from error
     with h5py.File(raw) as file:
         if not {"X", "obs", "var"} <= set(file):
             raise InputError(f"{name} lacks X, obs or var. Save the values to import as the AnnData's X.")
