@@ -4,7 +4,7 @@ python benchmarks/signature_quality.py [../shared] [--only planted] ...
 """
 
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -108,9 +108,17 @@ def validation(shared: Path) -> None:
     print(tables["matches.csv"].round(2).to_string(), tables["nmf.csv"].round(2).to_string(), sep="\n")
 
 
+def other_channels(shared: Path) -> None:
+    """How well clusters of doublets and of indels reconstruct PCAWG's types, beside random ones."""
+    for kind, weighting in product(("dinucs", "indels"), ("arithmetic", "geometric")):
+        catalog = cherdask.read_catalog(shared / PCAWG.replace("96", kind))
+        result = cherdask.signatures(catalog, runs=1000, weighting=weighting)
+        print(kind, weighting, *(f"{name} {result[name].median():.2f}" for name in ("cosine", "chance_cosine")))
+
+
 if __name__ == "__main__":
     by_name = {f"{name.lower()}_seeds": partial(seeds, name) for name in CATALOGUES}
-    by_name |= {part.__name__: part for part in (nmf_seeds, planted, structureless, validation)}
+    by_name |= {part.__name__: part for part in (nmf_seeds, planted, structureless, validation, other_channels)}
     shared, parts = chosen_parts(__doc__, by_name)
     for title, part in parts.items():
         print(f"\n# {title}", flush=True)

@@ -5,6 +5,7 @@ They belong to no pyplot window. Save one with `figure.savefig("name.pdf")`, or 
 
 import io
 import textwrap
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -24,7 +25,7 @@ from cherdask.schema.fits import EVALUATION, FIT
 from cherdask.schema.signatures import SIGNATURES
 
 _PER_INCH, _POINTS = 96, 0.75  # CSS pixels in an inch, and points in a pixel
-_PAGE_WIDTH = 1200
+_PAGE_WIDTH, _LETTER = 1200, 6.3  # pixels; the letter is of 8-point text
 # These hold only while a figure is built, and keep a "$" or "_" in a name from being read as markup.
 _TEXT = {"text.parse_math": False, "text.usetex": False, "axes.formatter.use_mathtext": False}
 
@@ -119,10 +120,14 @@ def _drug(result: xr.Dataset, name: str) -> int:
     return find(name, result["drug"].values, "drug")
 
 
-class _NotebookFigure(Figure):
-    """Jupyter shows a plain figure only after pyplot has chosen a backend."""
+class _Figure(Figure):
+    def savefig(self, *args: Any, **options: Any) -> None:
+        """Text stays text, in fonts that journals accept and editors can change."""
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}):
+            super().savefig(*args, **options)
 
     def _repr_png_(self) -> bytes:
+        """Jupyter shows a plain figure only after pyplot has chosen a backend."""
         picture = io.BytesIO()
         self.savefig(picture, format="png")
         return picture.getvalue()
@@ -133,7 +138,7 @@ def _draw(chart: Chart) -> Figure:
         if chart.panels:
             figure = _grid(list(chart.panels))
         else:
-            figure = _NotebookFigure(figsize=(6, 1.2))
+            figure = _Figure(figsize=(6, 1.2))
             figure.text(0.5, 0.4, textwrap.fill(chart.caption, 80), ha="center", va="center", fontsize=9)
         width = int(10 * figure.get_figwidth())
         figure.suptitle(textwrap.fill(chart.title, width), fontsize=11, fontweight="bold")
@@ -145,7 +150,7 @@ def _grid(panels: list[Panel]) -> Figure:
     rows = -(-len(panels) // max(1, int(_PAGE_WIDTH // width)))
     columns = -(-len(panels) // rows)
     size = max(columns * width, 400) / _PER_INCH, (rows * height + 40) / _PER_INCH
-    figure = _NotebookFigure(figsize=size, layout="constrained")
+    figure = _Figure(figsize=size, layout="constrained")
     for number, panel in enumerate(panels, 1):
         _draw_panel(figure.add_subplot(rows, columns, number), panel)
     return figure
@@ -158,10 +163,20 @@ def _outer_size(panel: Panel) -> tuple[float, float]:
         return 0.6 * axis.font_size * max((len(text) for _, text in axis.ticks or ()), default=4)
 
     colour_bar = 90 * any(isinstance(mark, Heat) for mark in panel.marks)
-    legend = 25 * any(getattr(mark, "name", "") for mark in panel.marks)
+    names = [name for mark in panel.marks if (name := getattr(mark, "name", ""))]
+    legend = 10 + 15 * len(names) / _legend_columns(names, panel.width) if names else 0
     below = (longest(panel.x) if panel.x.upright else 15) + 20 * bool(panel.x.label) + legend
-    above = 20 * (bool(panel.title) + bool(panel.subtitle))
+    above = 20 * bool(panel.title) + 16 * len(_subtitle_lines(panel))
     return panel.width + longest(panel.y) + colour_bar + 45, panel.height + below + above + 15
+
+
+def _subtitle_lines(panel: Panel) -> list[str]:
+    """Text that overhangs its panel would make the layout shrink the panel further."""
+    return textwrap.wrap(panel.subtitle, max(int(panel.width / _LETTER), 20))
+
+
+def _legend_columns(names: list[str], width: float) -> int:
+    return len(names) if sum(_LETTER * len(name) + 30 for name in names) < width else 1
 
 
 def _draw_panel(axes: Axes, panel: Panel) -> None:
@@ -176,9 +191,10 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     if panel.y.limits:
         axes.set_ylim(panel.y.limits)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_title(panel.title, loc="left", fontsize=10, fontweight="bold", pad=17 if panel.subtitle else 6)
-    if panel.subtitle:
-        axes.annotate(panel.subtitle, (0, 1), (0, 5), "axes fraction", "offset points", fontsize=8)
+    subtitle = _subtitle_lines(panel)
+    axes.set_title(panel.title, loc="left", fontsize=10, fontweight="bold", pad=6 + 11 * len(subtitle))
+    if subtitle:
+        axes.annotate("\n".join(subtitle), (0, 1), (0, 5), "axes fraction", "offset points", fontsize=8)
     if named := [(artist, name) for artist, name in drawn if name]:
         _draw_legend(axes, named, panel.width)
 
@@ -188,7 +204,7 @@ def _draw_legend(axes: Axes, named: list[tuple[Artist, str]], width: float) -> N
         [artist for artist, _ in named],
         [f" {name}" for _, name in named],  # Older matplotlib drops a label that starts with "_".
         loc="upper left",
-        ncols=len(named) if sum(6 * len(name) + 30 for _, name in named) < width + 40 else 1,
+        ncols=_legend_columns([name for _, name in named], width),
         fontsize=8,
         frameon=False,
         handlelength=1.2,

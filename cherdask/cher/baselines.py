@@ -11,6 +11,7 @@ from cherdask.runtime.tasks import Arrays
 
 _INNER_FOLDS = 5
 _PENALTIES_PER_FEATURE = np.logspace(-4, 2.5, 27)
+_MEAN_PENALTIES = np.logspace(-1, 5, 19)
 
 
 def context_means(prepared: Arrays, span: range, inputs: Arrays, test: np.ndarray) -> Arrays:
@@ -18,6 +19,16 @@ def context_means(prepared: Arrays, span: range, inputs: Arrays, test: np.ndarra
     drugs = slice(span.start, span.stop)
     predicted = _test_baseline(prepared, inputs, test) @ regress(prepared, prepared["response"][:, drugs])
     return {"predicted": np.where(prepared["status"][drugs] == FITTED, predicted, np.nan).T}
+
+
+def shrunk_means(prepared: Arrays, span: range, inputs: Arrays, test: np.ndarray) -> Arrays:
+    """The same, drawn towards the overall mean as far as leave-one-out advises: the mark for features to beat."""
+    spread = np.where(prepared["is_stratum"], 1, prepared["baseline"].std(axis=0))
+    train, held = (
+        part / np.where(spread > 0, spread, 1)
+        for part in (prepared["baseline"], _test_baseline(prepared, inputs, test))
+    )
+    return _ridge(prepared, span, train, held, _MEAN_PENALTIES)
 
 
 def standardise(prepared: Arrays, inputs: Arrays, train: np.ndarray, test: np.ndarray) -> Arrays:
@@ -47,13 +58,14 @@ def rotate(standard: Arrays) -> Arrays:
 
 def ridge(prepared: Arrays, span: range, rotated: Arrays) -> Arrays:
     """With the penalty that leave-one-out chooses."""
-    predicted = np.full((len(span), len(rotated["test"])), np.nan)
+    return _ridge(prepared, span, rotated["train"], rotated["test"], _PENALTIES_PER_FEATURE * rotated["features"])
+
+
+def _ridge(prepared: Arrays, span: range, train: np.ndarray, test: np.ndarray, penalties: np.ndarray) -> Arrays:
+    predicted = np.full((len(span), len(test)), np.nan)
     for row, known, y in _fitted_drugs(prepared, span):
-        model = RidgeCV(
-            _PENALTIES_PER_FEATURE * rotated["features"],
-            gcv_mode="eigen" if known.sum() < 2 * rotated["train"].shape[1] else "svd",
-        )
-        predicted[row] = model.fit(rotated["train"][known], y).predict(rotated["test"])
+        model = RidgeCV(penalties, gcv_mode="eigen" if known.sum() < 2 * train.shape[1] else "svd")
+        predicted[row] = model.fit(train[known], y).predict(test)
     return {"predicted": predicted}
 
 

@@ -11,7 +11,7 @@ from scipy import linalg, sparse, special
 
 from cherdask.cher.evidence import term_columns
 from cherdask.cher.kernel_types import CARRIER, INSIDE, NON_CARRIER, OUTSIDE, SHARED
-from cherdask.cher.preparation import columns
+from cherdask.cher.preparation import columns, regress
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
 from cherdask.runtime.graph import concatenate
 from cherdask.runtime.tasks import Arrays
@@ -37,38 +37,54 @@ def describe(prepared: Arrays, span: range, reported: Arrays) -> Arrays:
 
 
 def _describe_drug(prepared: Arrays, drug: int, reported: Arrays) -> Arrays:
-    feature, kind, split = (reported[name][reported["drug"] == drug] for name in ("feature", "kind", "split"))
-    count = len(feature)
-    described = {
-        "kind": np.full(count, SHARED),
-        "split": np.full(count, -1),
-        "effect": np.full((count, 3), np.nan),
-        "error": np.full((count, 3), np.nan),
-        "carriers": np.full((count, 3), np.nan),
-    }
+    """The ranks hold the evidence. If a few extreme values turn an effect against them, the ranks describe it too."""
+    terms = {name: reported[name][reported["drug"] == drug] for name in ("feature", "kind", "split")}
+    described = _effects(prepared, terms, prepared["response"][:, drug])
+    on_ranks = False
+    if len(terms["feature"]):
+        ranked = _effects(prepared, terms, _rescaled_scores(prepared, drug))
+        if on_ranks := bool((coefficients(described) * coefficients(ranked) < 0).any()):
+            described = ranked
+    return described | {"on_ranks": np.full(len(terms["feature"]), on_ranks)}
+
+
+def coefficients(described: Arrays) -> np.ndarray:
+    """Each term's effect where it acts."""
+    return described["effect"][np.arange(len(described["kind"])), described["kind"]]
+
+
+def _rescaled_scores(prepared: Arrays, drug: int) -> np.ndarray:
+    """The normal scores, with the spread that the response has within contexts once its tails are cut back."""
+    response, scores = prepared["response"][:, [drug]], prepared["scores"][drug]
+    cut_back = np.clip(response, *np.nanquantile(np.unique(response), [0.05, 0.95], method="nearest"))
+    residual = cut_back - prepared["baseline"] @ regress(prepared, cut_back)
+    return scores * np.nanmean(np.abs(residual)) / np.nanmean(np.abs(scores))
+
+
+def _effects(prepared: Arrays, terms: Arrays, response: np.ndarray) -> Arrays:
+    count = len(terms["feature"])
+    kind, split = np.full(count, SHARED), np.full(count, -1)
+    effect, error, carriers = np.full((3, count, 3), np.nan)
+    described = {"kind": kind, "split": split, "effect": effect, "error": error, "carriers": carriers}
     if not count:
         return described
-    measured = ~np.isnan(prepared["response"][:, drug])
-    sides = prepared["sides"][:, measured]
-    adjusted = columns(prepared, feature)[measured]
-    model = _Model(prepared, drug, measured, term_columns(adjusted, sides, kind, split))
-    states = [_states(prepared, each, measured) for each in feature]
+    measured = ~np.isnan(response)
+    sides, adjusted = prepared["sides"][:, measured], columns(prepared, terms["feature"])[measured]
+    model = _Model(prepared, response, term_columns(adjusted, sides, terms["kind"], terms["split"]))
+    states = [_states(prepared, feature, measured) for feature in terms["feature"]]
     estimates = [model.estimate(k, adjusted[:, k], _can_show(states[k], sides)) for k in range(count)]
-    for k in range(count):
-        described["kind"][k], described["split"][k] = _context(
-            estimates[k], split[k], _carrier_freedom(states[k], sides)
-        )
-    specific = described["split"][described["kind"] != SHARED]
     for k, estimate in enumerate(estimates):
-        if described["split"][k] < 0 and len(specific):
-            described["split"][k] = np.bincount(specific).argmax()
-        described["effect"][k, SHARED], described["error"][k, SHARED] = (estimate.overall, estimate.overall_error)
+        kind[k], split[k] = _context(estimate, terms["split"][k], _carrier_freedom(states[k], sides))
+    if (kind != SHARED).any():
+        split[split < 0] = np.bincount(split[kind != SHARED]).argmax()
+    for k, estimate in enumerate(estimates):
+        effect[k, SHARED], error[k, SHARED] = estimate.overall, estimate.overall_error
         acts = [np.ones(measured.sum(), bool)]
-        if (shown := described["split"][k]) >= 0:
-            described["effect"][k, 1:], described["error"][k, 1:] = (estimate.effect[shown], estimate.error[shown])
-            acts += [sides[shown], ~sides[shown]]
+        if split[k] >= 0:
+            effect[k, 1:], error[k, 1:] = estimate.effect[split[k]], estimate.error[split[k]]
+            acts += [sides[split[k]], ~sides[split[k]]]
         if (state := states[k]) is not None:
-            described["carriers"][k, : len(acts)] = [np.sum(state[side] == CARRIER) for side in acts]
+            carriers[k, : len(acts)] = [np.sum(state[side] == CARRIER) for side in acts]
     return described
 
 
@@ -117,12 +133,13 @@ def _context(estimate: _Estimates, split: int, freedom: np.ndarray) -> tuple[int
 class _Model:
     """One drug's regression on the baseline and its reported terms, from which one term at a time is freed."""
 
-    def __init__(self, prepared: Arrays, drug: int, measured: np.ndarray, terms: np.ndarray) -> None:
+    def __init__(self, prepared: Arrays, response: np.ndarray, terms: np.ndarray) -> None:
+        measured = ~np.isnan(response)
         baseline = prepared["baseline"][measured]
         self.fixed = linalg.orth(baseline / np.maximum(np.linalg.norm(baseline, axis=0), 1e-300), 1e-7)
         self.terms = terms - self.fixed @ (self.fixed.T @ terms)
         self.duals = np.linalg.pinv(self.terms, 1e-7)
-        self.response = prepared["response"][measured, drug][:, None]
+        self.response = response[measured, None]
         self.inside = prepared["sides"][:, measured].T.astype(float)
         self.freedom = max(len(terms) - self.fixed.shape[1] - terms.shape[1] - 1, 1)
         unit = np.unique(prepared["groups"][measured], return_inverse=True)[1]

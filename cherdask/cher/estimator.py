@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -126,6 +127,19 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             modelled = modelled[:, self.result_.get_index("drug").get_indexer(self._drugs)]
             predicted = np.where(np.isnan(modelled), predicted, modelled)
         return predicted[:, 0] if self._one_output else predicted
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R², averaged over the responses, each on the samples that have it."""
+        observed = check_array(y, ensure_2d=False, dtype=float, ensure_all_finite="allow-nan", input_name="y")
+        predicted = self.predict(X).reshape(-1, len(self._drugs))
+        weights = np.ones(len(predicted)) if sample_weight is None else np.asarray(sample_weight)
+        check_consistent_length(observed, predicted, weights)
+        scores = [
+            r2_score(truth[known], guess[known], sample_weight=weights[known])
+            for truth, guess in zip(observed.reshape(len(observed), -1).T, predicted.T, strict=True)
+            if (known := ~np.isnan(truth)).sum() > 1
+        ]
+        return float(np.mean(scores)) if scores else np.nan
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -15,14 +15,23 @@ from cherdask.cher.predictor import apply_predictor
 from cherdask.cher.reporting import report_terms
 from cherdask.cher.resampling import folds as deal_folds
 from cherdask.cher.scoring import METRICS, score_drugs, score_weights
-from cherdask.cher.settings import EXTRA_MODELS, FDR, FOLDS, MIN_SAMPLES, Settings, check_range, permutation_count
+from cherdask.cher.settings import (
+    EXTRA_MODELS,
+    FDR,
+    FOLDS,
+    MIN_SAMPLES,
+    Settings,
+    check_error_control,
+    check_range,
+    permutation_count,
+)
 from cherdask.cher.summaries import evaluation_summary
 from cherdask.errors import InputError
 from cherdask.runtime.graph import batch, compute, gather, share, spans, step
 from cherdask.runtime.tasks import Arrays
 from cherdask.schema.fits import EVALUATION
 
-_USUAL_MODELS = ("cher", "context_means", "ridge", "elastic_net")
+_USUAL_MODELS = ("cher", "context_means", "ridge", "elastic_net", "shrunk_means")
 _SCORED_DRUGS = 16  # in a batch
 _CELLS_PER_BATCH = 4e6  # of the feature matrix, summed over the drugs that a library model fits in one batch
 
@@ -62,6 +71,7 @@ def evaluate(
     if unknown := asked - set(EXTRA_MODELS):
         raise InputError(f"--also takes {', '.join(EXTRA_MODELS)}; not {min(unknown)!r}.")
     models = [*_USUAL_MODELS, *(model for model in EXTRA_MODELS if model in asked)]
+    check_error_control(fdr, permutations)
     cohort = select_cohort(
         screen, context=context, split=split, covariate=covariate, drug=drug, where=where, group_by=group_by
     )
@@ -112,6 +122,9 @@ def _fold_predictions(
         "context_means": lambda: training.over_drugs(
             "context-means", baselines.context_means, training.drugs, shared, test
         ),
+        "shrunk_means": lambda: training.over_drugs(
+            "shrunk-means", baselines.shrunk_means, _SCORED_DRUGS, shared, test
+        ),
         "ridge": lambda: training.over_drugs(
             "ridge", baselines.ridge, 8 * size, step("rotate", baselines.rotate, standard)
         ),
@@ -137,7 +150,7 @@ def _assemble(fold: np.ndarray, *parts: Arrays) -> Arrays:
     predicted = np.empty((models, len(fold), len(parts[0]["predicted"])))
     for number, part in enumerate(parts):
         predicted[number % models, fold == number // models] = part["predicted"].T
-    return {"predicted": predicted}
+    return {"predicted": predicted, "fold": fold}
 
 
 def _labelled(
@@ -152,7 +165,7 @@ def _labelled(
     if not cohort.contexts.covariates:
         # Within a context, its mean varies only with the fold, and such a correlation is an artefact.
         artefacts = METRICS.index("pearson_within") if cohort.contexts.columns else slice(METRICS.index("r2"))
-        scores[models.index("context_means"), :, artefacts] = np.nan
+        scores[[models.index("context_means"), models.index("shrunk_means")], :, artefacts] = np.nan
     scored = ~np.isnan(scores[0, :, METRICS.index("r2"), 0])
     if not scored.any():
         raise InputError(

@@ -1,5 +1,6 @@
 """`fit`: from a screen to reported terms, frequencies and predictors, as one Dask graph."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -10,11 +11,14 @@ from cherdask.cher.graph import Training
 from cherdask.cher.inputs import Cohort, Where, select_cohort
 from cherdask.cher.preparation import FITTED, skip_reasons
 from cherdask.cher.reporting import report_terms
-from cherdask.cher.settings import FDR, Settings, permutation_count
+from cherdask.cher.settings import FDR, Settings, check_error_control, permutation_count
 from cherdask.cher.summaries import fit_summary
 from cherdask.runtime.graph import compute, share, step
 from cherdask.runtime.tasks import Arrays
 from cherdask.schema.fits import FIT
+from cherdask.words import listed
+
+logger = logging.getLogger(__name__)
 
 
 def fit(
@@ -55,6 +59,7 @@ def fit(
     A dataset for `tables`, `predict`, `write_report` and `save`.
     """
     settings = Settings(resamples, resampling, rounds, cost, seed)
+    check_error_control(fdr, permutations)
     cohort = select_cohort(
         screen, context=context, split=split, covariate=covariate, drug=drug, where=where, group_by=group_by
     )
@@ -103,6 +108,12 @@ def _labelled(cohort: Cohort, arrays: Arrays, parameters: dict[str, object]) -> 
         "shown_feature": shown,
         "shown_values": screen["features"].values[np.ix_(cohort.rows, shown)],
     }
+    if len(turned := np.unique(arrays["term_drug"][arrays["term_on_ranks"]])):
+        cohort.notes.append(
+            f"Extreme responses to {listed(screen['drug'].values[turned])} would turn an effect against its evidence, "
+            "so the effects there come from the ranks, on the scale of the typical responses."
+        )
+        logger.warning(cohort.notes[-1])
     declared = {name: values for name, values in (arrays | labels).items() if name in FIT.variables}
     result = FIT.build(declared, contexts=cohort.contexts.to_json(), **cohort.provenance(parameters))
     return result.assign_attrs(summary=fit_summary(result))

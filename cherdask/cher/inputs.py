@@ -15,7 +15,7 @@ from cherdask.errors import InputError
 from cherdask.runtime.graph import fingerprint
 from cherdask.runtime.memory import check_memory
 from cherdask.runtime.tasks import Arrays
-from cherdask.words import counted
+from cherdask.words import counted, listed
 
 logger = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ def select_cohort(
     if unmeasured := wanted.sum() - len(rows):
         notes.append(f"Left out {counted(unmeasured, 'sample')} with no response to the chosen drugs.")
     contexts = learn_contexts(screen, rows, context=context, split=split, covariate=covariate, notes=notes)
-    notes += _missing_layers(screen, rows)
+    notes += _missing_layers(screen, rows) + _odd_responses(screen, rows)
     placed = contexts.place(screen, rows)
     arrays = {
         "features": screen["features"].values,
@@ -163,3 +163,24 @@ def _missing_layers(screen: xr.Dataset, rows: np.ndarray) -> list[str]:
                 "The context's mean stands in, which is no evidence for or against a feature."
             )
     return notes
+
+
+def _odd_responses(screen: xr.Dataset, rows: np.ndarray) -> list[str]:
+    """The search goes by ranks, but effects and predictions are least squares."""
+    wild, binary = [], []
+    for drug, values in zip(screen["drug"].values, screen["response"].values[rows].T, strict=True):
+        if len(known := np.flatnonzero(~np.isnan(values))) < MIN_SAMPLES:
+            continue
+        squares = (values[known] - np.median(values[known])) ** 2
+        ordered = np.sort(squares)
+        if len(np.unique(values[known])) == 2:
+            binary.append(drug)
+        elif (2 * ordered > ordered.cumsum())[-max(1, len(known) // 20) :].any():
+            worst = known[squares.argmax()]
+            wild.append(f"{drug} ({values[worst]:g} in {screen['sample'].values[rows[worst]]})")
+    notes = [
+        f"A few responses outweigh all the others: {listed(wild)}. They can inflate effects and spoil predictions. "
+        "Look for a typing error or a code for missing values, or take logarithms.",
+        f"The response has only two values for {listed(binary)}. It is fitted as a number, not as a probability.",
+    ]
+    return [note for note, drugs in zip(notes, (wild, binary), strict=True) if drugs]

@@ -19,6 +19,7 @@ from cherdask.runtime.tasks import Arrays
 
 FITTED, TOO_FEW, CONSTANT = 0, 1, 2
 
+_LEAST_NORMAL = 0.9  # correlation of a drug's residuals with their normal scores
 _moving = threading.Lock()
 
 
@@ -181,15 +182,20 @@ def _carrier_states(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _prepare_responses(response: np.ndarray, frame: Arrays) -> Arrays:
     """The search sees normal scores of the residuals, so that no outlier counts for more than a top rank."""
-    residual = response - frame["baseline"] @ regress(frame, response)
-    measured = (~np.isnan(response)).sum(axis=0)
+
+    def left_of(values: np.ndarray) -> np.ndarray:
+        return values - frame["baseline"] @ regress(frame, values)
+
+    residual = left_of(response)
     spread = _spread(np.nan_to_num(residual), response)
-    status = np.select([measured < MIN_SAMPLES, spread == 0], [TOO_FEW, CONSTANT], FITTED)
-    # Rounding keeps equal responses tied.
-    standard = np.where(status == FITTED, residual / np.where(spread > 0, spread, 1), np.nan).round(9)
-    ranks = pd.DataFrame(standard).rank().to_numpy()
-    scores = special.ndtri((ranks - 0.5) / np.maximum(measured, 1))
-    scores -= frame["baseline"] @ regress(frame, scores)
+    status = np.select([(~np.isnan(response)).sum(axis=0) < MIN_SAMPLES, spread == 0], [TOO_FEW, CONSTANT], FITTED)
+    standard = np.where(status == FITTED, residual / np.where(spread > 0, spread, 1), np.nan)
+    scores = _normal_scores(standard)
+    # Wild values shift their contexts' means, so such a response is ranked first. Others would lose power by that.
+    wild = np.nansum(standard * scores, axis=0) < _LEAST_NORMAL * np.sqrt(
+        np.nansum(standard**2, axis=0) * np.nansum(scores**2, axis=0)
+    )
+    scores = left_of(np.where(wild, _normal_scores(left_of(_normal_scores(_ranks(response)))), scores))
     return {
         "response": response,
         "status": status,
@@ -197,3 +203,12 @@ def _prepare_responses(response: np.ndarray, frame: Arrays) -> Arrays:
         "scores": np.ascontiguousarray(scores.T),
         "similarity": similarity(scores),
     }
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    """Of values near 1 in size. Rounding keeps equal responses tied."""
+    return special.ndtri((_ranks(values.round(9)) - 0.5) / np.maximum((~np.isnan(values)).sum(axis=0), 1))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return pd.DataFrame(values).rank().to_numpy()

@@ -5,7 +5,7 @@ from dask.delayed import Delayed
 
 from cherdask.cher import rivals
 from cherdask.cher.calibration import chance_levels, q_values
-from cherdask.cher.effects import describe
+from cherdask.cher.effects import coefficients, describe
 from cherdask.cher.graph import Rounds, Training
 from cherdask.cher.kernel_types import KINDS
 from cherdask.cher.predictor import term_intercepts
@@ -64,8 +64,7 @@ def _prefixed(rated: Arrays, evidence: Arrays, terms: Arrays) -> Arrays:
 
 
 def _terms(prepared: Arrays, reported: Arrays, described: Arrays, entries: Arrays, resamples: int) -> Arrays:
-    coefficient = described["effect"][np.arange(len(described["kind"])), described["kind"]]
-    terms = reported | described | {"coefficient": coefficient}
+    terms = reported | described | {"coefficient": coefficients(described)}
     scale = prepared["scale"][terms["feature"], None]
     group = np.column_stack([terms["feature"], terms["stand_in"]])
     bounds = np.searchsorted(entries["drug"], np.arange(len(prepared["status"]) + 1))

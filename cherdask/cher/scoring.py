@@ -19,28 +19,37 @@ def score_weights(inputs: Arrays, seed: int) -> Arrays:
     return {"weights": np.vstack([np.ones(draws.shape[1], draws.dtype), draws])}
 
 
+def comparable(strata: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """One number for the samples of each context and fold.
+
+    A fold of high responses leaves a low training mean, so comparing across folds would make chance look negative.
+    """
+    return np.unique(np.column_stack([strata, fold]), axis=0, return_inverse=True)[1].ravel()
+
+
 def score_drugs(inputs: Arrays, span: range, draws: Arrays, held_out: Arrays) -> Arrays:
     """(drug, model, metric, resample) scores, over the samples that every model predicted."""
     scores = np.full((len(span), len(held_out["predicted"]), len(METRICS), 1 + _RESAMPLES), np.nan)
+    cells = comparable(inputs["strata"], held_out["fold"])
     for row, drug in enumerate(span):
         observed, predicted = inputs["response"][:, drug], held_out["predicted"][:, :, drug]
         used = ~np.isnan(observed) & ~np.isnan(predicted).any(axis=0)
         if used.sum() >= _LEAST_SCORED:
             weights = draws["weights"][:, used].T.astype(float)
-            scores[row] = _scores(observed[used], predicted[:, used], inputs["strata"][used], weights)
+            scores[row] = _scores(observed[used], predicted[:, used], cells[used], weights)
     return {"scores": scores}
 
 
-def _scores(observed: np.ndarray, predictions: np.ndarray, strata: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _scores(observed: np.ndarray, predictions: np.ndarray, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(model, metric, resample), for (sample, resample) weights."""
 
     def views(values: np.ndarray) -> list[np.ndarray]:
-        together = np.zeros_like(strata)
+        together = np.zeros_like(cells)
         column = values[:, None]
         return [
             _centred(column, together, weights),
             _centred(_ranks(values, weights), together, weights),
-            _centred(column, strata, weights),
+            _centred(column, cells, weights),
         ]
 
     def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:

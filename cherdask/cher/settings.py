@@ -45,11 +45,17 @@ def check_range(option: str, value: float, least: float, most: float) -> None:
         raise InputError(f"--{option} must be between {least:g} and {most:g}, not {value:g}.")
 
 
-def permutation_count(permutations: int | None, fdr: float, drugs: int) -> int:
-    """Enough permutations for one clear term to pass `fdr`, and more where few drugs fill the null."""
+def check_error_control(fdr: float, permutations: int | None) -> None:
     check_range("fdr", fdr, 1 / MAX_PERMUTATIONS, 1)
-    needed = math.ceil(round(1 / fdr, 9))
-    if permutations is None:
-        return max(10, needed, 100 // drugs)
-    check_range("permutations", permutations, max(10, needed), MAX_PERMUTATIONS)
-    return permutations
+    if permutations is not None:
+        check_range("permutations", permutations, _fewest_permutations(fdr), MAX_PERMUTATIONS)
+
+
+def permutation_count(permutations: int | None, fdr: float, drugs: int) -> int:
+    """As given; or else the fewest, and more where few drugs fill the null."""
+    return permutations or max(_fewest_permutations(fdr), 100 // drugs)
+
+
+def _fewest_permutations(fdr: float) -> int:
+    """Enough for one clear term to pass."""
+    return max(10, math.ceil(round(1 / fdr, 9)))

@@ -38,6 +38,11 @@ def evaluation_summary(evaluation: xr.Dataset) -> list[str]:
         f"CHER's held-out R², averaged over drugs, is {r2['mean_score'].values[0]:.3f} "
         f"(95% interval {low:.3f} to {high:.3f})."
     )
+    if low <= 0:
+        lines.append("That is not clearly better than giving every sample its drug's mean, which scores 0.")
+    within = evaluation["mean_score_interval"].sel(model="cher", metric="pearson_within", bound="low")
+    if within <= 0 or r2["lead_interval"].sel(model="shrunk_means", bound="low") <= 0:
+        lines.append("The features add nothing clear: any lead below may only come from how the means are estimated.")
     for model in evaluation["model"].values[1:]:
         low, high = r2["lead_interval"].sel(model=model).values
         verdict = "CHER is better" if low > 0 else "CHER is worse" if high < 0 else "no clear difference"

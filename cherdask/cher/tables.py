@@ -42,7 +42,16 @@ def terms_table(fit: xr.Dataset) -> pd.DataFrame:
         table[f"effect_{name}"] = _significant(effect[:, side])
         table |= _interval(f"_{name}", effect[:, side], error[:, side])
         table[f"carriers_{name}"] = pd.array(carriers[:, side], "Int64")
-    return pd.DataFrame(table)
+    return pd.DataFrame(table | {"rests_on": np.choose(_narrow_basis(fit), ["", inside, rest])})
+
+
+def _narrow_basis(fit: xr.Dataset) -> np.ndarray:
+    """1 or 2 for a term of all contexts whose effect shows only on that, the smaller, side of its split; else 0."""
+    inside = np.vstack([fit["inside"].values, np.zeros(fit.sizes["sample"], bool)])[fit["term_split"].values]
+    measured = ~np.isnan(fit["response"].values.T)[fit["term_drug"].values]
+    smaller = np.where(2 * (inside & measured).sum(axis=1) < measured.sum(axis=1), 1, 2)
+    z, terms = np.abs(fit["term_effect"].values / fit["term_error"].values), np.arange(len(smaller))
+    return smaller * ((fit["term_kind"].values == 0) & (z[terms, smaller] > _Z95) & (z[terms, 3 - smaller] < _Z95))
 
 
 def frequencies_table(fit: xr.Dataset) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import click
 
 from cherdask.cli.running import say
+from cherdask.errors import InputError
 
 
 @click.command("predict")
@@ -21,7 +22,9 @@ def command(fit: str, screen: str, out: str, terms_only: bool, overwrite: bool) 
     from cherdask.words import counted
 
     check_table_target(out, overwrite=overwrite)
-    predicted = pd.DataFrame(predict(load_result(fit), load(screen), terms_only=terms_only)["predicted"].to_pandas())
+    if (kind := (model := load_result(fit)).attrs["kind"]) != "fit":
+        raise InputError(f"{fit} holds no fit, but the kind {kind!r}. Name the --out folder of `cherdask fit`.")
+    predicted = pd.DataFrame(predict(model, load(screen), terms_only=terms_only)["predicted"].to_pandas())
     write_table(predicted.reset_index(allow_duplicates=True), out)
     samples, drugs = predicted.dropna(how="all").dropna(how="all", axis="columns").shape
     say(f"Wrote predictions for {counted(samples, 'sample')} and {counted(drugs, 'drug')} to {out}.")

@@ -48,6 +48,8 @@ def read_catalog(path: Location, *, groups: Location | Groups | None = None, she
     with _naming(blamed):
         catalog = as_catalog(counts, groups=groups)
     record = [f"{table.name}: {line}" for line in (*understood, *(f"Also {note}." for note in table.notes))]
+    if blamed != table.name:
+        record.append(f"{blamed}: Read each sample's group.")
     for line in record:
         logger.info(line)
     return catalog.assign_attrs(record=record)

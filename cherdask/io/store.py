@@ -48,7 +48,9 @@ def check_target(path: Location, *, overwrite: bool) -> None:
     if _CONTENTS not in _attributes(filesystem, target):
         raise InputError(f"{path} exists and is not a cherdask store, so it is left alone. Choose another name.")
     if not overwrite:
-        raise InputError(f"{path} already exists. Choose another name, or replace it with --overwrite.")
+        raise InputError(
+            f"{path} already exists. Choose another name, or replace it with --overwrite (overwrite=True)."
+        )
 
 
 def load(path: Location) -> xr.Dataset:

@@ -62,7 +62,8 @@ def _terms(terms: pd.DataFrame) -> Table:
         "is the share of resampled models that chose it, and q the least false discovery rate that keeps "
         "it. The effect is the change in response per unit of the feature, where the term acts. It and its "
         "95% interval are descriptive: they are not corrected for selection. Carriers are counted "
-        "where the term acts. Stand-ins are correlated features that could take the term's place."
+        "where the term acts. A context of 'all' means that none was shown to differ; such a term may still rest "
+        "on one. Stand-ins are correlated features that could take the term's place."
     )
     if terms.empty:
         caption = "No term is reliable. The figures below show how near each drug's candidates came."
@@ -71,7 +72,8 @@ def _terms(terms: pd.DataFrame) -> Table:
         f"; {others}".replace(f"; {layer}:", "; ")[2:]
         for others, layer in zip(terms["stand_ins"], terms["layer"], strict=True)
     ]
-    shown = terms.assign(effect=effects, stand_ins=[others or None for others in stand_ins])
+    contexts = terms["context"] + np.where(terms["rests_on"] == "", "", ", resting on " + terms["rests_on"])
+    shown = terms.assign(context=contexts, effect=effects, stand_ins=[others or None for others in stand_ins])
     return table("Reliable terms", caption, shown.dropna(axis="columns", how="all"), _TERM_COLUMNS)
 
 

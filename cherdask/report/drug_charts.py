@@ -38,7 +38,7 @@ class DrugCharts:
     def __init__(self, fit: xr.Dataset) -> None:
         self.arrays = arrays = {str(name): values.to_numpy() for name, values in fit.variables.items()}
         self.table = terms_table(fit)
-        self.rows = self.table[["feature", "layer", "context", "q_value"]].to_numpy()
+        self.rows = self.table[["feature", "layer", "context", "rests_on", "q_value"]].to_numpy()
         self.response_label = response_label(fit.attrs["high_means"])
         self.null_caption = _EVIDENCE.format(fit.attrs["parameters"]["permutations"])
         self.reported = np.isin(np.arange(fit.sizes["candidate"]), arrays["term_candidate"])
@@ -75,7 +75,7 @@ class DrugCharts:
         return values + 0.3 * spread(len(values)) + np.where(self.arrays["inside"][split], 0.2, -0.2)
 
     def _term_panel(self, drug: int, term: int) -> Panel:
-        feature, layer, context, q_value = self.rows[term]
+        feature, layer, context, rests_on, q_value = self.rows[term]
         shown, split = self.shown[term], self._shown_split(drug, term)
         sides = [(0, "samples", BLUE)]
         if split >= 0:
@@ -96,8 +96,8 @@ class DrugCharts:
             effects = self.arrays["term_effect"][term]
             for side in [0] if context == "all" else [side for side in (2, 1) if not np.isnan(effects[side])]:
                 marks.append(_slope(values, self._response(drug, split, side), effects[side], side))
-        where = "not context-specific" if context == "all" else f"specific to {shortened(context)}"
-        subtitle = f"{where} · q = {q_value:.2g}"
+        where = "no context shown to differ" if context == "all" else f"specific to {shortened(context)}"
+        subtitle = f"q = {q_value:.2g} · " + (f"rests on {shortened(rests_on)}" if rests_on else where)
         return Panel(marks, across, Axis(self.response_label), shortened(feature), subtitle)
 
     def _shown_split(self, drug: int, term: int) -> int:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from cherdask.cher.scoring import comparable
 from cherdask.report.charts import BLUE, GREY, INK, Axis, Chart, Line, Mark, Panel, Points
 from cherdask.report.panels import diagonal, response_label, rows_panel, segments
 
@@ -69,6 +70,7 @@ class PredictionCharts:
         self.drugs, self.status = evaluation["drug"].values, evaluation["status"].values
         self.observed, self.predicted = evaluation["response"].values, evaluation["predicted"].values[0]
         self.strata = np.unique(evaluation["stratum"].values, return_inverse=True)[1]
+        self.cells = comparable(self.strata, evaluation["fold"].values)
         self.scores = {metric: evaluation["score"].sel(metric=metric).values[0] for metric in METRICS}
         self.label = response_label(evaluation.attrs["high_means"]).replace("Response", "Observed")
 
@@ -83,16 +85,16 @@ class PredictionCharts:
         panels = [_scatter(x, y, self.label, "Overall", overall)]
         caption = "Each point is a sample, predicted by CHER while it was held out. The dashed line is y = x."
         if self.strata.any():
-            x, y = (_centred(values, self.strata[known]) for values in (x, y))
+            x, y = (_centred(values, self.cells[known]) for values in (x, y))
             panels.append(_scatter(x, y, "Observed", "Within contexts", f"r = {score['pearson_within']:.2f}"))
-            caption += " Within contexts, each context's mean is taken from both axes."
+            caption += " Within contexts, the mean of each context and fold is taken from both axes."
         return Chart(title, caption, panels)
 
 
-def _centred(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    return values - (np.bincount(strata, values) / np.maximum(np.bincount(strata), 1))[strata]
+def _centred(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return values - (np.bincount(cells, values) / np.maximum(np.bincount(cells), 1))[cells]
 
 
 def _scatter(x: np.ndarray, y: np.ndarray, label: str, title: str, subtitle: str) -> Panel:
     points = Points(x, y, BLUE, 2.5, 0.5)
-    return Panel([diagonal(x), points], Axis("Predicted"), Axis(label), title, subtitle, 380, 300)
+    return Panel([diagonal(x, y), points], Axis("Predicted"), Axis(label), title, subtitle, 380, 300)

@@ -30,19 +30,22 @@ def biomarkers(fit: xr.Dataset) -> Chart:
     rows = rows[_clustered(directions @ directions.T)]
     shown = signed[np.ix_(rows, columns)]
     names, drugs = _feature_names(fit, features[rows]), fit["drug"].values[columns].tolist()
-    heat = Heat(np.where(shown == 0, np.nan, shown), names, drugs, (-1, 1), _BLUES + _ORANGES, "Signed frequency")
+    means = fit.attrs["high_means"]
+    meaning = f"Frequency (+: {means or 'higher'})"
+    heat = Heat(np.where(shown == 0, np.nan, shown), names, drugs, (-1, 1), _BLUES + _ORANGES, meaning)
     panel = heat_panel(heat, "features", "drugs")
     panel.marks = [heat, _grid(*shown.shape)]
-    higher = f"more {means} samples" if (means := fit.attrs["high_means"]) else "a higher response"
+    higher = f"more {means} samples" if means else "a higher response"
     caption = (
-        f"Each coloured cell is a reported term. Orange: carriers, or higher values, go with {higher}; blue: "
-        "the opposite. Deeper colours were chosen by more resampled models. Similar drugs share their "
-        "priors, so a marker's repeats among them are not independent confirmations."
+        f"Each coloured cell is a reported term, of all contexts or of one. Orange: carriers, or higher values, go "
+        f"with {higher}; blue: the opposite. Deeper colours were chosen by more resampled models. Similar drugs "
+        "share their priors, so a marker's repeats among them are not independent confirmations."
     )
     if (total := np.count_nonzero(signed)) > np.count_nonzero(shown):
+        title += f": {np.count_nonzero(shown):,} of {total:,} terms"
         caption += (
             f" Shown are {len(rows)} features with most evidence, of {len(features):,}, and the "
-            f"{len(columns)} drugs that they bear on most: {np.count_nonzero(shown):,} of {total:,} terms."
+            f"{len(columns)} drugs that they bear on most."
         )
     return Chart(title, caption, [panel])
 

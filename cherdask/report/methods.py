@@ -81,8 +81,9 @@ def signature_methods(result: xr.Dataset) -> str:
         f"{counted(int(result['runs']), 'run')} aggregated {counted(options['tries'], 'sampling')} of "
         f"Hartigan–Wong k-means by vote, and the commonest partition{among} ({float(result['share']):.1%} of "
         f"runs) is reported.{caveats} Weights within clusters use the "
-        f"{options['weighting'].replace('_', ', ')} weighting. Fit is the cosine between each group's counts "
-        "and their reconstruction, set against random clusters of the same sizes."
+        f"{options['weighting'].replace('_', ', ')} weighting. Exposures are the numbers of mutations in each "
+        "cluster's channels, whatever their cause. Fit is the cosine between each group's counts and their "
+        "reconstruction, set against random clusters of the same sizes."
     )
 
 

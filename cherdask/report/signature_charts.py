@@ -115,12 +115,12 @@ def rank(result: xr.Dataset) -> Chart:
     )
     if "scan_k" in result:
         k, marks = result["scan_k"].values, []
-        for name, colour in {"explained": GREEN, "consistency": ORANGE, "silhouette": BLUE}.items():
+        for name, colour in {"explained": GREEN, "consistency": ORANGE, "silhouette": BLUE, "share": INK}.items():
             values = result[f"scan_{name}"].values
             marks += [Line(k, values, colour, name=name), Points(k, values, colour)]
         ticks = [(each, str(each)) for each in k[:: 1 + len(k) // 16].tolist()]
         panels.append(Panel(marks, Axis("K", ticks=ticks), Axis("Score"), "Other numbers of clusters", width=380))
-        caption += " The scan gives the variance explained, the runs' agreement and the silhouette at each K."
+        caption += " The scan gives the variance explained, the runs' agreement, the silhouette and the winner's share."
     return Chart("The number of clusters", caption, panels)
 
 
@@ -131,7 +131,11 @@ def exposures(result: xr.Dataset) -> Chart:
     heat = Heat(100 * shares[order].T, clusters, groups, (0, 100 * shares.max()), SEQUENTIAL, "Mutations (%)")
     panel = heat_panel(heat, "clusters", "groups")
     panel.width = min(22 * len(groups), 860)
-    caption = "The share of each group's mutations in each cluster's channels. Groups are ordered by main cluster."
+    caption = (
+        "The share of each group's mutations in each cluster's channels, with groups ordered by main cluster. It "
+        "counts mutations by channel, not by cause: a tumour that never saw sunlight still has many in the channels "
+        "of a UV-like cluster."
+    )
     return Chart("Exposures", caption, [panel])
 
 
@@ -154,7 +158,9 @@ def matches(result: xr.Dataset) -> Chart:
     names = result["cluster_name"].values.tolist(), result["reference"].values[closest].tolist()
     caption = (
         "Cosine over all channels, for each cluster's three closest references. Clusters cannot overlap and "
-        "reference signatures do, so a broad signature is spread over several clusters and matches none well."
+        "reference signatures do, so a broad signature is spread over several clusters and matches none well. "
+        "A match is a likeness of shape, and no evidence of that process in any group. A cluster of one or two "
+        "channels matches any reference with a peak there."
     )
     heat = Heat(cosine[:, closest], *names, (0, 1), SEQUENTIAL, "Cosine")
     return Chart("Reference matches", caption, [heat_panel(heat, "clusters", "references")])

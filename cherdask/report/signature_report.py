@@ -28,6 +28,7 @@ _GROUP_COLUMNS = {
 }
 _MATCH_COLUMNS = {
     "cluster": ("Cluster", "strong"),
+    "channels": ("Channels", "count"),
     "reference": ("Reference", "text"),
     "cosine": ("Cosine", "score"),
     "correlation": ("Correlation within the cluster", "score"),
@@ -43,7 +44,10 @@ _OPTIONAL = {
 
 def signature_report(result: xr.Dataset) -> Report:
     tables, names = signature_tables(result), result["cluster_name"].values
-    caption = "Certainty is the share of runs that put the channel in its reported cluster."
+    caption = (
+        "Certainty is the share of runs that put the channel in its reported cluster. It is tied if a partition "
+        "that the winner has not beaten puts it elsewhere; after a short search, that can be true of most channels."
+    )
     channels = tables["clusters.csv"].assign(cluster=names[result["label"].values])
     groups = table(
         "Groups", "The channels are clustered by how they vary between these.", tables["groups.csv"], _GROUP_COLUMNS

@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 Table: TypeAlias = xr.Dataset | pd.DataFrame
 
+_ROLES = {"catalog": "", "compare": "The reference. ", "validate": "The other catalogue. "}
+
 
 def signatures(
     catalog: Table,
@@ -89,7 +91,7 @@ def signatures(
         {"channel": catalog["channel"].to_numpy()} | found,
         parameters=parameters,
         fingerprints={name: _fingerprint(data) for name, data in inputs.items()},
-        record=list(catalog.attrs.get("record", [])),
+        record=[_ROLES[name] + line for name, data in inputs.items() for line in data.attrs.get("record", [])],
     )
     notes = notes_on(result) + (overlap_notes(cohort, other) if other else [])
     for note in notes:
@@ -122,7 +124,7 @@ def _analyse(
     found = evidence_in(cohort, search.seed)
     if found["unpooled"] and search.runs is None:
         logger.warning(
-            "The columns look like unpooled samples, so the search may be long and still end in a tie. "
+            "The groups look like unpooled samples, so the search may be long and still end in a tie. "
             "For a shorter one, interrupt it and give --groups or --runs."
         )
     found |= certainty_of(find_modes(points, search))

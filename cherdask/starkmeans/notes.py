@@ -16,8 +16,9 @@ from cherdask.words import listed
 _FEW_GROUPS = 6
 _POOR_COSINE, _COSINE_MARGIN = 0.8, 0.01
 _WEAK_AGREEMENT = 0.5
+_MOST_NAMED = 24
 
-_named = partial(listed, most=24)
+_named = partial(listed, most=_MOST_NAMED)
 
 
 def notes_on(result: xr.Dataset) -> list[str]:
@@ -66,26 +67,34 @@ def _ties(result: xr.Dataset) -> Iterator[str]:
     if rivals == 1:
         yield f"Too few runs ({runs:,}) to be sure of the winner, though it has no rival. Leave out --runs."
         return
-    channels = _named(_where(result, "channel", result["tied"]))
+    if result["mode_count"].max() == 1:
+        yield (
+            f"No partition occurred twice in {runs:,} runs, so there is no winner: the one shown is only the "
+            "tightest, and another seed will give another. Read the channels' certainty, or seek fewer --clusters."
+        )
+        return
+    tied = _where(result, "channel", result["tied"])
+    channels = _named(tied) if len(tied) <= _MOST_NAMED else f"{len(tied):,} channels, marked as tied in clusters.csv"
     remedy = " Leave out --runs to search until one is clear." if runs < MOST_RUNS else ""
     yield (
         f"No clear winner after {runs:,} runs: the top {rivals:,} partitions are statistically tied, and "
-        f"another seed may pick another. They differ in these channels: {channels}.{remedy}"
+        f"another seed may pick another. They differ in {channels}.{remedy}"
     )
 
 
 def _rank(result: xr.Dataset) -> Iterator[str]:
     noise, rank = float(result["noise_share"]), float(result["effective_rank"])
+    remedy = "" if result.attrs["parameters"]["clusters"] else ", or set --clusters with the help of --scan"
     if result["unpooled"]:
         yield (
-            f"The {result.sizes['group']:,} columns look like unpooled samples, whose noise inflates the effective "
-            f"rank ({rank:.1f}): {noise:.0%} of a channel's variance is counting noise. "
-            "Pool them with --groups, or set a smaller --clusters and --scan around it."
+            f"The {result.sizes['group']:,} groups look like unpooled samples, whose noise inflates the effective "
+            f"rank ({rank:.1f}): {noise:.0%} of a channel's variance is counting noise. Pool them with "
+            f"--groups{remedy}. For the samples of one cancer type, NMF is the better tool."
         )
     elif noise > NOISY and result["structured"]:
         yield (
             f"Counting noise is {noise:.0%} of a channel's variance, which inflates the effective rank "
-            f"({rank:.1f}). Pool into larger groups, or set --clusters with the help of --scan."
+            f"({rank:.1f}). Pool into larger groups{remedy}."
         )
 
 
@@ -95,8 +104,8 @@ def _groups(result: xr.Dataset) -> Iterator[str]:
     gain = _gain_over_chance(result, "")
     if gain < -_COSINE_MARGIN:
         yield (
-            "Random clusters reconstruct the typical group better than these do. A few extreme groups may "
-            "govern the weights: compare with another --weighting."
+            "Random clusters reconstruct the typical group better than these do, so these weights do not describe "
+            "it. Another --weighting gives extreme groups less say; if none beats chance, use NMF."
         )
     elif gain < _COSINE_MARGIN:
         yield "Random clusters reconstruct the typical group about as well, so the cosine is no evidence for these."

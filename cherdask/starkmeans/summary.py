@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from cherdask.words import counted
+from cherdask.words import counted, listed
 
 _CLOSE_MATCH = 0.8
+_FEWEST_CHANNELS = 3
 
 
 def summary_of(result: xr.Dataset) -> list[str]:
@@ -41,7 +42,10 @@ def _clusters(result: xr.Dataset) -> Iterator[str]:
 def _analyses(result: xr.Dataset) -> Iterator[str]:
     if "scan_k" in result and result["scan_silhouette"].notnull().any():
         best = int(result["scan_silhouette"].idxmax())
-        yield f"Of the numbers of clusters scanned, K = {best} has the highest silhouette."
+        caveat = " That measure often favours the fewest clusters, so read the whole scan." * (
+            best == result["scan_k"][0].item()
+        )
+        yield f"Of the numbers of clusters scanned, K = {best} has the highest silhouette.{caveat}"
     if "stability_ari" in result:
         kinds, agreement = result["stability_kind"].to_numpy(), result["stability_ari"].to_numpy()
         words = {"resample": "with resampled samples", "leave_out": "without one group", "repeat": "on the same data"}
@@ -52,13 +56,31 @@ def _analyses(result: xr.Dataset) -> Iterator[str]:
         if not np.isnan(index := float(result["validation_ari"])):
             yield f"That catalogue's own clustering agrees at an adjusted Rand index of {index:.2f}."
     if "reference" in result:
-        close = int((result["reference_cosine"].max("reference") >= _CLOSE_MATCH).sum())
-        yield f"Clusters that match a reference signature at a cosine of {_CLOSE_MATCH} or more: {close}."
+        yield from _matches(result)
     if "nmf" in result:
         cosine = float(result["nmf_cosine"].median())
         yield (
             f"NMF, whose signatures may overlap, reaches a median cosine of {cosine:.3f}. "
             f"Its restarts agree at a mean cosine of {float(result['nmf_stability'].mean()):.2f}."
+        )
+
+
+def _matches(result: xr.Dataset) -> Iterator[str]:
+    cosines, sizes = result["reference_cosine"].to_numpy(), np.bincount(result["label"].to_numpy())
+    names, references = result["cluster_name"].to_numpy(), result["reference"].to_numpy()
+    close, tiny = cosines.max(axis=1) >= _CLOSE_MATCH, sizes < _FEWEST_CHANNELS
+    pairs = (
+        f"{names[k]} and {references[cosines[k].argmax()]} ({cosines[k].max():.2f})"
+        for k in np.flatnonzero(close & ~tiny)
+    )
+    yield (
+        f"Alike in shape, at a cosine of {_CLOSE_MATCH} or more: {listed(pairs, 12) or 'no cluster and reference'}. "
+        "A likeness does not show that the reference's process caused the mutations."
+    )
+    if (close & tiny).any():
+        yield (
+            f"Not counted as matches: {listed(names[close & tiny])}. Under {_FEWEST_CHANNELS} channels, a cluster "
+            "resembles any reference with a peak there, whatever the data."
         )
 
 

@@ -115,7 +115,8 @@ def _matches(result: xr.Dataset) -> pd.DataFrame:
         for rank, best in enumerate(np.argsort(-ranking[cluster], kind="stable")[:2], 1)
         if not np.isnan(ranking[cluster, best])
     ]
-    return pd.DataFrame(rows, columns=["cluster", "by", "rank", "reference", *scores])
+    table = pd.DataFrame(rows, columns=["cluster", "by", "rank", "reference", *scores])
+    return table.assign(channels=np.bincount(result["label"].to_numpy())[table["cluster"].to_numpy(int)])
 
 
 def _nmf(result: xr.Dataset) -> pd.DataFrame:

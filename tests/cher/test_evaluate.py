@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from screens import planted, with_values
+from screens import noise_features, planted, screen_of, with_values
 from sklearn.linear_model import ElasticNetCV, RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit
@@ -55,21 +55,34 @@ def test_scores_equal_the_libraries(evaluation):
     assert list(scores)[:6] == ["drug", "model", "pearson", "spearman", "pearson_within", "r2"]
     for row in scores.itertuples():
         one = evaluation.sel(drug=row.drug, model=row.model)
-        both = pd.DataFrame({name: one[name].values for name in ("response", "predicted", "stratum")}).dropna()
-        within = both.groupby("stratum").transform(lambda values: values - values.mean())
+        both = pd.DataFrame({name: one[name].values for name in ("response", "predicted", "stratum", "fold")}).dropna()
+        within = both.groupby(["stratum", "fold"]).transform(lambda values: values - values.mean())
         assert row.pearson == pytest.approx(stats.pearsonr(both["response"], both["predicted"])[0], abs=1e-6)
         assert row.spearman == pytest.approx(stats.spearmanr(both["response"], both["predicted"])[0], abs=1e-6)
         assert row.r2 == pytest.approx(r2_score(both["response"], both["predicted"]), abs=1e-6)
-        expected = np.nan if row.model == "context_means" else within["response"].corr(within["predicted"])
+        expected = np.nan if row.model.endswith("_means") else within["response"].corr(within["predicted"])
         assert row.pearson_within == pytest.approx(expected, abs=1e-6, nan_ok=True)
         fisher = stats.pearsonr(both["response"], both["predicted"]).confidence_interval()
         assert (row.pearson_low, row.pearson_high) == pytest.approx(fisher, abs=0.07)
+
+
+def test_noise_in_small_contexts_earns_no_credit_and_no_negative_correlation():
+    random = np.random.default_rng(0)
+    response = {f"d{number}": random.normal(size=150) for number in range(20)}
+    screen = screen_of(response, noise_features(random, 150, 10), {"type": np.arange(150) % 15})
+    result = cherdask.evaluate(screen, context="type", folds=3, resamples=10)
+    said = " ".join(result.attrs["summary"])
+    assert "not clearly better than giving every sample" in said and "features add nothing clear" in said
+    within = result["mean_score"].sel(metric="pearson_within", model=["cher", "ridge"])
+    np.testing.assert_allclose(within, 0, atol=0.05)
 
 
 def test_models_rank_as_the_planted_signal_implies(evaluation):
     r2 = evaluation["mean_score"].sel(metric="r2").to_series()
     assert r2["cher"] > r2["elastic_net"] > r2["ridge"] > r2["context_means"]
     assert r2["cher"] > r2["cher_no_splits"]
+    assert r2["shrunk_means"] == pytest.approx(r2["context_means"], abs=0.02)
+    assert "clear" not in evaluation.attrs["summary"][2]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -104,4 +117,5 @@ def test_the_command(cli, screen, tmp_path):
         "context_means",
         "ridge",
         "elastic_net",
+        "shrunk_means",
     ]

@@ -168,3 +168,42 @@ def test_in_a_small_context_a_gene_that_mimics_several_markers_is_seldom_reporte
         terms = terms_of(y, x, {"tissue": np.where(small, "eye", "rest")}, fdr=0.1, permutations=10)
         mistaken += not set(terms.index) <= set(markers)
     assert mistaken <= 3  # 1.5 are expected; likelihoods taken at face value on 16 samples give 7
+
+
+@pytest.mark.parametrize("rescale", [lambda y: 10**y, lambda y: np.where(y == y.max(), 1e4, y)])
+def test_a_skewed_scale_or_a_wild_value_hides_no_term(random, x, rescale):
+    y = x["g000"] - 1.5 * x["g001"] * SKIN + 2 * SKIN + random.normal(size=N)
+    plain, rescaled = terms_of(y, x), terms_of(rescale(y), x)
+    assert list(plain.index) == list(rescaled.index) == ["g000", "g001"]
+    assert list(rescaled["direction"]) == list(plain["direction"])
+    assert (rescaled["evidence_bits"] > plain["evidence_bits"] * 2 / 3).all()
+
+
+@pytest.mark.parametrize("covariate", [(), "age"])
+def test_one_wild_response_is_named_and_cannot_turn_a_term_round(random, x, covariate):
+    x["mutated"] = np.arange(N) % 4 == 0
+    y = 200 - 50 * x["mutated"] + 40 * random.normal(size=N)
+    y[8] *= 1000
+    screen = screen_of({"d": y}, x, {"tissue": TISSUE, "age": random.uniform(20, 80, N)}, "resistant")
+    result = cherdask.fit(screen, context="tissue", covariate=covariate, resamples=20, fdr=0.02)
+    (term,) = cherdask.tables(result)["terms.csv"].itertuples()
+    assert (term.feature, term.direction) == ("mutated", "carriers: more sensitive")
+    assert term.descriptive_low < -50 < term.descriptive_high < 0 < term.coefficient + 75
+    notes = " ".join(result.attrs["notes"])
+    assert f"d ({y[8]:g} in s0008)" in notes and "come from the ranks" in notes
+
+
+def test_a_covariate_that_explains_nearly_everything_does_not_hide_a_term(random, x):
+    dose = random.uniform(0, 1, N)
+    assert list(
+        terms_of(100 * dose + 0.7 * x["g000"] + random.normal(size=N), x, {"dose": dose}, covariate="dose").index
+    ) == ["g000"]
+
+
+def test_a_term_of_all_contexts_says_if_it_rests_on_the_smaller_side(random, x):
+    y = 1.5 * x["g000"] + 2 * x["g001"] * SKIN + random.normal(size=N)
+    result = cherdask.fit(screen_of({"d": y}, x, {"tissue": TISSUE}), context="tissue", resamples=20, fdr=0.02)
+    assert set(cherdask.tables(result)["terms.csv"]["rests_on"]) == {""}
+    result["term_kind"][:] = 0  # as where too few carriers cannot show that the sides differ
+    terms = cherdask.tables(result)["terms.csv"].set_index("feature")
+    assert terms["rests_on"].to_dict() == {"g000": "", "g001": "tissue=skin"}

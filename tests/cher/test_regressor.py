@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.metrics import r2_score
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -43,6 +44,15 @@ def test_several_responses_keep_their_order_and_may_be_missing(data):
     predicted = CHERRegressor(context=-1, **QUICK).fit(coded, several, groups=x.index // 2).predict(coded)
     assert np.corrcoef(y, predicted[:, :2].T)[0, 1:] == pytest.approx([1, -1], abs=0.1)
     assert (predicted[:, 2] == 3).all()
+
+
+def test_the_score_leaves_out_each_responses_gaps(data):
+    x, y = data
+    several = pd.DataFrame({"z": y.where(y.index % 7 > 0), "a": -y})
+    model = CHERRegressor(context="tissue", **QUICK).fit(x, several)
+    first, second = model.predict(x).T
+    expected = (r2_score(several["z"].dropna(), first[y.index % 7 > 0]) + r2_score(-y, second)) / 2
+    assert model.score(x, several) == pytest.approx(expected)
 
 
 def test_samples_in_another_order_are_refused_and_not_paired_by_position(data):

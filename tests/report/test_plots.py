@@ -32,15 +32,27 @@ def test_figures_save_as_svg_with_names_as_text(results, kind, name):
     style, saved = dict.copy(matplotlib.rcParams), io.BytesIO()
     figure = draw(name, results(kind))
     figure.savefig(saved, format="svg")  # The names would be errors as mathtext.
-    assert figure.axes and b"<svg" in saved.getvalue()
+    assert figure.axes and b"</text>" in saved.getvalue()
     assert dict.copy(matplotlib.rcParams) == style
 
 
 def test_a_figure_saves_as_pdf_and_shows_in_a_notebook(results):
     figure, saved = plot.signatures(results("unlabelled")), io.BytesIO()
     figure.savefig(saved, format="pdf")
-    assert saved.getvalue().startswith(b"%PDF")
+    assert saved.getvalue().startswith(b"%PDF") and b"/Type3" not in saved.getvalue()
     assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_long_context_names_do_not_squeeze_the_panels(results):
+    fit = results("fit")
+    wordy = {
+        name: "a subtype with a very long and winding name: " + fit[name].values for name in ("split", "split_rest")
+    }
+    fit = fit.assign({name: ("split", values) for name, values in wordy.items()})
+    for drug in set(cherdask.tables(fit)["terms.csv"]["drug"]):
+        figure = plot.terms(fit, drug)
+        figure.savefig(io.BytesIO(), format="png")
+        assert min(axes.get_position().width for axes in figure.axes) * figure.get_figwidth() > 2.4  # inches
 
 
 def test_pyplot_is_left_alone():

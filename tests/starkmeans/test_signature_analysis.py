@@ -68,6 +68,26 @@ def test_each_cluster_matches_its_planted_signature(result):
     assert (matches.query("by == 'cosine' and rank == 2")["cosine"] == 0).all()
 
 
+def test_matches_are_named_unless_the_cluster_is_too_small_to_have_a_shape():
+    counts = COUNTS.copy()
+    counts.loc["T[T>G]T"] = np.random.default_rng(0).poisson(np.repeat([1, 2] * 6, 4))
+    peak = TRUTH.assign(peak=(TRUTH.index == "T[T>G]T") + 1e-3)
+    result = cherdask.signatures(counts, compare=peak, **QUICK | {"clusters": 5})
+    named, left_out = result.attrs["summary"][-2:]
+    lone = result["cluster_name"].values[result["label"].sel(channel="T[T>G]T")]
+    assert f"C0 and T{PLANTED[0]} (" in named and "peak" not in named
+    assert left_out.startswith(f"Not counted as matches: {lone}.")
+    assert cherdask.tables(result)["matches.csv"].query("reference == 'peak' and cosine > 0.9")["channels"].item() == 1
+
+
+def test_the_record_names_every_input(result):
+    assert [line.split("Read")[0] for line in result.attrs["record"]] == [
+        "",
+        "The reference. ",
+        "The other catalogue. ",
+    ]
+
+
 def test_the_further_analyses_confirm_planted_clusters(result):
     assert result["scan_silhouette"].idxmax() == 4 and result["scan_ari"].sel(scan_k=4) == 1
     assert result["stability_ari"].min() > 0.95 and result["stability_cluster"].min() > 0.95
@@ -127,13 +147,16 @@ def test_odd_samples_and_channels_are_flagged():
 def test_ties_are_named():
     result = cherdask.signatures(CATALOG, clusters=6, tries=1, runs=40)
     assert not result["clear"] and result["mode_count"].sum() == 40
-    assert "No clear winner" in notes(result) and result["channel"][result["tied"]][0].item() in notes(result)
+    assert "No clear winner" in notes(result) and f"in {result['tied'].sum().item()} channels, marked" in notes(result)
+    few = cherdask.signatures(COUNTS.iloc[:20].rename("kind {}".format), clusters=6, tries=1, runs=40)
+    assert few["channel"][few["tied"]][0].item() in notes(few)
     assert "Leave out --runs" in notes(result)
 
 
 def test_a_dead_heat_is_no_lead():
     result = cherdask.signatures(CATALOG, clusters=12, tries=1, runs=3)
     assert result["lead"] == 0 and "level with the runner-up" in result.attrs["summary"][1]
+    assert "No partition occurred twice" in notes(result)
 
 
 def test_clusters_that_fit_like_random_ones_are_pointed_out():
