@@ -63,7 +63,8 @@ def _terms(terms: pd.DataFrame) -> Table:
         "it. The effect is the change in response per unit of the feature, where the term acts. It and its "
         "95% interval are descriptive: they are not corrected for selection. Carriers are counted "
         "where the term acts. A context of 'all' means that none was shown to differ; such a term may still rest "
-        "on one. Stand-ins are correlated features that could take the term's place."
+        "on one. Stand-ins are correlated features that could take the term's place. Terms that each look stronger "
+        "beside the others share one figure of evidence."
     )
     if terms.empty:
         caption = "No term is reliable. The figures below show how near each drug's candidates came."
