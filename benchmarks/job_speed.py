@@ -39,6 +39,19 @@ def workers(shared: Path, folder: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
+def workers_on_whole_jobs(shared: Path, folder: Path) -> pd.DataFrame:
+    """The two jobs that are timed against R."""
+    jobs = {
+        "fit, all of GDSC": ["fit", stored(real_screen(shared, "gdsc"), folder, "gdsc"), "--context", "tissue"],
+        "signatures, 30,000 runs": ["signatures", shared / PCAWG, "--runs", 30_000],
+    }
+    rows = []
+    for name, job in jobs.items():
+        one, two = (run_into(folder, *job, "--workers", count).seconds for count in (1, 2))
+        rows.append([name, one, two, one / two])
+    return pd.DataFrame(rows, columns=["job", "1 worker, s", "2 workers, s", "speed-up"])
+
+
 def growth(_: Path, folder: Path) -> pd.DataFrame:
     rows = []
     for name, changed in GROWN.items():

@@ -1,4 +1,4 @@
-"""The tables of docs/speed.md, in about 25 minutes. Leave the machine otherwise idle.
+"""The tables of docs/speed.md, in about 40 minutes. Leave the machine otherwise idle.
 
 env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py [../shared] [--only cher] ...
 """
@@ -24,6 +24,7 @@ PARTS = {
     "kmeans": peer_speed.against_r_kmeans,
     "kernels": kernel_speed.shares_of_peak,
     "workers": job_speed.workers,
+    "whole": job_speed.workers_on_whole_jobs,
     "growth": job_speed.growth,
     "small": job_speed.small_jobs,
     "others": job_speed.other_jobs,

@@ -64,7 +64,7 @@ def ridge(prepared: Arrays, span: range, rotated: Arrays) -> Arrays:
 def _ridge(prepared: Arrays, span: range, train: np.ndarray, test: np.ndarray, penalties: np.ndarray) -> Arrays:
     predicted = np.full((len(span), len(test)), np.nan)
     for row, known, y in _fitted_drugs(prepared, span):
-        model = RidgeCV(penalties, gcv_mode="eigen" if known.sum() < 2 * train.shape[1] else "svd")
+        model = RidgeCV(penalties, gcv_mode="eigen" if known.sum() <= train.shape[1] else "svd")
         predicted[row] = model.fit(train[known], y).predict(test)
     return {"predicted": predicted}
 

@@ -6,6 +6,7 @@ That gives `ElasticNetCV`'s answers several times sooner where features far outn
 from collections.abc import Iterator
 
 import numpy as np
+from sklearn import config_context
 from sklearn.linear_model import enet_path
 
 L1_RATIO = 0.5
@@ -15,6 +16,7 @@ MOST_ITERATIONS = 20_000
 _PATIENCE = 6  # penalties past the best one; overfitting only gets worse, and slower
 
 
+@config_context(skip_parameter_validation=True)  # on few features, the checks take longer than the solver
 def tuned_elastic_net(x: np.ndarray, y: np.ndarray, fold: np.ndarray) -> tuple[np.ndarray, float]:
     """The coefficients and intercept at the penalty that predicts the folds best."""
     largest = max(np.abs((y - y.mean()).astype(x.dtype) @ x).max() / (len(y) * L1_RATIO), 1e-12)
