@@ -33,6 +33,8 @@ def chosen_parts(description: str | None, parts: Mapping[str, Callable]) -> tupl
     parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"), help="data and R baselines")
     parser.add_argument("--only", choices=parts, action="append", help="run only these parts")
     parsed = parser.parse_args()
+    if not (parsed.shared / "data").is_dir():
+        parser.error(f"There is no folder {parsed.shared / 'data'}. Name the folder that holds data/ and reference/.")
     logging.getLogger("cherdask").setLevel(logging.ERROR)
     return parsed.shared, {name: parts[name] for name in parsed.only or parts}
 

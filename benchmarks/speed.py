@@ -4,6 +4,7 @@ env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py [../shar
 """
 
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -42,4 +43,5 @@ if __name__ == "__main__":
         run_into(Path(folder), "demo")
         cherdask.demo()
         for name, part in parts.items():
+            print(f"\nMeasuring: {name}", file=sys.stderr)
             show(name, part(shared, Path(folder)))
