@@ -55,10 +55,8 @@ def run_partitions(
         starts = draw_starts(key, runs, range(1), row_of, rows, clusters)
         labels, capped[:] = sampler(prepared, clusters)(starts)
     elif clusters > 1:
-        sample, ballot = (
-            sampler(prepared, clusters),
-            kernel_votes.ballot(_padded(prepared["rows"][row_of]), clusters, tries),
-        )
+        sample = sampler(prepared, clusters)
+        ballot = kernel_votes.ballot(_padded(prepared["rows"][row_of]), clusters, tries)
         alignment = kernel_coordinates.search(ballot.rows, ballot.row_of, clusters)
         for place, run in enumerate(runs):
             draw = partial(draw_starts, key, range(run, run + 1), clusters=clusters)

@@ -42,9 +42,8 @@ def _clusters(result: xr.Dataset) -> Iterator[str]:
 def _analyses(result: xr.Dataset) -> Iterator[str]:
     if "scan_k" in result and result["scan_silhouette"].notnull().any():
         best = int(result["scan_silhouette"].idxmax())
-        caveat = " That measure often favours the fewest clusters, so read the whole scan." * (
-            best == result["scan_k"][0].item()
-        )
+        fewest = best == result["scan_k"][0].item()
+        caveat = " That measure often favours the fewest clusters, so read the whole scan." if fewest else ""
         yield f"Of the numbers of clusters scanned, K = {best} has the highest silhouette.{caveat}"
     if "stability_ari" in result:
         kinds, agreement = result["stability_kind"].to_numpy(), result["stability_ari"].to_numpy()
