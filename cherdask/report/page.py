@@ -5,10 +5,10 @@ from collections.abc import Callable
 import jinja2
 import xarray as xr
 
-from cherdask.errors import InputError
 from cherdask.io.drafts import write_file
+from cherdask.io.results import tables
 from cherdask.report.cher_reports import evaluation_report, fit_report
-from cherdask.report.content import Report
+from cherdask.report.content import Report, Section, table
 from cherdask.report.embedding import embedded
 from cherdask.report.signature_report import signature_report
 from cherdask.runtime.storage import Location
@@ -30,19 +30,30 @@ def write_report(result: xr.Dataset, path: Location) -> None:
 
 def _page(result: xr.Dataset) -> str:
     kind = getattr(result, "attrs", {}).get("kind", type(result).__name__)
-    if kind not in _REPORTS:
-        raise InputError(f"A report needs a result of fit, evaluate or signatures, not a {kind}.")
-    schema, make = _REPORTS[kind]
-    report = make(schema.check(result))
+    if kind in _REPORTS:
+        schema, make = _REPORTS[kind]
+        report = make(schema.check(result))
+    else:
+        report = _plain_report(result)
+    attrs = {"summary": [], "notes": [], "record": [], "parameters": {}, "fingerprints": {}} | result.attrs
     assets = jinja2.Environment(
         loader=jinja2.PackageLoader("cherdask.report", "assets"), autoescape=True, undefined=jinja2.StrictUndefined
     )
     return assets.get_template("page.html").render(
         report=report,
-        attrs=result.attrs,
-        parameters={name: _spelled(value) for name, value in sorted(result.attrs["parameters"].items())},
+        attrs=attrs,
+        parameters={name: _spelled(value) for name, value in sorted(attrs["parameters"].items())},
         data=embedded([section.blocks for section in report.sections]),
     )
+
+
+def _plain_report(result: xr.Dataset) -> Report:
+    blocks = []
+    for name, frame in tables(result).items():
+        formats = {str(column): "number" if frame[column].dtype.kind in "fiu" else "text" for column in frame}
+        columns = {column: (column, form) for column, form in formats.items()}
+        blocks.append(table(name, "The first 1,000 rows.", frame.head(1000).rename(columns=str), columns))
+    return Report(result.attrs["kind"].capitalize(), [], [Section("Tables", blocks)], "")
 
 
 def _spelled(value: object) -> str:
