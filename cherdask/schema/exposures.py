@@ -1,0 +1,48 @@
+"""The result of `assign`: each tumour's mutations, shared out among signatures.
+
+Attributes: `parameters` (the options, with `seed`), `fingerprints` (of each input), `record` (sentences on
+what was understood of the input), `summary` (sentences that state the result) and `notes` (warnings).
+"""
+
+from cherdask.schema.core import Schema, Variable
+
+_PAIR = ("sample", "signature")
+_LEARNT = ("prior_group", "signature")
+
+# All that a result needs to give the tables of exposures.
+EXPOSURE_VARIABLES = {
+    "channel": Variable(("channel",), "str", "canonical channel label"),
+    "sample": Variable(("sample",), "str", "sample id"),
+    "signature": Variable(("signature",), "str", "signature name"),
+    "group": Variable(("sample",), "str", "the group whose priors the sample shares; 'all' without groups"),
+    "counts": Variable(("channel", "sample"), "float64", "mutations of each kind in each sample"),
+    "profile": Variable(("channel", "signature"), "float64", "the signature as it was fitted, summing to 1"),
+    "exposure": Variable(_PAIR, "float64", "the sample's mutations from the signature; 0 unless called present"),
+    "probability": Variable(_PAIR, "float32", "chance that the signature caused any of the sample's mutations"),
+    "low": Variable(_PAIR, "float32", "lower end of a 90% interval for those mutations"),
+    "high": Variable(_PAIR, "float32", "upper end of that interval"),
+    "cosine": Variable(("sample",), "float64", "cosine of counts and reconstruction; NaN with no mutations"),
+    "explained": Variable(("sample",), "bool", "the signatures explain the spectrum; false with no mutations"),
+    "unexplained": Variable(("sample",), "float64", "mutations given to no signature; 0 where explained"),
+    "dispersion": Variable(("sample",), "float64", "squared relative noise of a signature's part of a channel"),
+    "ambiguous": Variable(("sample",), "str", "signatures that cannot be told apart here, as 'A/B/C; D/E'"),
+}
+
+# What the cohort taught, as sums over each group's tumours. `assign(prior=...)` reads them.
+PRIOR_VARIABLES = {
+    "prior_group": Variable(("prior_group",), "str", "a group that priors were learnt for"),
+    "prior_moment": Variable(("prior_moment",), "str", "what is summed: 'count', 'sum' or 'squares'"),
+    "prior_quantity": Variable(("prior_quantity",), "str", "what is learnt besides the signatures' sizes"),
+    "prior_level": Variable(("prior_group",), "float64", "mean log of the group's mutations per tumour"),
+    "prior_sizes": Variable(("prior_moment", *_LEARNT), "float64", "moments of the log share, where present"),
+    "prior_others": Variable(("prior_moment", "prior_group", "prior_quantity"), "float64", "moments of its log"),
+}
+
+# One row for each mutation, where they were given.
+MUTATION_COLUMNS = {"sample": "str", "chromosome": "str", "position": "int64", "ref": "str", "alt": "str"}
+_MUTATIONS = {
+    f"mutation_{name}": Variable(("mutation",), dtype, f"the mutation's {name}", optional=True)
+    for name, dtype in (MUTATION_COLUMNS | {"channel": "str"}).items()
+}
+
+EXPOSURES = Schema("exposures", EXPOSURE_VARIABLES | PRIOR_VARIABLES | _MUTATIONS)
