@@ -15,6 +15,7 @@ import xarray as xr
 from cherdask.cher.labels import annotation, feature, feature_labels, find, match
 from cherdask.cher.settings import MAX_SPLITS, MIN_SIDE, MIN_STRATUM, SEARCHED_SPLITS
 from cherdask.errors import InputError
+from cherdask.schema.inputs import annotations
 from cherdask.words import counted
 
 _MOST_CODED_LEVELS = 20
@@ -83,13 +84,15 @@ class Contexts:
 
     def _respelt(self, screen: xr.Dataset) -> xr.Dataset:
         """The screen with its context levels in the letter case that the fit knows."""
-        table = screen["annotations"].values.astype(object)
+        table = annotations(screen).to_numpy(copy=True)
         for position, column in enumerate(self.columns):
             levels = np.array(sorted({cell[position] for cell in self.cells}), object)
-            values = table[:, find(column, screen["annotation"].values, "sample column")]
+            values = table[:, find(column, annotations(screen).columns, "sample column")]
             places = match(values, levels)
             values[places >= 0] = levels[places[places >= 0]]
-        return screen.assign(annotations=(screen["annotations"].dims, table))
+        return screen.assign_coords(
+            {name: ("sample", cells) for name, cells in zip(annotations(screen), table.T, strict=True)}
+        )
 
     def stratum_labels(self) -> np.ndarray:
         labels = np.full(max(self.strata) + 1, "other", object)
@@ -119,7 +122,7 @@ def learn_contexts(
     notes: list[str],
 ) -> Contexts:
     """Describe the contexts of these samples, and add what users should know of them to `notes`."""
-    known = screen["annotation"].values
+    known = annotations(screen).columns
     columns = sorted({str(known[find(column, known, "sample column")]) for column in context})
     splits = [each for column in columns for each in _level_splits(screen, rows, column, notes)]
     labels = feature_labels(screen)
@@ -214,7 +217,7 @@ def _distinct(splits: list[Split], screen: xr.Dataset, rows: np.ndarray) -> list
 
 
 def _covariate_values(screen: xr.Dataset, source: str) -> np.ndarray:
-    if ":" in source and match([source], screen["annotation"].values)[0] < 0:
+    if ":" in source and match([source], annotations(screen).columns)[0] < 0:
         return feature(screen, source)
     return annotation(screen, source)
 

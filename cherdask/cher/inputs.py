@@ -44,7 +44,7 @@ class Cohort:
 
     def provenance(self, parameters: dict[str, object]) -> dict[str, object]:
         """What a result says of where it came from."""
-        names = ["response", "features", "annotations"]
+        names = ["response", "features"]
         return {
             "parameters": self.choices | parameters,
             "fingerprints": {name: fingerprint({name: self.screen[name].values}) for name in names},

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from cherdask.errors import InputError
-from cherdask.schema.inputs import SCREEN
+from cherdask.schema.inputs import SCREEN, annotations
 
 
 def canonical(screen: xr.Dataset) -> xr.Dataset:
@@ -66,8 +66,8 @@ def find(name: str, known: Sequence[str] | np.ndarray, what: str) -> int:
 
 def annotation(screen: xr.Dataset, column: str) -> np.ndarray:
     """One column of the sample table, as text."""
-    place = find(column, screen["annotation"].values, "sample column")
-    return screen["annotations"].values[:, place].astype(object)
+    table = annotations(screen)
+    return table.iloc[:, find(column, table.columns, "sample column")].to_numpy()
 
 
 def feature(screen: xr.Dataset, label: str) -> np.ndarray:

@@ -1,26 +1,35 @@
-"""Datasets as chunked zarr stores, which `xarray.open_zarr(path, consolidated=False)` can open too."""
+"""Datasets as chunked zarr stores, which `xarray.open_zarr(path, consolidated=False)` can open too.
+
+Matrices along `feature` are written a block at a time, each with a fingerprint, and are read only when they are used.
+"""
 
 import json
-import math
+import uuid
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import dask.array as da
 import fsspec
 import numpy as np
 import xarray as xr
 import zarr
+from dask.tokenize import tokenize
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 from cherdask.errors import InputError
 from cherdask.io.drafts import beside, writing
 from cherdask.runtime.memory import check_memory
 from cherdask.runtime.storage import Location, copy_tree, is_local, locate, locate_target
+from cherdask.schema.blocks import block_fingerprint, block_slices, block_width
 from cherdask.schema.core import FORMAT_VERSION
+from cherdask.schema.dataset import Dataset, with_feature_index, with_plain_attributes
+from cherdask.schema.migrations import OLDEST_FORMAT, upgrade
 
 RESULT = "result.zarr"  # the store in a folder of results
 
 _CONTENTS = "cherdask_contents"  # Empty until everything is written; then the names of what the store holds.
-_CHUNK_CELLS = 1 << 20
+_DAMAGE = (OSError, ValueError, KeyError, TypeError, RuntimeError)
 
 
 def save(dataset: xr.Dataset, path: Location, *, overwrite: bool = False) -> None:
@@ -32,7 +41,7 @@ def save(dataset: xr.Dataset, path: Location, *, overwrite: bool = False) -> Non
         raise InputError("Only a screen, catalogue or result that cherdask made can be saved as a store.")
     check_target(path, overwrite=overwrite)
     with writing(path) as (filesystem, target, draft):
-        _write(dataset, _zarr_root(filesystem, draft))
+        _write(with_plain_attributes(dataset), _zarr_root(filesystem, draft))
         check_target(path, overwrite=overwrite)
         if is_local(filesystem):
             _swap(filesystem, Path(draft), Path(target))
@@ -54,7 +63,10 @@ def check_target(path: Location, *, overwrite: bool) -> None:
 
 
 def load(path: Location) -> xr.Dataset:
-    """Read a store into memory, checking that it is complete and undamaged."""
+    """Open a store of this or an earlier release, checking that it is complete.
+
+    Matrices along `feature` are Dask arrays, so the store must stay in place. `.compute()` brings all into memory.
+    """
     filesystem, target = locate(path)
     if not filesystem.exists(target):
         raise InputError(f"{path} does not exist. Check the path; `cherdask import` makes a screen's store.")
@@ -66,21 +78,24 @@ def load(path: Location) -> xr.Dataset:
             f"{path} is not a cherdask store, or its zarr.json is damaged. "
             "Give a .zarr folder that cherdask wrote: a screen from `cherdask import`, or the result.zarr of an --out."
         )
-    if attrs.get("format_version") != FORMAT_VERSION:
+    if attrs.get("format_version") not in range(OLDEST_FORMAT, FORMAT_VERSION + 1):
         raise InputError(
-            f"{path} has store format {attrs.get('format_version')}, and this cherdask reads format "
+            f"{path} has store format {attrs.get('format_version')}, and this cherdask reads formats up to "
             f"{FORMAT_VERSION}. Use cherdask {attrs.get('cherdask_version')}, or make the store again."
         )
     if not (contents := attrs.pop(_CONTENTS)):
         raise InputError(f"{path} is incomplete: its writing was interrupted. Make it again.")
     try:
-        group = zarr.open_group(_zarr_root(filesystem, target), mode="r")
-        variables = {name: _read(group, name) for name in contents["variables"]}
-        return xr.Dataset(variables, attrs=attrs).set_coords(contents["coordinates"])
+        dataset = _read(_zarr_root(filesystem, target), contents, str(path))
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
-        raise InputError(f"{path} is damaged ({error}). Copy it again, or make it again.") from error
+    except _DAMAGE as error:
+        raise _damaged(path, error) from error
+    return with_feature_index(upgrade(dataset.assign_attrs(attrs)))
+
+
+def _damaged(path: Location, cause: object) -> InputError:
+    return InputError(f"{path} is damaged ({cause}). Copy it again, or make it again.")
 
 
 def _zarr_root(filesystem: fsspec.AbstractFileSystem, path: str) -> str | Path:
@@ -94,49 +109,96 @@ def _attributes(filesystem: fsspec.AbstractFileSystem, target: str) -> dict[str,
         return {}
 
 
+def _is_wide(variable: xr.Variable) -> bool:
+    return variable.dims[1:] == ("feature",) and variable.dtype.kind == "f" and variable.size > 0
+
+
 def _write(dataset: xr.Dataset, root: str | Path) -> None:
-    attrs = {"format_version": FORMAT_VERSION, **dataset.attrs, _CONTENTS: {}}
-    group = zarr.create_group(root, zarr_format=3, attributes=attrs)
+    if "feature" in dataset.dims:
+        dataset = dataset.transpose(..., "feature")
+    outline, encoding = {}, {}
     for name, variable in dataset.variables.items():
-        values = variable.to_numpy()
-        if values.dtype.kind in "OU":
+        encoding[name] = {"compressors": [BloscCodec(cname="lz4", clevel=3), Crc32cCodec()]}
+        if _is_wide(variable):
+            encoding[name]["chunks"] = chunks = (len(variable), min(block_width(len(variable)), variable.shape[1]))
+            values = da.empty(variable.shape, dtype=variable.dtype, chunks=chunks)
+        elif (values := variable.to_numpy()).dtype.kind in "OU":
             values = values.astype(np.dtypes.StringDType())
-        array = group.create_array(
-            str(name),
-            shape=values.shape,
-            dtype=str if values.dtype.kind == "T" else values.dtype,
-            chunks=_chunks(values.shape),
-            compressors=[BloscCodec(cname="lz4", clevel=3), Crc32cCodec()],
-            dimension_names=[str(dim) for dim in variable.dims],
-            attributes=dict(variable.attrs),
-            config={"write_empty_chunks": True},  # So that an absent chunk always means damage.
-        )
-        if values.size:
-            array[...] = values
+        outline[name] = xr.Variable(variable.dims, values, variable.attrs)
+    coordinates = xr.Coordinates({name: outline.pop(name) for name in dataset.coords}, indexes={})
+    attrs = {"format_version": FORMAT_VERSION, **dataset.attrs, _CONTENTS: {}}
+    # Empty chunks are written too, so that an absent one always means damage.
+    xr.Dataset(outline, coordinates, attrs).to_zarr(
+        root, zarr_format=3, consolidated=False, encoding=encoding, compute=False, write_empty_chunks=True
+    )
+    with zarr.config.set({"array.write_empty_chunks": True}):
+        group = zarr.open_group(root, mode="r+")
+        wide = {str(name): variable for name, variable in dataset.variables.items() if _is_wide(variable)}
+        fingerprints = {name: _write_blocks(variable, group[name]) for name, variable in wide.items()}
     group.attrs[_CONTENTS] = {
         "variables": [str(name) for name in dataset.variables],
         "coordinates": [str(name) for name in dataset.coords],
+        "fingerprints": fingerprints,
     }
 
 
-def _chunks(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Halve the longest side until a chunk holds a few megabytes."""
-    sides = [max(side, 1) for side in shape]
-    while math.prod(sides) > _CHUNK_CELLS:
-        longest = sides.index(max(sides))
-        sides[longest] = -(-sides[longest] // 2)
-    return tuple(sides)
+def _write_blocks(variable: xr.Variable, array: Any) -> list[str]:
+    """In this process, since a cluster's workers may see neither the source nor the target."""
+    fingerprints = []
+    for block in block_slices(*variable.shape):
+        array[:, block] = values = variable[:, block].compute(scheduler="synchronous").values
+        fingerprints.append(block_fingerprint(values))
+    return fingerprints
 
 
-def _read(group: zarr.Group, name: str) -> xr.Variable:
-    array: Any = group[name]
-    if array.size and array.nchunks_initialized < array.nchunks:
-        raise ValueError(f"part of {name!r} is missing")
-    check_memory(array.size * array.dtype.itemsize, f"Reading {name!r}")
-    values = np.asarray(array[...])
-    if values.dtype.kind in "TU":
-        values = values.astype(object)
-    return xr.Variable(array.metadata.dimension_names or (), values, dict(array.attrs))
+def _read(root: str | Path, contents: dict[str, Any], shown_as: str) -> xr.Dataset:
+    group = zarr.open_group(root, mode="r")
+    for name in contents["variables"]:
+        array: Any = group[name]
+        if array.size and array.nchunks_initialized < array.nchunks:
+            raise ValueError(f"part of {name!r} is missing")
+    stored = xr.open_zarr(root, consolidated=False, chunks=None, decode_timedelta=False)
+    variables = {}
+    for name in contents["variables"]:
+        if _is_wide(variable := stored.variables[name]):
+            values = _Blocks(root, name, shown_as).array(variable, contents.get("fingerprints", {}).get(name))
+        else:
+            check_memory(variable.nbytes, f"Reading {name!r}")
+            values = variable.to_numpy()
+            values = values.astype(object) if values.dtype.kind in "TU" else values
+        variables[name] = xr.Variable(variable.dims, values, variable.attrs)
+    return Dataset(variables).set_coords(contents["coordinates"])
+
+
+@dataclass(frozen=True)
+class _Blocks:
+    """One matrix of a store, which any process that sees the store can read."""
+
+    root: str | Path
+    name: str
+    shown_as: str
+
+    def array(self, variable: xr.Variable, fingerprints: list[str] | None) -> da.Array:
+        """Format 1 kept no fingerprints."""
+        key = f"{self.name}-{tokenize(str(self.root), fingerprints or uuid.uuid4().hex)}"
+        blocks = block_slices(*variable.shape)
+        tasks = {
+            (key, 0, number): (self.read, block.start, block.stop, fingerprints and fingerprints[number])
+            for number, block in enumerate(blocks)
+        }
+        chunks = (len(variable),), tuple(block.stop - block.start for block in blocks)
+        return da.Array(tasks, key, chunks, meta=np.empty((0, 0), variable.dtype))
+
+    def read(self, start: int, stop: int, fingerprint: str | None) -> np.ndarray:
+        try:
+            values = np.asarray(zarr.open_array(self.root, path=self.name, mode="r")[:, start:stop])
+        except FileNotFoundError as error:
+            raise InputError(f"{self.shown_as} is gone, or out of this machine's reach. Load it again.") from error
+        except _DAMAGE as error:
+            raise _damaged(self.shown_as, error) from error
+        if fingerprint and block_fingerprint(values) != fingerprint:
+            raise InputError(f"{self.shown_as} is damaged, or has changed since it was opened. Load it again.")
+        return values
 
 
 def _swap(filesystem: fsspec.AbstractFileSystem, draft: Path, target: Path) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cherdask.schema.inputs import SCREEN
+from cherdask.schema.inputs import SCREEN, annotations
 
 TISSUES = ("breast", "colon", "lung", "skin")
 
@@ -66,7 +66,7 @@ def plant_responses(
     one of the three largest contexts.
     """
     random = np.random.default_rng(seed)
-    levels = screen["annotations"].sel(annotation=context).values
+    levels = annotations(screen)[context].to_numpy()
     names, code, sizes = np.unique(levels, return_inverse=True, return_counts=True)
     values = pd.DataFrame(screen["features"].values)
     centred = (values - values.groupby(code).transform("mean")).fillna(0).to_numpy()
@@ -91,7 +91,9 @@ def plant_responses(
                     label = screen["layer"].values[marker], screen["feature_name"].values[marker]
                     truth.append((drug, *label, f"{context}={names[side]}" if sided else "all", coefficient))
             responses[drug] = np.where(random.random(len(levels)) < missing, np.nan, response)
-    arrays: dict[str, object] = {name: screen[name].values for name in SCREEN.variables}
+    table = annotations(screen)
+    arrays: dict[str, object] = {name: screen[name].data for name in ("sample", "layer", "feature_name", "features")}
+    arrays |= {"annotation": table.columns, "annotations": table}
     arrays |= {"drug": list(responses), "response": np.column_stack(list(responses.values()))}
     record = [*screen.attrs.get("record", []), "The responses were simulated, with planted biomarkers."]
     planted = SCREEN.build(arrays, record=record, high_means="sensitive")

@@ -8,7 +8,8 @@ import xarray as xr
 from cherdask import InputError
 from cherdask.io import store
 from cherdask.io.store import load, save
-from cherdask.schema.inputs import SCREEN
+from cherdask.schema import blocks
+from cherdask.schema.inputs import SCREEN, annotations
 
 
 def screen(value=0.0, features=3):
@@ -47,8 +48,8 @@ def test_a_store_is_replaced_only_on_request(path):
 
 
 def test_xarray_opens_a_store_of_several_chunks(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "_CHUNK_CELLS", 8)
-    save(screen(2, features=20), tmp_path / "s.zarr")
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 8)
+    save(screen(2, features=2000), tmp_path / "s.zarr")
     features = xr.open_zarr(tmp_path / "s.zarr", consolidated=False)["features"]
     assert features.data.npartitions > 1
     assert (features == 2).all()
@@ -65,10 +66,10 @@ def test_what_is_not_a_store_is_never_replaced(tmp_path, target):
 def test_a_failed_write_leaves_the_former_store_and_nothing_else(tmp_path, monkeypatch):
     save(screen(1), tmp_path / "s.zarr")
 
-    def full_disk(shape):
+    def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(store, "_chunks", full_disk)
+    monkeypatch.setattr(store, "_write_blocks", full_disk)
     for name in ("s.zarr", "other.zarr"):
         with pytest.raises(InputError, match="No space left"):
             save(screen(2), tmp_path / name, overwrite=True)
@@ -76,7 +77,7 @@ def test_a_failed_write_leaves_the_former_store_and_nothing_else(tmp_path, monke
     xr.testing.assert_identical(load(tmp_path / "s.zarr"), screen(1))
 
 
-@pytest.mark.parametrize("file", ["features/c/0/0", "sample/c/0", "annotations/c/0/0", "layer/zarr.json", "zarr.json"])
+@pytest.mark.parametrize("file", ["features/c/0/0", "sample/c/0", "tissue/c/0", "layer/zarr.json", "zarr.json"])
 @pytest.mark.parametrize("damage", ["delete", "truncate", "empty", "flip"])
 def test_damage_is_an_error(tmp_path, file, damage):
     save(screen(), tmp_path / "s.zarr")
@@ -88,7 +89,7 @@ def test_damage_is_an_error(tmp_path, file, damage):
         flipped = bytes([content[0] ^ 1]) + content[1:]
         victim.write_bytes({"truncate": content[:-5], "empty": b"", "flip": flipped}[damage])
     with pytest.raises(InputError, match="damaged"):
-        load(tmp_path / "s.zarr")
+        load(tmp_path / "s.zarr").compute()
 
 
 @pytest.mark.parametrize(
@@ -110,3 +111,40 @@ def test_a_url_that_reads_as_a_pattern_cannot_delete_its_neighbour():
         with pytest.raises(InputError, match="choose a name without"):
             save(screen(), f"{bucket}/run[1].zarr", overwrite=True)
     assert (load(f"{bucket}/run1.zarr")["features"] == 1).all()
+
+
+def test_features_are_read_when_used_and_a_change_since_opening_is_an_error(tmp_path):
+    save(screen(1), tmp_path / "s.zarr")
+    opened = load(tmp_path / "s.zarr")
+    assert opened["features"].chunks
+    save(opened.assign(features=opened["features"] + 1), tmp_path / "s.zarr", overwrite=True)
+    assert (load(tmp_path / "s.zarr")["features"] == 2).all()
+    with pytest.raises(InputError, match="changed since it was opened"):
+        opened.compute()
+
+
+def test_a_screen_answers_to_names_and_survives_netcdf(tmp_path):
+    columns = ["tissue", "Tissue", "drug", "a/b", "..", "size (µm)"]
+    arrays = {
+        "sample": ["a", "b", "c"],
+        "drug": ["d"],
+        "targets": ["BRAF; RAF1"],
+        "layer": ["expression", "expression", "mutation"],
+        "feature_name": ["BRAF", "chr1:5", "BRAF"],
+        "response": [[1], [2], [6]],
+        "features": np.arange(9).reshape(3, 3),
+        "annotation": columns,
+        "annotations": [[f"{level}{number}" for number in range(6)] for level in "xxy"],
+    }
+    save(SCREEN.build(arrays, record=["one"], censored={"bound": {"d": 2}}), tmp_path / "s.zarr")
+    opened = load(tmp_path / "s.zarr")
+    assert opened.sel(feature="BRAF")["layer"].values.tolist() == ["expression", "mutation"]
+    assert opened.sel(feature="mutation:BRAF")["features"].values.tolist() == [2, 5, 8]
+    assert opened.sortby("feature", ascending=False).sel(feature=["chr1:5"])["features"].values[0] == 1
+    assert opened.groupby("tissue").mean()["response"].values.ravel().tolist() == [1.5, 6]
+    assert annotations(opened)[columns].to_numpy().tolist() == arrays["annotations"]
+    assert annotations(SCREEN.check(opened.sel(sample="c", drug="d")))["a/b"].tolist() == ["y3"]
+    opened.sortby("sample").to_netcdf(tmp_path / "s.nc")
+    back = SCREEN.check(xr.load_dataset(tmp_path / "s.nc"))
+    assert back.attrs == opened.attrs
+    assert (back["features"] == opened["features"]).all()
