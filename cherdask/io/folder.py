@@ -1,6 +1,5 @@
 """A command's result folder: whose it is, and how a new result takes the place of an old one."""
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -9,13 +8,17 @@ from pathlib import Path
 from fsspec import AbstractFileSystem
 
 from cherdask.errors import InputError
+from cherdask.io.ownership import MARKS, Inputs, check_spares_inputs, drop_spent_marks, mark, not_ours, written_in
 from cherdask.io.results import tables
 from cherdask.io.store import RESULT, check_target, load
 from cherdask.runtime.checkpoints import WORK_FOLDER, Workspace, checkpoints
-from cherdask.runtime.storage import copy_tree, failing_as, inside, is_local, locate_target, remove
+from cherdask.runtime.storage import Location, copy_tree, failing_as, inside, is_local, locate, locate_target, remove
 
-_MARK = f"{RESULT}/zarr.json"  # The first file to go and the last to come.
-_OURS = f"{WORK_FOLDER}/ours.json"  # Until a run is finished: the names in its folder that it may remove.
+REPORT = "report.html"
+
+_LAST = f"{RESULT}/zarr.json"  # The first file to go and the last to come.
+_CLAIMED = f"{WORK_FOLDER}/claimed"  # An unfinished run has checked the folder, and may carry on there.
+_MOVING = f"{WORK_FOLDER}/moving"  # Its store may be there in part.
 _DRAFT = f"{WORK_FOLDER}/draft"
 
 
@@ -39,20 +42,27 @@ class ResultFolder:
         if not filesystem.exists(self.workspace.lock_file):
             raise InputError(f"Another run has taken over {self.out}, so this one leaves it alone.")
         fresh = _names(filesystem, draft)
-        stale = set(_ours(filesystem, self.root) or []) | self._earlier_tables()
-        _record(filesystem, self.root, stale | fresh)
+        earlier = replaceable(self.out)
+        if foreign := (fresh & _names(filesystem, self.root)) - earlier - {RESULT}:
+            remove(filesystem, draft)
+            remedy = (
+                "Move it away and run the same command again, which keeps the finished work; or give another --out."
+            )
+            raise not_ours(inside(self.out, min(foreign)), remedy)
+        for folder, names in (
+            (self.root, earlier),
+            (draft, fresh - {RESULT}),
+        ):  # First, so a crash leaves none unmarked.
+            for name in names:
+                mark(filesystem, f"{self.root}/{name}", filesystem.cat_file(f"{folder}/{name}"))
+        filesystem.pipe_file(f"{self.root}/{_MOVING}", b"")
         self._retire_result()
-        for name in stale - fresh:
+        for name in earlier - fresh:
             with suppress(FileNotFoundError):
                 filesystem.rm_file(f"{self.root}/{name}")
         for name in sorted(fresh, key=lambda name: name == RESULT):
             _move(filesystem, f"{draft}/{name}", f"{self.root}/{name}")
-
-    def _earlier_tables(self) -> set[str]:
-        try:
-            return set(tables(load(inside(self.out, RESULT))))
-        except (InputError, KeyError):  # There is none, or it is unreadable and its files cannot be told.
-            return set()
+        drop_spent_marks(filesystem, self.root, earlier)
 
     def _retire_result(self) -> None:
         filesystem, result = self.workspace.filesystem, f"{self.root}/{RESULT}"
@@ -60,19 +70,42 @@ class ResultFolder:
             former = f"{self.root}/{WORK_FOLDER}/former"
             remove(filesystem, former)
             _move(filesystem, result, former)
-        for path in (f"{self.root}/{_MARK}", result):
+        for path in (f"{self.root}/{_LAST}", result):
             remove(filesystem, path)
 
 
+def replaceable(out: str) -> set[str]:
+    """The names of the tables and report that an earlier run left in the folder."""
+    filesystem, root = locate_target(out)
+    if filesystem.exists(f"{root}/{MARKS}") or not filesystem.exists(f"{root}/{_LAST}"):
+        return written_in(filesystem, root)
+    try:  # Without marks, as 0.2.0 left its folders, the result tells which files came with it.
+        return {REPORT, *tables(load(inside(out, RESULT)))} & _names(filesystem, root)
+    except (InputError, KeyError):
+        return set()
+
+
+def replace_file(out: str, name: str, write: Callable[[str], None]) -> None:
+    """Have `write` renew one file of a finished result."""
+    filesystem, root = locate_target(out)
+    earlier = replaceable(out)
+    if name in _names(filesystem, root) - earlier:
+        raise not_ours(inside(out, name), "Move it away first.")
+    write(inside(out, name))
+    for each in {*earlier, name}:
+        mark(filesystem, f"{root}/{each}", filesystem.cat_file(f"{root}/{each}"))
+    drop_spent_marks(filesystem, root, [name])
+
+
 @contextmanager
-def claim(out: str, *, overwrite: bool) -> Iterator[ResultFolder]:
+def claim(out: str, *, overwrite: bool, inputs: Inputs = ()) -> Iterator[ResultFolder]:
     """Lock `out` and keep checkpoints there. Refuses a finished result or a foreign folder, unless told."""
     filesystem, root = locate_target(out)
     _check(filesystem, root, out, overwrite=overwrite)
+    _check_inputs(out, list(filter(None, inputs)))
     with checkpoints(out) as workspace:
         _check(filesystem, root, out, overwrite=overwrite)  # Another run may have finished meanwhile.
-        if not _names(filesystem, root):
-            _record(filesystem, root, set())
+        filesystem.pipe_file(f"{root}/{_CLAIMED}", b"")
         yield ResultFolder(out, root, workspace)
 
 
@@ -81,18 +114,25 @@ def _check(filesystem: AbstractFileSystem, root: str, out: str, *, overwrite: bo
         if filesystem.isfile(root):
             raise InputError(f"{out} is a file, and --out must name a folder. Choose another name.")
         names = _names(filesystem, root)
-    ours = _ours(filesystem, root)
-    if RESULT not in (ours or []):
+    if not filesystem.exists(f"{root}/{_MOVING}"):
         check_target(inside(out, RESULT), overwrite=True)
     if overwrite:
         return
-    if filesystem.exists(f"{root}/{_MARK}"):
+    if filesystem.exists(f"{root}/{_LAST}"):
         raise InputError(f"{out} holds a finished result. Choose another --out, or replace it with --overwrite.")
-    if names and ours is None:
+    if not filesystem.exists(f"{root}/{_CLAIMED}") and (foreign := names - written_in(filesystem, root)):
         raise InputError(
-            f"{out} holds files that cherdask did not write, such as {min(names)}. Choose another --out, "
-            "or add --overwrite, which replaces only files with the same names as the result's."
+            f"{out} holds files that cherdask did not write, such as {min(foreign)}. Choose another --out, "
+            "or add --overwrite to write the result beside them."
         )
+
+
+def _check_inputs(out: str, inputs: list[Location]) -> None:
+    """An input may lie in the folder, as long as it is no part of the result that is to be replaced."""
+    if locate_target(out) in map(locate, inputs):
+        raise InputError(f"{out} is one of the inputs. Give another --out.")
+    for name in (RESULT, WORK_FOLDER, *replaceable(out)):
+        check_spares_inputs(inside(out, name), inputs)
 
 
 def _names(filesystem: AbstractFileSystem, folder: str) -> set[str]:
@@ -103,19 +143,6 @@ def _names(filesystem: AbstractFileSystem, folder: str) -> set[str]:
         return set()
     names = {path.removeprefix(folder).strip("/") for path in paths}
     return {name for name in names if name and not name.startswith(".")}
-
-
-def _ours(filesystem: AbstractFileSystem, root: str) -> list[str] | None:
-    """None unless an unfinished run has claimed the folder."""
-    try:
-        return [name for name in json.loads(filesystem.cat_file(f"{root}/{_OURS}")) if "/" not in name]
-    except (FileNotFoundError, ValueError):
-        return None
-
-
-def _record(filesystem: AbstractFileSystem, root: str, names: set[str]) -> None:
-    filesystem.pipe_file(f"{root}/{_OURS}.new", json.dumps(sorted(names)).encode())
-    _move(filesystem, f"{root}/{_OURS}.new", f"{root}/{_OURS}")
 
 
 def _move(filesystem: AbstractFileSystem, source: str, target: str) -> None:

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-from collections.abc import Iterable
 from importlib import import_module
 
 import pandas as pd
@@ -10,39 +9,44 @@ import xarray as xr
 
 from cherdask.errors import InputError
 from cherdask.io.drafts import write_file
+from cherdask.io.ownership import Inputs, check_spares_inputs, drop_spent_marks, mark, not_ours, written_in
 from cherdask.io.store import RESULT, load, save
 from cherdask.io.tables.cells import guard
-from cherdask.runtime.storage import Location, inside, locate, locate_target
+from cherdask.runtime.storage import Location, failing_as, inside, locate, locate_target
 
 # Imported on use, so that one method's tables do not load the other's kernels.
 _TABLE_MAKERS = {
     "fit": ("cherdask.cher.tables", "fit_tables"),
     "evaluation": ("cherdask.cher.tables", "evaluation_tables"),
     "signatures": ("cherdask.starkmeans.tables", "signature_tables"),
+    "exposures": ("cherdask.exposures.tables", "exposure_tables"),
+    "extraction": ("cherdask.extraction.tables", "extraction_tables"),
 }
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".zarr", ".rds", ".zip", ".bz2", ".xz")
 
 
 def tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
-    """The tables of a result of `fit`, `evaluate` or `signatures`, by file name."""
+    """The tables of a result of `fit`, `evaluate`, `signatures`, `assign` or `extract`, by file name."""
     kind = getattr(result, "attrs", {}).get("kind", type(result).__name__)
     if kind not in _TABLE_MAKERS:
-        raise InputError(f"Expected a result of fit, evaluate or signatures, not a {kind}.")
+        raise InputError(f"Expected a result of fit, evaluate, signatures, assign or extract, not a {kind}.")
     module, function = _TABLE_MAKERS[kind]
     return getattr(import_module(module), function)(result)
 
 
-def check_table_target(out: Location, *, overwrite: bool, inputs: Iterable[Location] = ()) -> None:
+def check_table_target(out: Location, *, overwrite: bool, inputs: Inputs = ()) -> None:
     """Refuse, before any work is done, to write over an input or over a file that is to be kept."""
+    check_spares_inputs(out, inputs)
     filesystem, target = locate_target(out)
-    if target in [locate(source)[1] for source in inputs]:
-        raise InputError(f"{out} is one of the input files. Give another --out.")
     if filesystem.isdir(target):
         raise InputError(f"{out} is a folder. Give --out the name of a file.")
     if target.lower().endswith(_NOT_TEXT):
         raise InputError(f"{out} would hold plain text, whatever its name. End it with .csv, .tsv or .csv.gz.")
     if filesystem.exists(target) and not overwrite:
         raise InputError(f"{out} already exists. Give another --out, or replace it with --overwrite.")
+    folder, _, name = target.rpartition("/")
+    if filesystem.exists(target) and not written_in(filesystem, folder, [name]):
+        raise not_ours(out, "Give another --out, or remove it yourself.")
 
 
 def write_table(frame: pd.DataFrame, path: Location) -> None:
@@ -57,7 +61,17 @@ def write_table(frame: pd.DataFrame, path: Location) -> None:
             safe.isetitem(position, frame.iloc[:, position].astype(object).map(_guarded).to_numpy())
     separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".txt")) else ","
     content = safe.to_csv(sep=separator, index=False, lineterminator="\n").encode()
-    write_file(gzip.compress(content, mtime=0) if name.endswith(".gz") else content, path)
+    write_marked(gzip.compress(content, mtime=0) if name.endswith(".gz") else content, path)
+
+
+def write_marked(content: bytes, path: Location) -> None:
+    """Write a file that a later command with --overwrite may replace."""
+    filesystem, target = locate_target(path)
+    folder, _, name = target.rpartition("/")
+    write_file(content, path)
+    with failing_as(InputError, f"Cannot write beside {path} ({{}})."):
+        mark(filesystem, target, content)
+        drop_spent_marks(filesystem, folder, [name])
 
 
 def write_result(result: xr.Dataset, out: Location) -> None:

@@ -1,9 +1,8 @@
 """Finished batches, kept in a folder so that an interrupted run can carry on."""
 
-import io
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -12,17 +11,17 @@ from typing import Any
 import numpy as np
 from fsspec import AbstractFileSystem
 
+from cherdask.runtime.code import CODE
 from cherdask.runtime.lock import lock
+from cherdask.runtime.records import pack, unpack
 from cherdask.runtime.storage import Location, absent_folders, failing_as, locate_target, make_folder, remove
-from cherdask.runtime.tasks import Arrays
-from cherdask.version import __version__
 
 WORK_FOLDER = ".cherdask"
 
 
 @dataclass(frozen=True)
 class Shelf:
-    """Sets of arrays in a folder, by task key. A key follows from all inputs, so runs never mix."""
+    """Records in a folder, by task key. A key follows from all inputs, so runs never mix."""
 
     filesystem: AbstractFileSystem
     folder: str
@@ -31,18 +30,18 @@ class Shelf:
         paths = self.filesystem.find(self.folder)
         return {path.rpartition("/")[2] for path in paths}
 
-    def put(self, key: str, arrays: Arrays) -> None:
-        content = _pack(arrays)
+    def put(self, key: str, record: Any) -> None:
+        content = pack(record)
         with failing_as(OSError, f"Cannot write to {self.folder} ({{}})."):
             self.filesystem.pipe_file(f"{self.folder}/{key}", content + _checksum(content))
 
-    def get(self, key: str) -> Arrays | None:
+    def get(self, key: str) -> Any:
         """None if the file is absent, cut short or damaged."""
         stored = b""
         with failing_as(OSError, f"Cannot read from {self.folder} ({{}})."), suppress(FileNotFoundError):
             stored = self.filesystem.cat_file(f"{self.folder}/{key}")
         content = memoryview(stored)[:-4]
-        return _unpack(content) if stored[-4:] == _checksum(content) else None
+        return unpack(content) if stored[-4:] == _checksum(content) else None
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Workspace:
     @property
     def batches(self) -> Shelf:
         # NumPy's random streams may change between its releases.
-        return Shelf(self.filesystem, f"{self.folder}/batches/{__version__}-numpy-{np.__version__}")
+        return Shelf(self.filesystem, f"{self.folder}/batches/{CODE}-numpy-{np.__version__}")
 
     @property
     def inputs(self) -> Shelf:
@@ -94,20 +93,6 @@ def checkpoints(folder: Location) -> Iterator[Workspace]:
         for path in (work, *created):
             with suppress(Exception):  # Only an empty folder goes.
                 filesystem.rmdir(path)
-
-
-def _pack(arrays: Mapping[str, Any]) -> bytes:
-    """The arrays in NumPy's own format, never pickled."""
-    if objects := [name for name, values in arrays.items() if values.dtype.hasobject]:
-        raise TypeError(f"Only numeric arrays can be kept, and {objects} are not.")
-    content = io.BytesIO()
-    np.savez(content, **arrays)
-    return content.getvalue()
-
-
-def _unpack(content: bytes | memoryview) -> Arrays:
-    with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-        return dict(stored)
 
 
 def _checksum(content: bytes | memoryview) -> bytes:

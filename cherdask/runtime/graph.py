@@ -1,9 +1,9 @@
-"""The pieces that both methods build their Dask graphs from."""
+"""The pieces that all methods build their Dask graphs from."""
 
 import hashlib
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import dask
 import numpy as np
@@ -14,29 +14,33 @@ from dask.tokenize import tokenize
 from cherdask.runtime import checkpoints
 from cherdask.runtime.local import run_here
 from cherdask.runtime.progress import progress
-from cherdask.runtime.tasks import Arrays, Kind, Node, ancestry
+from cherdask.runtime.records import flattened, map_arrays, map_leaves
+from cherdask.runtime.tasks import Kind, Node, ancestry
 from cherdask.runtime.work import one_blas_thread
 
 BATCH_SECONDS = 1.0
 
 _FAN_IN = 8
 
+Record = TypeVar("Record")
 
-def fingerprint(arrays: Mapping[str, np.ndarray]) -> str:
-    """A digest of the arrays' names, shapes, types and contents."""
-    digest = hashlib.sha256()
-    for name, values in sorted(arrays.items()):
+
+def fingerprint(record: Any) -> str:
+    """A digest of a record's names and values, and its arrays' shapes, types and contents."""
+    outline, arrays = flattened(dict(sorted(record.items())) if isinstance(record, dict) else record)
+    digest = hashlib.sha256(outline.encode())
+    for values in arrays:
         text = values.dtype.kind in "OUT"
-        digest.update(repr((name, values.shape, "text" if text else values.dtype.str)).encode())
+        digest.update(repr((values.shape, "text" if text else values.dtype.str)).encode())
         digest.update(repr(values.tolist()).encode() if text else np.ascontiguousarray(values).data)
     return digest.hexdigest()[:32]
 
 
-def share(name: str, arrays: Arrays) -> Delayed:
-    """Numeric inputs that many tasks read, and none changes. Each worker gets them once."""
+def share(name: str, record: Any) -> Delayed:
+    """A record that many tasks read, and none changes. Each worker gets it once."""
     # A strided view would reach workers in another layout, and so be summed in another order.
-    packed = {key: values if values.flags.forc else values.copy() for key, values in arrays.items()}
-    return Node(f"{name}-{fingerprint(packed)}", "share", dict, (packed,))
+    packed = map_arrays(lambda values: values if values.flags.forc else values.copy(), record)
+    return Node(f"{name}-{fingerprint(packed)}", "share", _same, (packed,))
 
 
 def step(name: str, function: Callable[..., Any], *args: Any) -> Delayed:
@@ -44,8 +48,8 @@ def step(name: str, function: Callable[..., Any], *args: Any) -> Delayed:
     return _node(name, "step", function, args)
 
 
-def batch(name: str, function: Callable[..., Arrays], *args: Any) -> Delayed:
-    """A task of real work, which progress counts and a checkpoint keeps. It returns numeric arrays."""
+def batch(name: str, function: Callable[..., Any], *args: Any) -> Delayed:
+    """A task of real work, which progress counts and a checkpoint keeps. It returns a record."""
     return _node(name, "batch", function, args)
 
 
@@ -57,8 +61,9 @@ def reduce(name: str, merge: Callable[..., Any], parts: Sequence[Delayed]) -> De
     return step(name, merge, *parts)
 
 
-def concatenate(*parts: Arrays) -> Arrays:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+def concatenate(*parts: Record) -> Record:
+    """One record of the parts' arrays, joined along their first axis. Other values are the first part's."""
+    return map_leaves(lambda *leaves: np.concatenate(leaves) if np.ndim(leaves[0]) else leaves[0], *parts)
 
 
 def gather(parts: Sequence[Delayed]) -> Delayed:
@@ -95,6 +100,10 @@ def compute(label: str, *tasks: Any) -> tuple[Any, ...]:
         from cherdask.runtime.remote import run_on
 
         return run_on(client, nodes, workspace, finished)
+
+
+def _same(record: Record) -> Record:
+    return record
 
 
 def _node(name: str, kind: Kind, function: Callable[..., Any], args: tuple[Any, ...]) -> Node:

@@ -17,11 +17,11 @@ from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 from distributed.client import FutureCancelledError
 from fsspec import AbstractFileSystem
 
-from cherdask import version
 from cherdask.errors import InputError
+from cherdask.runtime import code
 from cherdask.runtime.checkpoints import Shelf, Workspace
 from cherdask.runtime.storage import failing_as
-from cherdask.runtime.tasks import Arrays, Node, linked
+from cherdask.runtime.tasks import Node, linked
 from cherdask.runtime.work import call_of, one_blas_thread
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,8 @@ def run_on(client: Client, nodes: list[Node], workspace: Workspace | None, finis
     suffix = f"-{uuid.uuid4().hex[:8]}"
     place = (workspace.filesystem, workspace.lock_file) if workspace else (None, None)
     modules = {getattr(node.function, "__module__", "") for node in nodes}
-    run = Run(suffix, version.__version__, frozenset(name for name in modules if name.startswith("cherdask.")), *place)
+    modules |= {type(node.args[0]).__module__ for node in nodes if node.kind == "share"}
+    run = Run(suffix, code.CODE, frozenset(name for name in modules if name.startswith("cherdask.")), *place)
     _check_cluster(client, run)
     shelf = workspace.batches if workspace else None
     with ExitStack() as stack:
@@ -126,8 +127,8 @@ def _check_cluster(client: Client, run: Run) -> None:
 
 
 def _check_version(who: str, wanted: str) -> None:
-    if version.__version__ != wanted:
-        raise InputError(f"{who} has cherdask {version.__version__}, and this is {wanted}. {_SAME_VERSION}")
+    if wanted != code.CODE:
+        raise InputError(f"{who} has cherdask {code.CODE}, and this is {wanted}. {_SAME_VERSION}")
 
 
 def _prepare(run: Run, dask_worker: Any) -> None:
@@ -154,18 +155,18 @@ def _on_worker(run: Run, function: Callable[..., Any], *args: Any) -> Any:
 
 def _offer(client: Client, node: Node, run: Run, workspace: Workspace | None, stack: ExitStack) -> tuple[Any, ...]:
     """Put a share where it outlives any worker, outside the graph, and give the call that fetches it."""
-    arrays = node.function(*node.args)
+    record = node.function(*node.args)
     if workspace:
         if node.key not in workspace.shared:
-            workspace.inputs.put(node.key, arrays)
+            workspace.inputs.put(node.key, record)
             workspace.shared.add(node.key)
         return _from_folder, workspace.inputs, node.key
     name = node.key + run.suffix
     stack.callback(_withdraw, client, name)
     try:
-        client.register_plugin(_Held(arrays), name=name)
+        client.register_plugin(_Held(record), name=name)
     except OSError:  # A worker left meanwhile. By now the scheduler knows.
-        client.register_plugin(_Held(arrays), name=name)
+        client.register_plugin(_Held(record), name=name)
     return _from_plugin, name
 
 
@@ -175,18 +176,18 @@ def _withdraw(client: Client, name: str) -> None:
             client.unregister_worker_plugin(name)
 
 
-def _from_folder(shelf: Shelf, key: str) -> Arrays:
-    if (arrays := shelf.get(key)) is None:
+def _from_folder(shelf: Shelf, key: str) -> Any:
+    if (record := shelf.get(key)) is None:
         raise OSError(f"{shelf.folder}/{key} was removed or damaged during the run.")
-    return arrays
+    return record
 
 
 class _Held(WorkerPlugin):
     """The scheduler keeps a plugin, and hands it to every worker, also to those that join later."""
 
-    def __init__(self, arrays: Arrays) -> None:
-        self.arrays = arrays
+    def __init__(self, record: Any) -> None:
+        self.record = record
 
 
-def _from_plugin(name: str) -> Arrays:
-    return cast(_Held, get_worker().plugins[name]).arrays
+def _from_plugin(name: str) -> Any:
+    return cast(_Held, get_worker().plugins[name]).record

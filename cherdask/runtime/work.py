@@ -8,7 +8,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cherdask.runtime.checkpoints import Shelf
-from cherdask.runtime.tasks import Arrays, Node
+from cherdask.runtime.records import map_arrays
+from cherdask.runtime.tasks import Node
 
 
 def one_blas_thread() -> threadpool_limits:
@@ -24,11 +25,11 @@ def call_of(node: Node, shelf: Shelf | None) -> tuple[Any, ...]:
     return (node.function, *node.args)
 
 
-def _run_batch(shelf: Shelf | None, key: str, function: Callable[..., Arrays], *args: Any) -> Arrays:
+def _run_batch(shelf: Shelf | None, key: str, function: Callable[..., Any], *args: Any) -> Any:
     if shelf and (kept := shelf.get(key)) is not None:
         return kept
     # The order of a later sum follows the layout, so a fresh result gets that of one read back or sent.
-    arrays = {name: np.asarray(values, order="C") for name, values in function(*args).items()}
+    record = map_arrays(lambda values: np.asarray(values, order="C"), function(*args))
     if shelf:
-        shelf.put(key, arrays)
-    return arrays
+        shelf.put(key, record)
+    return record

@@ -48,7 +48,7 @@ def test_other_inputs_or_versions_are_never_mixed_in(tmp_path, monkeypatch):
         toy.answer(job)
     with interrupted(tmp_path):
         np.testing.assert_array_equal(toy.answer(job, other), expected)
-    monkeypatch.setattr("cherdask.runtime.checkpoints.__version__", "99")
+    monkeypatch.setattr("cherdask.runtime.checkpoints.CODE", "99")
     with checkpoints(tmp_path):
         toy.answer(job)
     assert toy.runs(job) == 3 * toy.BATCHES

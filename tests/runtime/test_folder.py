@@ -1,9 +1,11 @@
 """Whose a result folder is, and what survives when a run fails."""
 
 import errno
+import shutil
 from pathlib import Path
 
 import click
+import pandas as pd
 import pytest
 import toy_graphs as toy
 
@@ -11,6 +13,8 @@ import cherdask
 from cherdask import InputError
 from cherdask.cli.running import run_into
 from cherdask.io import folder
+from cherdask.io.ownership import MARKS
+from cherdask.io.results import check_table_target, write_table
 from cherdask.simulate.catalogs import simulate_catalog
 
 
@@ -21,23 +25,23 @@ def results():
     return [cherdask.signatures(catalog, tries=5, runs=5, scan=scan) for scan in (True, False)]
 
 
-def run(out, outcome, overwrite=False):
+def run(out, outcome, overwrite=False, inputs=()):
     def work():
         if isinstance(outcome, BaseException):
             raise outcome
         toy.answer()
         return outcome
 
-    return run_into(str(out), work, workers=1, cluster=None, overwrite=overwrite)
+    return run_into(str(out), work, inputs=inputs, workers=1, cluster=None, overwrite=overwrite)
 
 
 def contents(out):
-    files = [path for path in out.rglob("*") if path.is_file() and ".cherdask" not in path.parts]
+    files = [path for path in out.rglob("*") if path.is_file() and ".cherdask" not in str(path)]
     return {path.relative_to(out): path.read_bytes() for path in files}
 
 
 def names(out):
-    return {path.name for path in out.iterdir()}
+    return {path.name for path in out.iterdir()} - {MARKS}
 
 
 def test_a_finished_result_is_refused_before_any_work_and_survives_bad_input(tmp_path, results):
@@ -71,6 +75,51 @@ def test_overwriting_removes_our_stale_tables_and_nothing_of_the_users(tmp_path,
     assert (out / "scores.csv").read_text() == "mine"
 
 
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_users_file_with_the_name_of_a_table_is_never_replaced(tmp_path, results, edited):
+    if edited:
+        run(tmp_path, results[1])
+    (tmp_path / "groups.csv").write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=r"groups\.csv was not written by cherdask"):
+        run(tmp_path, results[0], overwrite=True)
+    assert contents(tmp_path) == before
+    (tmp_path / "groups.csv").rename(tmp_path / "mine.csv")
+    run(tmp_path, results[0], overwrite=True)
+
+
+def test_an_input_is_never_replaced_or_written_into(tmp_path, results):
+    out = tmp_path / "out"
+    run(out, results[1])
+    (tmp_path / "link").symlink_to(out / "signatures.tsv")
+    before, store = contents(out), out / "result.zarr"
+    for target, source in [(out, out), (out, store), (out, tmp_path / "link"), (store, store), (store / "a", store)]:
+        with pytest.raises(InputError, match="one of the input"):
+            run(target, AssertionError("The work began."), overwrite=True, inputs=[None, source])
+    assert contents(out) == before
+
+
+def test_a_folder_without_marks_can_be_overwritten_and_reported_on(tmp_path, results, cli):
+    run(tmp_path, results[0])
+    shutil.rmtree(tmp_path / MARKS)
+    cli("report", tmp_path)
+    run(tmp_path, results[1], overwrite=True)
+    assert "scan.csv" not in names(tmp_path)
+    (tmp_path / "report.html").write_text("mine")
+    assert "left alone" in cli("report", tmp_path, code=2).output
+
+
+def test_a_single_table_replaces_only_our_own(tmp_path):
+    table = tmp_path / "table.csv"
+    write_table(pd.DataFrame({"a": [1]}), table)
+    check_table_target(table, overwrite=True)
+    with pytest.raises(InputError, match="one of the input"):
+        check_table_target(table, overwrite=True, inputs=[table])
+    table.write_text("mine")
+    with pytest.raises(InputError, match="left alone"):
+        check_table_target(table, overwrite=True)
+
+
 @pytest.mark.parametrize("out", ["result.zarr/mine", "."])
 def test_a_file_or_a_foreign_store_is_never_replaced(tmp_path, results, out):
     (tmp_path / "result.zarr").mkdir()
@@ -92,7 +141,7 @@ def test_a_fault_at_any_move_leaves_the_old_result_or_an_unfinished_one(tmp_path
         move(*args)
 
     monkeypatch.setattr(folder, "_move", failing_move)
-    for moment in (0, 1, 2, 3, len(names(tmp_path / "fresh")) + 1):
+    for moment in (0, 1, 2, len(names(tmp_path / "fresh"))):
         out, moves_left = tmp_path / str(moment), -1
         run(out, results[0])
         old, moves_left = contents(out), moment

@@ -1,26 +1,21 @@
 import subprocess
 import sys
 
-KERNELS = """
-import sys
-import numpy as np
+CALLER = """
 from cherdask.runtime.jit import kernel
+from kernel_part import part
 
 @kernel()
-def total(values):
-    return values.sum()
+def whole(value):
+    return part(value)
 
-print(*[total(np.arange(5, dtype=name)) for name in sys.argv[1:]], sum(total.stats.cache_hits.values()))
+print(whole(3), sum(whole.stats.cache_hits.values()))
 """
-TYPES = ["float64", "int16", "float32"]
+CALLEE = "from cherdask.runtime.jit import step\n@step\ndef part(value):\n    return value + {}\n"
 
 
-def test_processes_that_compile_at_once_fill_one_sound_cache(tmp_path):
-    script = tmp_path / "kernels.py"
-    script.write_text(KERNELS)
-    together = [subprocess.Popen([sys.executable, script, name], stdout=subprocess.PIPE) for name in TYPES]
-    assert [process.communicate()[0].split()[0] for process in together] == [b"10.0", b"10", b"10.0"]
-    assert subprocess.check_output([sys.executable, script, *TYPES]).split() == [b"10.0", b"10", b"10.0", b"3"]
-
-    script.write_text(KERNELS.replace("values.sum()", "values.max()"))
-    assert subprocess.check_output([sys.executable, script, "int16"]).split() == [b"4", b"0"]
+def test_machine_code_is_kept_until_a_callee_in_another_file_changes(tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    for added, expected in ((1, b"4 0"), (1, b"4 1"), (10, b"13 0")):
+        (tmp_path / "kernel_part.py").write_text(CALLEE.format(added))
+        assert subprocess.check_output([sys.executable, tmp_path / "caller.py"]).strip() == expected

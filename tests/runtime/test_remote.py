@@ -13,7 +13,8 @@ import pytest
 import toy_graphs as toy
 from distributed import get_client
 
-from cherdask import InputError, checkpoints, version
+from cherdask import InputError, checkpoints
+from cherdask.runtime import code
 from cherdask.runtime.clusters import cluster_session
 from cherdask.runtime.graph import batch, compute
 
@@ -89,9 +90,9 @@ def test_an_interrupt_cancels_the_work(client, tmp_path):
 
 def test_a_worker_of_another_version_stops_the_run_before_any_work(client, tmp_path):
     def become(number):
-        from cherdask import version
+        from cherdask.runtime import code
 
-        version.__version__ = number
+        code.CODE = number
 
     job, odd = toy.Job(diary=str(tmp_path / "diary")), list(client.nthreads())[:1]
     client.run(become, "0.0.1", workers=odd)
@@ -99,7 +100,7 @@ def test_a_worker_of_another_version_stops_the_run_before_any_work(client, tmp_p
         with pytest.raises(InputError, match=f"Worker {odd[0]} has cherdask 0.0.1"):
             toy.answer(job)
     finally:
-        client.run(become, version.__version__, workers=odd)
+        client.run(become, code.CODE, workers=odd)
     assert toy.runs(job) == 0
 
 
