@@ -88,18 +88,22 @@ def compute(label: str, *tasks: Any) -> tuple[Any, ...]:
     workspace = checkpoints.active.get()
     batches = {node.key for node in nodes if node.kind == "batch"}
     to_do = batches - workspace.batches.keys() if workspace else batches
-    get = _scheduler()
     with one_blas_thread(), progress(label, total=len(batches), done=len(batches) - len(to_do)) as advance:
 
         def finished(key: str) -> None:
             if key in to_do:
                 advance()
 
-        if (client := getattr(get, "__self__", None)) is None:
-            return run_here(get, nodes, workspace.batches if workspace else None, finished)
+        if (client := active_client()) is None:
+            return run_here(_scheduler(), nodes, workspace.batches if workspace else None, finished)
         from cherdask.runtime.remote import run_on
 
         return run_on(client, nodes, workspace, finished)
+
+
+def active_client() -> Any:
+    """The `distributed` client that `compute` would use, or None."""
+    return getattr(_scheduler(), "__self__", None)
 
 
 def _same(record: Record) -> Record:
