@@ -1,13 +1,10 @@
 """What the commands that compute share: their options, and the way from a library call to a folder."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import Field, fields
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import click
-
-from cherdask.options import Option, Options, Seeded, flag_of, type_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,28 +19,12 @@ def with_options(*options: Callable[[Command], Command]) -> Callable[[Command], 
     return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
-def options_of(*kinds: type[Options]) -> Callable[[Command], Command]:
-    """The settings' options for a command, but for --seed, which `computing_options` brings."""
-    declared = {each.name: each for kind in kinds for each in fields(kind) if each.name != "seed"}
-    return with_options(*map(_click_option, declared.values()))
-
-
-def _click_option(declared: Field) -> Callable[[Command], Command]:
-    rule: Option = declared.metadata["option"]
-    names, default = (flag_of(declared), declared.name), declared.default
-    if type_of(declared) is bool:
-        return click.option(*names, flag_value=not default, default=default, show_default=False, help=rule.help)
-    kind = click.Choice(rule.choices) if rule.choices else type_of(declared)
-    text = f"{rule.help}  [default: {rule.unset}]" if rule.unset else rule.help
-    return click.option(*names, type=kind, default=default, metavar=rule.metavar, help=text)
-
-
 cluster_options = with_options(
     click.option("--workers", type=click.IntRange(min=1), help="Cores to use.  [default: all]"),
     click.option("--cluster", help="'local', a scheduler's address, or a dask-jobqueue YAML file."),
 )
 computing_options = with_options(
-    *map(_click_option, fields(Seeded)),
+    click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of all random draws."),
     cluster_options,
     click.option("--overwrite", is_flag=True, help="Replace a finished result in --out."),
 )
