@@ -10,8 +10,8 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cherdask.channels import CHANNELS, as_catalog, channel_set, display_order
-from cherdask.io.catalog import read_catalog
+from cherdask.channels import CHANNELS, channel_set, display_order
+from cherdask.io.catalogs import as_catalog, read_catalog
 
 
 def flip(bases):

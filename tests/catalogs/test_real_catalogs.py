@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from cherdask.channels import as_catalog, channel_set, display_order
-from cherdask.io.catalog import read_catalog
+from cherdask.channels import channel_set, display_order
+from cherdask.io.catalogs import as_catalog, read_catalog
 
 SETS = {96: "SBS96", 192: "SBS192", 1536: "SBS1536", 78: "DBS78", 83: "ID83", 48: "other"}
 

@@ -70,6 +70,7 @@ class Input:
     id_column: str | None = None
     name_column: str | None = None
     measure: str | None = None
+    consequence_column: str | None = None
     skipped: set[int] = field(default_factory=set)
     is_frame: bool = False
 

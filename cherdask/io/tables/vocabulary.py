@@ -41,6 +41,11 @@ FEATURES = Variables(
         "feature_name",
         "feature",
         "protein",
+        "gene_symbols",
+        "gene.refGene",
+        "gene.refGeneWithVer",
+        "gene.ensGene",
+        "gene.knownGene",
     ],
     [
         "entrez_gene_id",
@@ -53,6 +58,8 @@ FEATURES = Variables(
         "probe",
         "feature_id",
         "id_ref",
+        "gene_affected",
+        "uniprot_id",
     ],
 )
 
@@ -82,7 +89,7 @@ VARIANT_DETAILS = [
 
 _BEST_SAMPLE_IDS = ["tumorsamplebarcode", "modelid", "sampleid", "sample", "depmapid", "cosmicid"]
 _SAMPLE_ID = re.compile(
-    r"(ccle|sanger|primary|stripped|tumou?r|dbgap)?"
+    r"idsample|(ccle|sanger|primary|stripped|tumou?r|dbgap|icgc|submitted|cosmic)?"
     r"(sample|cell|cellline|line|model|patient|subject|donor|specimen|ccle|cosmic|depmap|barcode)s?"
     r"(primary)?(id|ids|name|identifier|barcode)?"
 )

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cherdask.channels.grid import Grid, proportion_total
+from cherdask.channels.counts import proportion_total
 from cherdask.channels.sets import channel_set
 from cherdask.channels.spellings import Reading, is_another_set, recognise
 from cherdask.errors import InputError
+from cherdask.io.catalogs.grid import Grid
 from cherdask.words import counted, listed, repeated
 
 _TOTAL = re.compile(r"((grand|row|column)\W*)?(totals?|sums?)([\W_]*(mutations|counts?))?:?", re.IGNORECASE)
