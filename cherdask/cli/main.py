@@ -8,7 +8,7 @@ import click
 from cherdask.errors import InputError
 from cherdask.version import __version__
 
-COMMANDS = ["demo", "import", "fit", "evaluate", "predict", "catalog", "signatures", "report"]
+COMMANDS = ["demo", "import", "fit", "evaluate", "predict", "catalog", "assign", "extract", "signatures", "report"]
 
 
 class BadInput(click.ClickException):
@@ -37,6 +37,14 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException(
+                "There is not enough memory for this job. Use fewer --workers or less data, "
+                "or raise the limit (ulimit -v, or the batch job's memory)."
+            ) from error
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            raise SystemExit(130) from None
         finally:
             logger.removeHandler(messages)
 
