@@ -2,7 +2,10 @@
 
 Points with equal values share one row, and with it the distances measured so far. A centre that has
 travelled a path of length t since then is nearer or farther by at most t, which settles most visits without
-a new measurement. The bounds only spare work: points still move one at a time, as they would without them.
+a new measurement. And a clock runs at least as fast as any two costs can draw together, so a verdict won by a
+margin m holds for all the row's points until the clock has gained m.
+
+Bounds and verdicts only spare work: points still move one at a time, as they would without them.
 """
 
 from typing import Any, NamedTuple
@@ -15,6 +18,14 @@ from cherdask.starkmeans.kernel_common import QUICK_PASSES, run_samplings
 
 LANES = 8
 RELUCTANCE = 1 + 1e-10  # keeps rounding from turning an exact tie into an endless exchange
+
+
+class Verdicts(NamedTuple):
+    """Per row: a point with these two clusters keeps them until the clock shows this much."""
+
+    own: np.ndarray
+    second: np.ndarray
+    until: np.ndarray
 
 
 class Search(NamedTuple):
@@ -33,6 +44,10 @@ class Search(NamedTuple):
     join: np.ndarray  # per cluster, padded: √(size / (size + 1)), with reluctance
     floor: np.ndarray  # rows × clusters, padded: the distance is at least this less `travel`
     ceiling: np.ndarray  # rows × clusters, padded: the distance is at most this plus `travel`
+    full: Verdicts  # of full passes, which also vouch that the second choice is the best
+    quick: Verdicts
+    clock: np.ndarray  # one number
+    diameter: np.ndarray  # one number: no row is farther than this from any centre
 
 
 def search(rows: np.ndarray, row_of: np.ndarray, clusters: int) -> Search:
@@ -43,7 +58,9 @@ def search(rows: np.ndarray, row_of: np.ndarray, clusters: int) -> Search:
     size, travel, leave, join = simd.padded((4, clusters), np.float64, LANES)
     join[clusters:] = np.nan  # padding never compares as a rival
     floor, ceiling = simd.padded((2, len(rows), clusters), np.float64, LANES)
-    return Search(rows, row_of, own, second, nearest, copies, centres, size, travel, leave, join, floor, ceiling)
+    full, quick = (Verdicts(*np.zeros((2, len(rows)), np.uint32), np.empty(len(rows))) for _ in range(2))
+    bounds = (floor, ceiling, full, quick, np.zeros(1), np.zeros(1))
+    return Search(rows, row_of, own, second, nearest, copies, centres, size, travel, leave, join, *bounds)
 
 
 @step
@@ -80,6 +97,7 @@ def _find_nearest(s: Search, starts: np.ndarray) -> None:
         s.size[cluster] = s.travel[cluster] = 0.0
         for dimension in range(s.rows.shape[1]):
             s.centres[cluster, dimension] = s.rows[starts[cluster], dimension]
+    s.clock[0] = s.diameter[0] = 0.0
     for row in range(len(s.rows)):
         least = next_least = np.inf
         nearest = runner_up = 0
@@ -92,6 +110,8 @@ def _find_nearest(s: Search, starts: np.ndarray) -> None:
             elif distance < next_least:
                 next_least, runner_up = distance, cluster
         s.nearest[row, 0], s.nearest[row, 1], s.copies[row] = nearest, runner_up, 0
+        s.diameter[0] = max(s.diameter[0], 2 * s.floor[row, 0])
+        s.full.until[row] = s.quick.until[row] = 0.0
 
 
 @step
@@ -122,26 +142,33 @@ def _at_most(s: Search, row: int, cluster: int) -> float:
 
 
 @step
-def _stays(s: Search, row: int, own: int, second: int) -> bool:
-    """Whether the bounds show that moving to the second choice does not pay."""
-    return _at_least(s, row, second) * s.join[second] >= _at_most(s, row, own) * s.leave[own]
+def _margin(s: Search, row: int, own: int, second: int) -> float:
+    """The least that moving to the second choice would lose, by the bounds."""
+    return _at_least(s, row, second) * s.join[second] - _at_most(s, row, own) * s.leave[own]
 
 
 @step
-def _within(s: Search, row: int, block: int, limit: float) -> Any:
-    """For a vector of clusters: whether joining could cost no more than the limit."""
+def _least_costs(s: Search, row: int, block: int) -> Any:
+    """For a vector of clusters: the least that joining could cost."""
     at_least = simd.load(s.floor, (row, block), LANES) - simd.load(s.travel, block, LANES)
-    return at_least * simd.load(s.join, block, LANES) <= limit
+    return at_least * simd.load(s.join, block, LANES)
 
 
 @step
-def _contenders(s: Search, row: int, second: int) -> int:
-    """How many clusters, the second choice included, could be as cheap to join as the second choice."""
-    distance = max(_at_least(s, row, second), _at_most(s, row, second))  # rounding can cross the bounds
-    count = 0
+def _lead(s: Search, row: int, own: int, second: int) -> float:
+    """The least by which the second choice is cheaper than any third."""
+    third = simd.full(LANES, np.inf)
     for block in range(0, len(s.join), LANES):
-        count += simd.count(_within(s, row, block, distance * s.join[second]))
-    return count
+        numbers = simd.arange(LANES) + block
+        costs = simd.where((numbers == own) | (numbers == second), np.inf, _least_costs(s, row, block))
+        third = simd.minimum(costs, third)  # in this order, padding loses
+    return simd.smallest(third) - _at_most(s, row, second) * s.join[second]
+
+
+@step
+def _note(s: Search, verdicts: Verdicts, point: int, margin: float) -> None:
+    row = s.row_of[point]
+    verdicts.own[row], verdicts.second[row], verdicts.until[row] = s.own[point], s.second[point], s.clock[0] + margin
 
 
 @step
@@ -150,7 +177,7 @@ def _best_other(s: Search, row: int, own: int, second: int) -> int:
     best, least = second, _distance(s, row, second) * s.join[second]
     for block in range(0, len(s.join), LANES):
         numbers = simd.arange(LANES) + block
-        rivals = simd.bits(_within(s, row, block, least)) & ~simd.bits((numbers == own) | (numbers == second))
+        rivals = simd.bits(_least_costs(s, row, block) <= least) & ~simd.bits((numbers == own) | (numbers == second))
         while rivals:
             rival = np.uint32(block + simd.lowest_bit(rivals))
             rivals &= rivals - 1
@@ -164,15 +191,19 @@ def _best_other(s: Search, row: int, own: int, second: int) -> int:
 def _offer(s: Search, point: int) -> bool:
     """Move the point to its second choice if that pays. Returns whether it did."""
     row, source, target = s.row_of[point], s.own[point], s.second[point]
-    if _stays(s, row, source, target):
+    if _margin(s, row, source, target) >= 0:
         return False
     to_source, to_target = _distance(s, row, source), _distance(s, row, target)
     if to_target * s.join[target] >= to_source * s.leave[source]:
         return False
     for cluster, change, distance in ((source, -1.0, to_source), (target, 1.0, to_target)):
+        leave, join = s.leave[cluster], s.join[cluster]
         _resize(s, cluster, s.size[cluster] + change)
-        _blend(s, cluster, row, change / s.size[cluster])
-        s.travel[cluster] += distance / s.size[cluster]
+        share = 1 / s.size[cluster]
+        _blend(s, cluster, row, change * share)
+        s.travel[cluster] += distance * share
+        rescaling = abs(s.leave[cluster] - leave) + abs(s.join[cluster] - join)
+        s.clock[0] += distance * share * max(leave, join) + rescaling * s.diameter[0]
     s.own[point], s.second[point] = target, source
     return True
 
@@ -182,13 +213,18 @@ def _full_pass(s: Search) -> bool:
     """Offer every point its best other cluster. Returns whether any moved."""
     moved = False
     for point in range(len(s.row_of)):
-        row, own, second = s.row_of[point], s.own[point], s.second[point]
-        # A point that stays has its own cluster among the contenders, so with two there is no other.
-        if _stays(s, row, own, second) & (_contenders(s, row, second) == 2):
-            continue
-        if s.size[own] > 1:
-            s.second[point] = _best_other(s, row, own, second)
-            moved |= _offer(s, point)
+        row, own = s.row_of[point], s.own[point]
+        if (s.full.own[row] == own) & (s.full.until[row] > s.clock[0]):
+            s.second[point] = s.full.second[row]
+        elif s.size[own] > 1:
+            lead = _lead(s, row, own, s.second[point])
+            if lead <= 0:
+                s.second[point] = _best_other(s, row, own, s.second[point])
+                lead = _lead(s, row, own, s.second[point])
+            if _offer(s, point):
+                moved = True
+            else:
+                _note(s, s.full, point, min(lead, _margin(s, row, own, s.second[point])))
     return moved
 
 
@@ -198,9 +234,13 @@ def _quick_passes(s: Search) -> bool:
     last_mover = len(s.row_of) - 1
     for _ in range(QUICK_PASSES):
         for point in range(len(s.row_of)):
-            if _offer(s, point):
-                last_mover = point
-            elif point == last_mover:
+            row, own, second = s.row_of[point], s.own[point], s.second[point]
+            if not (s.quick.own[row] == own) & (s.quick.second[row] == second) & (s.quick.until[row] > s.clock[0]):
+                if _offer(s, point):
+                    last_mover = point
+                    continue
+                _note(s, s.quick, point, _margin(s, row, own, second))
+            if point == last_mover:
                 return True
     return False
 

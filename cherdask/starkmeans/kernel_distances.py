@@ -11,12 +11,13 @@ order are those of visiting the points one by one.
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from cherdask.runtime import simd
 from cherdask.runtime.jit import entry, step
 from cherdask.starkmeans.kernel_common import QUICK_PASSES, run_samplings
 
-LANES = 8
+LANES = 16 if get_host_cpu_features().get("avx512f") else 8  # one register; the results are the same
 WIDE = 32
 TILE = 3 * WIDE  # twelve AVX2 registers, and exactly the commonest set of channels
 NONE = np.uint32(2**32 - 1)  # no point or cluster, and a rank that loses to all others
