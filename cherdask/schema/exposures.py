@@ -4,6 +4,10 @@ Attributes: `parameters` (the options, with `seed`), `fingerprints` (of each inp
 what was understood of the input), `summary` (sentences that state the result) and `notes` (warnings).
 """
 
+from collections.abc import Iterable
+
+import xarray as xr
+
 from cherdask.schema.core import Schema, Variable
 
 _PAIR = ("sample", "signature")
@@ -14,7 +18,9 @@ EXPOSURE_VARIABLES = {
     "channel": Variable(("channel",), "str", "canonical channel label"),
     "sample": Variable(("sample",), "str", "sample id"),
     "signature": Variable(("signature",), "str", "signature name"),
-    "group": Variable(("sample",), "str", "the group whose priors the sample shares; 'all' without groups"),
+    "group": Variable(
+        ("sample",), "str", "the group whose priors the sample shares; 'all' without groups", coordinate=True
+    ),
     "counts": Variable(("channel", "sample"), "float64", "mutations of each kind in each sample"),
     "profile": Variable(("channel", "signature"), "float64", "the signature as it was fitted, summing to 1"),
     "exposure": Variable(_PAIR, "float64", "the sample's mutations from the signature; 0 unless called present"),
@@ -33,16 +39,27 @@ PRIOR_VARIABLES = {
     "prior_group": Variable(("prior_group",), "str", "a group that priors were learnt for"),
     "prior_moment": Variable(("prior_moment",), "str", "what is summed: 'count', 'sum' or 'squares'"),
     "prior_quantity": Variable(("prior_quantity",), "str", "what is learnt besides the signatures' sizes"),
-    "prior_level": Variable(("prior_group",), "float64", "mean log of the group's mutations per tumour"),
     "prior_sizes": Variable(("prior_moment", *_LEARNT), "float64", "moments of the log share, where present"),
     "prior_others": Variable(("prior_moment", "prior_group", "prior_quantity"), "float64", "moments of its log"),
 }
 
 # One row for each mutation, where they were given.
-MUTATION_COLUMNS = {"sample": "str", "chromosome": "str", "position": "int64", "ref": "str", "alt": "str"}
+MUTATION_COLUMNS = ("sample", "chromosome", "position", "ref", "alt", "channel")
 _MUTATIONS = {
-    f"mutation_{name}": Variable(("mutation",), dtype, f"the mutation's {name}", optional=True)
-    for name, dtype in (MUTATION_COLUMNS | {"channel": "str"}).items()
+    f"mutation_{name}": Variable(
+        ("mutation",),
+        "int64" if name == "position" else "str",
+        f"the mutation's {name}",
+        optional=True,
+        labels_of=name if name in EXPOSURE_VARIABLES else None,
+    )
+    for name in MUTATION_COLUMNS
 }
 
-EXPOSURES = Schema("exposures", EXPOSURE_VARIABLES | PRIOR_VARIABLES | _MUTATIONS)
+EXPOSURES = Schema("exposures", EXPOSURE_VARIABLES | PRIOR_VARIABLES | _MUTATIONS, sized=("channel", "signature"))
+
+
+def checked(result: xr.Dataset, *, whole: Iterable[str] = ()) -> xr.Dataset:
+    """As `Schema.check`, for a result of `assign` or of `extract`."""
+    kind = "extraction" if getattr(result, "attrs", {}).get("kind") == "extraction" else EXPOSURES.kind
+    return Schema(kind, EXPOSURE_VARIABLES | _MUTATIONS).check(result, whole=whole)

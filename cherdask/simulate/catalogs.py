@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cherdask.channels import CHANNELS, as_catalog
+from cherdask.channels import CHANNELS
 from cherdask.errors import InputError
+from cherdask.io.catalogs import as_catalog
 
 _GROUP_SPREAD, _SAMPLE_SPREAD, _DEPTH_SPREAD = 1.0, 0.3, 0.5
 # Gamma shapes of a signature's channels: COSMIC's run from a few tall peaks to nearly flat.

@@ -1,0 +1,123 @@
+"""What `assign` is given, checked and lined up with the catalogue."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cherdask.channels import channel_set
+from cherdask.channels.counts import is_whole, proportion_total
+from cherdask.errors import InputError
+from cherdask.io.catalogs import as_catalog
+from cherdask.words import listed
+
+Table: TypeAlias = xr.Dataset | pd.DataFrame
+Allowed: TypeAlias = pd.DataFrame | Mapping[Any, Iterable[str]] | Iterable[str]
+
+NO_GROUP = "all"
+MOST_SIGNATURES, MOST_GROUPS = 500, 2000
+
+_SAME_COSINE = 1 - 1e-6
+
+
+def counted_catalog(catalog: Table, groups: Mapping[Any, Any] | pd.Series | None = None) -> xr.Dataset:
+    """A catalogue that holds counts of mutations, and gives each sample a group."""
+    catalog = as_catalog(catalog, groups=groups)
+    counts = catalog["counts"].to_numpy()
+    if not counts.any():
+        raise InputError("The catalogue has no mutations: every count is 0.")
+    if total := proportion_total(counts):
+        raise InputError(
+            f"Each sample of the catalogue sums to {total}, so it holds proportions or signatures. "
+            "Give counts of mutations: how sure an exposure is depends on how many there are."
+        )
+    if not is_whole(counts) and not (counts >= 1).any():
+        raise InputError("No count in the catalogue reaches 1, so it holds rates or shares. Give counts of mutations.")
+    if "group" not in catalog:
+        catalog = catalog.assign(group=("sample", np.full(catalog.sizes["sample"], NO_GROUP, object)))
+    if (count := len(set(catalog["group"].to_numpy()))) > MOST_GROUPS:
+        raise InputError(
+            f"The samples are in {count:,} groups, and priors are learnt for at most {MOST_GROUPS:,}. "
+            "Give broader --groups, such as cancer types."
+        )
+    return catalog
+
+
+def signature_profiles(signatures: Table, catalog: xr.Dataset) -> pd.DataFrame:
+    """The catalogue's channels × signatures, each summing to 1, with SBS2 before SBS10."""
+    if isinstance(signatures, xr.Dataset) and "profile" in signatures:
+        signatures = pd.DataFrame(signatures["profile"].transpose("channel", "signature").to_pandas())
+    frame = pd.DataFrame(as_catalog(signatures)["counts"].to_pandas())
+    ours, theirs = set(catalog["channel"].to_numpy()), set(frame.index)
+    if ours != theirs:
+        fault = f"lack {listed(sorted(ours - theirs))}" if ours - theirs else f"add {listed(sorted(theirs - ours))}"
+        raise InputError(
+            f"The signatures have other channels ({_described(theirs)}) than the catalogue ({_described(ours)}): "
+            f"they {fault}. Give signatures for the same channels."
+        )
+    if frame.shape[1] > MOST_SIGNATURES:
+        raise InputError(
+            f"There are {frame.shape[1]:,} signatures, and at most {MOST_SIGNATURES} can be fitted. "
+            "Check that --signatures names the signatures, and not a catalogue."
+        )
+    if empty := list(frame.columns[~frame.any()]):
+        raise InputError(f"The signatures {listed(empty)} are 0 in every channel. Remove them.")
+    frame = frame.loc[catalog["channel"].to_numpy(), sorted(frame.columns, key=_natural_order)]
+    units = (frame / np.linalg.norm(frame, axis=0)).to_numpy()
+    if twins := [" and ".join(frame.columns[pair]) for pair in np.argwhere(np.triu(units.T @ units > _SAME_COSINE, 1))]:
+        raise InputError(f"Some signatures are identical, so no tumour can tell them apart: {listed(twins)}. Keep one.")
+    return frame / frame.sum()
+
+
+def allowed_signatures(allow: Allowed | None, groups: Sequence[str], names: Sequence[str]) -> pd.DataFrame:
+    """Groups × signatures: whether each may be used. A signature listed without a group is allowed in all."""
+    allowed = pd.DataFrame(allow is None, pd.Index(groups), pd.Index(names))
+    if allow is None:
+        return allowed
+    pairs = _pairs(allow)
+    group_of, name_of = ({each.casefold(): each for each in labels} for labels in (groups, names))
+    ours = [(group, name) for group, name in pairs if not group or group.casefold() in group_of]
+    if unknown := sorted({name for _, name in ours if name.casefold() not in name_of}):
+        raise InputError(f"--allow lists {listed(unknown)}, but the signatures are {listed(names)}. Correct the names.")
+    for group, name in ours:
+        exact = name if name in names else name_of[name.casefold()]
+        allowed.loc[group_of[group.casefold()] if group else slice(None), exact] = True
+    if bare := list(allowed.index[~allowed.any(axis=1)]):
+        listing = listed(sorted({group for group, _ in pairs})) or "nothing"
+        whom = "the samples, which have no groups" if bare == [NO_GROUP] else f"the groups {listed(bare)}"
+        raise InputError(f"--allow gives no signature to {whom}; it lists {listing}. Add them there, or give --groups.")
+    return allowed
+
+
+def _pairs(allow: Allowed) -> list[tuple[str, str]]:
+    rows: Iterable[tuple[Any, Any]]
+    if isinstance(allow, pd.DataFrame):
+        table = allow.rename(columns=lambda name: str(name).strip().casefold())
+        if table.shape[1] == 1:
+            rows = (("", name) for name in table.iloc[:, 0])
+        elif {"group", "signature"} <= set(table):
+            rows = zip(table["group"], table["signature"], strict=True)
+        else:
+            raise InputError("--allow takes the columns 'group' and 'signature', or one column of signatures.")
+    elif isinstance(allow, Mapping):
+        rows = ((group, name) for group, names in allow.items() for name in _several(names))
+    else:
+        rows = (("", name) for name in _several(allow))
+    texts = (["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in rows)
+    return [(group, name) for group, name in texts if name]
+
+
+def _several(names: Iterable[str]) -> Iterable[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _natural_order(name: str) -> list[Any]:
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def _described(channels: set[str]) -> str:
+    name = channel_set(channels)
+    return f"{len(channels):,} channels" if name == "other" else name

@@ -1,0 +1,11 @@
+"""The options of `assign`."""
+
+from dataclasses import dataclass
+
+from cherdask.schema.options import Seeded, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Seeded):
+    separately: bool = option(False, "Fit each tumour by itself, and learn nothing from the others in the catalogue.")
+    all_probabilities: bool = option(False, "Write each channel's probabilities, however large that table is.")

@@ -1,0 +1,64 @@
+"""A result in sentences: what it says, and what to beware of."""
+
+import numpy as np
+import xarray as xr
+
+from cherdask.channels.counts import is_whole
+from cherdask.exposures.calls import UNEXPLAINED_SHARE
+from cherdask.words import counted, listed
+
+# The writing of a larger table would take longer than the fit, and gigabytes of memory.
+MOST_PROBABILITIES = 20_000_000
+# With fewer mutations, a call mostly repeats the prior.
+_FEW_MUTATIONS = 20
+_SHOWN = 6
+
+
+def writes_probabilities(result: xr.Dataset) -> bool:
+    cells = result.sizes["sample"] * result.sizes["channel"] * result.sizes["signature"]
+    return cells <= MOST_PROBABILITIES or result.attrs["parameters"].get("all_probabilities", False)
+
+
+def summary_of(result: xr.Dataset) -> list[str]:
+    called, names = result["exposure"].to_numpy() > 0, result["signature"].to_numpy()
+    carriers, fitted = called.sum(axis=0), np.isfinite(result["cosine"].to_numpy())
+    commonest = [f"{names[k]} ({carriers[k]:,})" for k in np.argsort(-carriers, kind="stable") if carriers[k]]
+    lines = [
+        f"{len(commonest):,} of {counted(len(names), 'signature')} were called in {counted(fitted.sum(), 'tumour')}, "
+        f"with a median of {np.median(called[fitted].sum(axis=1)):g} in each."
+    ]
+    lines += [f"By the tumours that have them: {listed(commonest, _SHOWN)}."] if commonest else []
+    lines.append(
+        f"The signatures explain {int(result['explained'].sum()):,} of the spectra. "
+        f"The median cosine with the reconstruction is {np.median(result['cosine'].to_numpy()[fitted]):.3f}."
+    )
+    if doubts := np.count_nonzero(result["ambiguous"].to_numpy() != ""):
+        lines.append(f"In {counted(doubts, 'tumour')} some signatures cannot be told apart; samples.csv names them.")
+    return lines
+
+
+def notes_on(result: xr.Dataset) -> list[str]:
+    samples, counts = result["sample"].to_numpy(), result["counts"].to_numpy()
+    empty = np.isnan(result["cosine"].to_numpy())
+    kinds = [
+        (empty, "no mutations, and so no exposures"),
+        (
+            ~empty & (counts.sum(axis=0) < _FEW_MUTATIONS),
+            f"under {_FEW_MUTATIONS} mutations, so rely on the probabilities and not the calls",
+        ),
+        (
+            result["unexplained"].to_numpy() > 0,
+            f"more than {UNEXPLAINED_SHARE:.0%} of the mutations fitting none of the signatures. That part is left "
+            "unassigned, and the rest is less certain. It may be an artefact, or a signature that was not given",
+        ),
+    ]
+    notes = [
+        f"{counted(which.sum(), 'sample')} ({listed(samples[which], 3)}): {what}."
+        for which, what in kinds
+        if which.any()
+    ]
+    if not is_whole(counts):
+        notes.append("Some counts are not whole. If they were rescaled, the probabilities and intervals do not hold.")
+    if not writes_probabilities(result):
+        notes.append("Each channel's probabilities would make a very large table. --all-probabilities writes it.")
+    return notes
