@@ -21,6 +21,13 @@ def reverse_complement(bases: str) -> str:
     return bases.translate(_COMPLEMENT)[::-1]
 
 
+def site_and_change(label: str) -> tuple[str, str]:
+    """A substitution's bases in the reference, and its new ones: ACG and T for `A[C>T]G`."""
+    old, new = label.split(">")
+    new, _, right = new.partition("]")
+    return old.replace("[", "") + right, new
+
+
 def _doublet_alts(ref: str) -> Iterable[str]:
     both_changed = (first + second for first, second in product(*(BASES.replace(base, "") for base in ref)))
     return _PALINDROME_ALTS.get(ref, both_changed)

@@ -4,35 +4,50 @@ from typing import Any
 
 import click
 
+from cherdask.cli.options import flags
 from cherdask.cli.running import cluster_options, say
+from cherdask.io.variants.settings import Counting
 
 
 @click.command("catalog")
-@click.argument("files", metavar="VCF_OR_MAF...", nargs=-1, required=True)
+@click.argument("files", metavar="CALLS...", nargs=-1, required=True)
 @click.option("--reference", metavar="FASTA", required=True, help="The genome that the variants were called on.")
 @click.option("--out", metavar="FILE", required=True, help="The catalogue to write, such as catalog.tsv.")
-@click.option("--normal", metavar="NAME", multiple=True, help="A VCF sample that is a matched normal, or '*_N'.")
-@click.option(
-    "--same-name",
-    type=click.Choice(["refuse", "merge", "separate"]),
-    default="refuse",
-    help="What to do where two files have a sample of one name.",
-)
-@click.option("--ignore-filter", is_flag=True, help="Also count records that failed FILTER.")
-@click.option("--skip-unmatched", is_flag=True, help="Leave out a few variants that do not fit the reference.")
+@click.option("--regions", metavar="BED", help="Count only in these regions, such as an exome's or a panel's.")
+@click.option("--mutations", metavar="FILE", help="Also write a row for each counted mutation, with its channel.")
+@flags(Counting)
 @cluster_options
 @click.option("--overwrite", is_flag=True, help="Replace --out if it exists.")
 def command(
-    files: tuple[str, ...], out: str, workers: int | None, cluster: str | None, overwrite: bool, **options: Any
+    files: tuple[str, ...],
+    reference: str,
+    out: str,
+    regions: str | None,
+    mutations: str | None,
+    workers: int | None,
+    cluster: str | None,
+    overwrite: bool,
+    **options: Any,
 ) -> None:
-    """Count SBS96 mutations per sample in VCF and MAF files."""
-    from cherdask.io.catalog import write_catalog
-    from cherdask.io.results import check_table_target
-    from cherdask.io.variants.counting import catalog
+    """Count each sample's mutations by channel, in VCFs and tables of variants."""
+    from cherdask.errors import InputError
+    from cherdask.io.catalogs import write_catalog
+    from cherdask.io.results import check_table_target, write_table
+    from cherdask.io.variants.counting import count
+    from cherdask.io.variants.sites import sites_path, write_sites
     from cherdask.runtime.clusters import cluster_session
+    from cherdask.runtime.storage import locate_target
+    from cherdask.words import listed, repeated
 
-    check_table_target(out, inputs=[*files, options["reference"]], overwrite=overwrite)
+    targets = [target for target in (out, regions and sites_path(out), mutations) if target]
+    if repeated(locate_target(target)[1] for target in targets):
+        raise InputError(f"--mutations {mutations} is where the catalogue goes. Give it another name.")
+    for target in targets:
+        check_table_target(target, inputs=[*files, reference, regions], overwrite=overwrite)
     with cluster_session(cluster, workers):
-        counts = catalog(files, **options)
+        counts, listing = count(files, reference, regions, Counting(**options))
     write_catalog(counts, out)
-    say(f"Wrote {out}. Next: cherdask signatures {out} --groups GROUPS.csv --out DIR")
+    write_sites(counts, out)
+    if mutations:
+        write_table(listing, mutations)
+    say(f"Wrote {listed(targets)}. Next: cherdask assign {out} --signatures COSMIC.txt --out DIR")

@@ -39,8 +39,8 @@ def slow_count(path, sequence_of, only=None):
                     if alt is None or len(alt) != len(record.ref) or name != (only or name):
                         continue
                     changed = [i for i, (a, b) in enumerate(zip(record.ref, alt, strict=True)) if a != b]
-                    if len(changed) == 1:
-                        seen.add((name, record.chrom, record.pos + changed[0], alt[changed[0]]))
+                    if all(record.ref[i] in PAIRS and alt[i] in PAIRS for i in changed):
+                        seen.update((name, record.chrom, record.pos + i, alt[i]) for i in changed)
     counts = Counter((channel(sequence_of(contig), at, alt), name) for name, contig, at, alt in seen)
     return {key: count for key, count in counts.items() if key[0]}
 
@@ -50,7 +50,7 @@ def nonzero(dataset):
 
 
 @pytest.mark.parametrize(
-    ("vcf", "fasta", "total"), [("NA12878.chr22.tiny.vcf", "q.fa", 21), ("mtdna_variants.vcf", "rCRS.fasta", 84)]
+    ("vcf", "fasta", "total"), [("NA12878.chr22.tiny.vcf", "q.fa", 23), ("mtdna_variants.vcf", "rCRS.fasta", 84)]
 )
 def test_real_calls(shared, vcf, fasta, total):
     folder = shared / "data" / "variants"
@@ -98,9 +98,11 @@ def test_real_mafs(shared, tmp_path, name):
     (tmp_path / "TUMOR.maf").write_text("\n".join([header, *map("\t".join, moved)]) + "\n")
     rows = [dict(zip(header.split("\t"), cells, strict=True)) for cells in moved]
     expected = Counter(
-        (channel(sequence, int(row["Start_Position"]), row["Tumor_Seq_Allele2"]), row["Tumor_Sample_Barcode"])
+        (channel(sequence, int(row["Start_Position"]) + offset, base), row["Tumor_Sample_Barcode"])
         for row in rows
-        if row["Variant_Type"] == "SNP" and row.get("FILTER", ".") in ("PASS", ".")
+        if row["Variant_Type"].endswith("NP") and row.get("FILTER", ".") in ("PASS", ".")
+        for offset, base in enumerate(row["Tumor_Seq_Allele2"])
+        if base != row["Reference_Allele"][offset]
     )
     counts = catalog(tmp_path / "TUMOR.maf", reference=tmp_path / "genome.fa")
     assert expected and nonzero(counts) == expected

@@ -7,7 +7,7 @@ import pysam
 import pytest
 
 from cherdask import InputError
-from cherdask.io.catalog import read_catalog
+from cherdask.io.catalogs import read_catalog
 from cherdask.io.variants.counting import catalog
 
 GENOME = "ACGT" * 50 + "NA"
@@ -52,10 +52,9 @@ def test_every_skipped_allele_is_counted_with_its_reason():
         "GL000191.1 5 A G PASS",
     )
     assert run(name) == (
-        {"calls": 2},
+        {"calls": 4},
         {
             "repeat of a counted mutation": 1,
-            "multi-base substitution": 1,
             "insertion or deletion": 1,
             "symbolic or structural allele": 2,
             "failed FILTER": 1,
@@ -66,7 +65,7 @@ def test_every_skipped_allele_is_counted_with_its_reason():
             "contig not in the reference": 1,
         },
     )
-    assert run(name, ignore_filter=True)[0] == {"calls": 3}
+    assert run(name, ignore_filter=True)[0] == {"calls": 5}
 
 
 @pytest.mark.parametrize(
@@ -104,8 +103,8 @@ def test_swapped_columns_are_pointed_out(caplog):
 
 
 def test_too_many_variants_for_the_memory(monkeypatch):
-    monkeypatch.setattr("cherdask.io.variants.counting._BYTES_PER_SUBSTITUTION", 10**14)
-    with pytest.raises(InputError, match=r"Counting 3 substitutions needs about 300,000\.0 GB"):
+    monkeypatch.setattr("cherdask.io.variants.files._BYTES_PER_VARIANT", 10**14)
+    with pytest.raises(InputError, match=r"Counting 3 variants needs about 300,000\.0 GB"):
         run(vcf(*good(3)))
 
 
@@ -224,13 +223,13 @@ def test_the_command(cli):
     assert counts.shape == (96, 2)
     assert counts.sum() == counts.sel(channel="A[C>T]G", sample="=a") == 3
 
-    Path("counts.tsv").write_text("precious")
+    earlier = Path("counts.tsv").read_text()
     assert "--overwrite" in cli(*arguments, "counts.tsv", code=2).stderr
     assert "input files" in cli(*arguments, "genome.fa", "--overwrite", code=2).stderr
     assert "matches no sample" in cli(*arguments, "counts.tsv", "--overwrite", "--normal", "b", code=2).stderr
-    assert Path("counts.tsv").read_text() == "precious"
-    cli(*arguments, "counts.tsv", "--overwrite")
-    assert Path("counts.tsv").read_text().startswith("MutationType\t007\t")
+    assert Path("counts.tsv").read_text() == earlier
+    cli(*arguments, "counts.tsv", "--overwrite", "--channels", "DBS78")
+    assert Path("counts.tsv").read_text().startswith("MutationType\t007\t'=a\nAC>CA\t")
 
 
 @pytest.mark.parametrize(

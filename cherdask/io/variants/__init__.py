@@ -1,1 +1,1 @@
-"""From variant calls to counts of mutations."""
+"""Variant calls: what makes one count, for `import` and `catalog` alike, and counts of mutations by channel."""

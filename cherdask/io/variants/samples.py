@@ -9,9 +9,11 @@ from pathlib import PurePath
 from cherdask.errors import InputError
 from cherdask.io.variants.calls import Calls
 from cherdask.io.variants.reference import contig_key
+from cherdask.words import repeated
 
 _PLACEHOLDERS = ("", "TUMOR", "TUMOUR", "SAMPLE", "UNKNOWN")
 _ENDINGS = re.compile(r"(\.(vcf|maf|txt|tsv|csv|xlsx|b?gz))+$", re.IGNORECASE)
+_KIND = re.compile(r"[._-](snvs?|snps?|indels?)(?![a-z])", re.IGNORECASE)
 
 
 def sample_names(files: Sequence[Calls], same_name: str) -> tuple[list[list[str]], list[str]]:
@@ -19,7 +21,7 @@ def sample_names(files: Sequence[Calls], same_name: str) -> tuple[list[list[str]
     labels = _file_labels([calls.path for calls in files])
     names = [
         [label] if len(calls.samples) == 1 and calls.samples[0].upper() in _PLACEHOLDERS else list(calls.samples)
-        for calls, label in zip(files, labels, strict=True)
+        for calls, label in zip(files, _file_labels(_paired([calls.path for calls in files])), strict=True)
     ]
     places = defaultdict(list)
     for file, own in enumerate(names):
@@ -35,10 +37,17 @@ def sample_names(files: Sequence[Calls], same_name: str) -> tuple[list[list[str]
     return names, [] if same_name == "separate" else sorted(shared)
 
 
+def _paired(paths: Sequence[str]) -> list[str]:
+    """One path for both files of a caller that writes a tumour's substitutions and indels apart."""
+    joint = [str(path.with_name(_KIND.sub("", path.name))) for path in map(PurePath, paths)]
+    twice = set(repeated(joint))
+    return [both if both in twice and both not in paths else path for both, path in zip(joint, paths, strict=True)]
+
+
 def _file_labels(paths: Sequence[str]) -> list[str]:
     """File names without their endings; where those clash, with the folders that tell them apart."""
     sharing = defaultdict(list)
-    for path in paths:
+    for path in dict.fromkeys(paths):
         sharing[_ENDINGS.sub("", PurePath(path).name)].append(path)
     labels: dict[str, str] = {}
     for stem, alike in sharing.items():
@@ -53,7 +62,7 @@ def _check_split_by_contig(name: str, parts: Sequence[tuple[Calls, int]]) -> Non
     """Files that cover different contigs are parts of one sample. Otherwise they could be two people."""
     covered = []
     for calls, sample in parts:
-        own = calls.substitutions.filter(calls.substitutions["sample"].to_numpy() == sample)
+        own = calls.variants.filter(calls.variants["sample"].to_numpy() == sample)
         covered.append((calls.path, {contig_key(contig) for contig in own["contig"].unique().to_pylist()}))
     for (one, contigs), (other, other_contigs) in combinations(covered, 2):
         if contigs & other_contigs:

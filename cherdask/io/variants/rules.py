@@ -1,0 +1,66 @@
+"""Whether a row is a call at all: its status and its filter. `import` and `catalog` both ask here."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
+
+import numpy as np
+import pandas as pd
+
+from cherdask.io.tables.columns import Table, plain_name
+from cherdask.io.variants import columns
+
+FAILED_FILTER = "failed FILTER"
+NOT_SOMATIC = "not somatic"
+MUSE_TIERS = ("TIER1", "TIER2", "TIER3", "TIER4")
+
+_PASSING = ("PASS", ".", "", "NA")
+# A table has no header to name its caller, so MuTect's and MuSE's own words pass in any.
+_PASSING_IN_TABLES = ("KEEP", "N/A", "NAN", "-", *MUSE_TIERS)
+_NOT_SOMATIC = re.compile(r".*germline(variant)?|loh|wildtype|wt|reference|posttranscriptional.*")
+_REFUTED = re.compile(r"(testedand)?(invalid(ated)?|not(verified|valid))")
+
+
+class Sieve:
+    """Which rows are still in, and how many left for each reason. A row counts under its first reason."""
+
+    def __init__(self, rows: int, skipped: Counter[str]) -> None:
+        self.kept = np.ones(rows, bool)
+        self.skipped = skipped
+
+    def drop(self, rows: np.ndarray, reason: str) -> None:
+        if leaving := int(np.count_nonzero(rows & self.kept)):
+            self.skipped[reason] += leaving
+            self.kept &= ~rows
+
+
+def for_each(cells: np.ndarray, judge: Callable[[str], object], dtype: type = bool) -> np.ndarray:
+    """Each cell's verdict. Python looks at each distinct text only once."""
+    which, texts = pd.factorize(cells)
+    return np.array([judge(text) for text in texts], dtype)[which]
+
+
+def fails(verdict: str, also_passing: Collection[str] = ()) -> bool:
+    return verdict.strip().upper() not in (*_PASSING, *also_passing)
+
+
+def sift_rows(table: Table, sieve: Sieve, *, ignore_filter: bool = False, exempt: Collection[int] = ()) -> None:
+    """Drop the rows that are not calls. The `exempt` columns have no say."""
+    for column in [] if ignore_filter else _filter_columns(table):
+        if column not in exempt:
+            sieve.drop(for_each(table.text(column), lambda text: fails(text, _PASSING_IN_TABLES)), FAILED_FILTER)
+    for column in columns.named(table.header, *columns.STATUSES):
+        if column not in exempt:
+            statuses = for_each(table.text(column), plain_name, object)
+            sieve.drop(for_each(statuses, _NOT_SOMATIC.fullmatch), NOT_SOMATIC)
+            refuted = for_each(statuses, _REFUTED.fullmatch)
+            # Beside Somatic, None is MAF's word for a refuted call. Elsewhere it is Python's for a blank.
+            if table.plain_header[column] == "mutationstatus" and (statuses == "somatic").any():
+                refuted |= statuses == "none"
+            sieve.drop(refuted, "refuted by validation")
+
+
+def _filter_columns(table: Table) -> list[int]:
+    """ANNOVAR carries a VCF's FILTER along under a number, as one of its Otherinfo columns."""
+    extras = columns.named(table.header, *columns.ANNOVAR_EXTRAS)
+    return columns.named(table.header, *columns.FILTERS) + [i for i in extras if (table.text(i) == "PASS").any()][:1]
