@@ -13,9 +13,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import cherdask
 from cherdask.simulate.catalogs import simulate_catalog
-from cherdask.starkmeans import nmf
-from cherdask.starkmeans.matrix import choose_clusters, clustered_points
-from cherdask.starkmeans.structure import structure_p
+from cherdask.starkmeans.assess import nmf
+from cherdask.starkmeans.points import choose_clusters, clustered_points
+from cherdask.starkmeans.assess.structure import structure_p
 
 CATALOGUES = {"PCAWG": PCAWG, "TCGA": TCGA}
 COSMIC = "data/catalogs/cosmic/COSMIC_v3.5_SBS_GRCh37.txt"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from fsspec import AbstractFileSystem
 
@@ -41,26 +41,22 @@ class ResultFolder:
             raise
         if not filesystem.exists(self.workspace.lock_file):
             raise InputError(f"Another run has taken over {self.out}, so this one leaves it alone.")
-        fresh = _names(filesystem, draft)
-        earlier = replaceable(self.out)
-        if foreign := (fresh & _names(filesystem, self.root)) - earlier - {RESULT}:
+        fresh, earlier = _files(filesystem, draft), replaceable(self.out)
+        if foreign := [name for name in fresh - earlier if filesystem.exists(f"{self.root}/{name}")]:
             remove(filesystem, draft)
-            remedy = (
-                "Move it away and run the same command again, which keeps the finished work; or give another --out."
-            )
+            remedy = "Give another --out, or move it away and run the same command again: finished work is kept."
             raise not_ours(inside(self.out, min(foreign)), remedy)
-        for folder, names in (
-            (self.root, earlier),
-            (draft, fresh - {RESULT}),
-        ):  # First, so a crash leaves none unmarked.
+        for folder, names in ((self.root, earlier), (draft, fresh)):  # First, so that a crash leaves none unmarked.
             for name in names:
-                mark(filesystem, f"{self.root}/{name}", filesystem.cat_file(f"{folder}/{name}"))
+                mark(filesystem, self.root, name, filesystem.cat_file(f"{folder}/{name}"))
         filesystem.pipe_file(f"{self.root}/{_MOVING}", b"")
         self._retire_result()
         for name in earlier - fresh:
-            with suppress(FileNotFoundError):
-                filesystem.rm_file(f"{self.root}/{name}")
-        for name in sorted(fresh, key=lambda name: name == RESULT):
+            filesystem.rm_file(f"{self.root}/{name}")
+            with suppress(Exception):  # Only an empty subfolder goes.
+                for folder in PurePosixPath(name).parents[:-1]:
+                    filesystem.rmdir(f"{self.root}/{folder}")
+        for name in (*fresh, RESULT):
             _move(filesystem, f"{draft}/{name}", f"{self.root}/{name}")
         drop_spent_marks(filesystem, self.root, earlier)
 
@@ -93,7 +89,7 @@ def replace_file(out: str, name: str, write: Callable[[str], None]) -> None:
         raise not_ours(inside(out, name), "Move it away first.")
     write(inside(out, name))
     for each in {*earlier, name}:
-        mark(filesystem, f"{root}/{each}", filesystem.cat_file(f"{root}/{each}"))
+        mark(filesystem, root, each, filesystem.cat_file(f"{root}/{each}"))
     drop_spent_marks(filesystem, root, [name])
 
 
@@ -120,7 +116,8 @@ def _check(filesystem: AbstractFileSystem, root: str, out: str, *, overwrite: bo
         return
     if filesystem.exists(f"{root}/{_LAST}"):
         raise InputError(f"{out} holds a finished result. Choose another --out, or replace it with --overwrite.")
-    if not filesystem.exists(f"{root}/{_CLAIMED}") and (foreign := names - written_in(filesystem, root)):
+    ours = {name.partition("/")[0] for name in written_in(filesystem, root)}
+    if not filesystem.exists(f"{root}/{_CLAIMED}") and (foreign := names - ours):
         raise InputError(
             f"{out} holds files that cherdask did not write, such as {min(foreign)}. Choose another --out, "
             "or add --overwrite to write the result beside them."
@@ -145,8 +142,15 @@ def _names(filesystem: AbstractFileSystem, folder: str) -> set[str]:
     return {name for name in names if name and not name.startswith(".")}
 
 
+def _files(filesystem: AbstractFileSystem, folder: str) -> set[str]:
+    """The tables and the report, also those in subfolders."""
+    paths = (path for name in _names(filesystem, folder) - {RESULT} for path in filesystem.find(f"{folder}/{name}"))
+    return {name for path in paths if "/." not in (name := path.removeprefix(f"{folder}/"))}
+
+
 def _move(filesystem: AbstractFileSystem, source: str, target: str) -> None:
     if is_local(filesystem):
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
         Path(source).replace(target)
     else:
         copy_tree(filesystem, source, target)  # The source goes later, with the rest of the run's own files.

@@ -6,6 +6,7 @@ Each file written gets an empty mark in a hidden folder beside it, named after t
 import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
+from urllib.parse import unquote
 
 from fsspec import AbstractFileSystem
 
@@ -31,11 +32,10 @@ def check_spares_inputs(target: Location, inputs: Inputs) -> None:
             raise InputError(f"{target} lies inside {source}, one of the input files. Give another --out.")
 
 
-def mark(filesystem: AbstractFileSystem, path: str, content: bytes) -> None:
-    """Note that cherdask writes this content to the path."""
-    folder, _, name = path.rpartition("/")
+def mark(filesystem: AbstractFileSystem, folder: str, name: str, content: bytes) -> None:
+    """Note that cherdask writes this content to the file `name`, which may lie in a subfolder."""
     make_folder(filesystem, f"{folder}/{MARKS}")
-    filesystem.pipe_file(f"{folder}/{MARKS}/{name}.{_digest(content)}", b"")
+    filesystem.pipe_file(_mark_of(folder, name, _digest(content)), b"")
 
 
 def written_in(filesystem: AbstractFileSystem, folder: str, names: Iterable[str] | None = None) -> set[str]:
@@ -49,7 +49,7 @@ def drop_spent_marks(filesystem: AbstractFileSystem, folder: str, names: Iterabl
     for name in marks.keys() & names:
         for digest in marks[name] - {_digest_at(filesystem, folder, name)}:
             with suppress(FileNotFoundError):
-                filesystem.rm_file(f"{folder}/{MARKS}/{name}.{digest}")
+                filesystem.rm_file(_mark_of(folder, name, digest))
 
 
 def not_ours(shown_as: Location, remedy: str) -> InputError:
@@ -60,6 +60,10 @@ def not_ours(shown_as: Location, remedy: str) -> InputError:
 
 def _within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+def _mark_of(folder: str, name: str, digest: str) -> str:
+    return f"{folder}/{MARKS}/{name.replace('%', '%25').replace('/', '%2F')}.{digest}"
 
 
 def _digest(content: bytes) -> str:
@@ -75,5 +79,5 @@ def _marks(filesystem: AbstractFileSystem, folder: str) -> dict[str, set[str]]:
     marks: dict[str, set[str]] = {}
     for path in filesystem.find(f"{folder}/{MARKS}"):
         name, _, digest = path.rpartition("/")[2].rpartition(".")
-        marks.setdefault(name, set()).add(digest)
+        marks.setdefault(unquote(name), set()).add(digest)
     return marks

@@ -70,7 +70,7 @@ def write_marked(content: bytes, path: Location) -> None:
     folder, _, name = target.rpartition("/")
     write_file(content, path)
     with failing_as(InputError, f"Cannot write beside {path} ({{}})."):
-        mark(filesystem, target, content)
+        mark(filesystem, folder, name, content)
         drop_spent_marks(filesystem, folder, [name])
 
 

@@ -203,6 +203,16 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    def root(e: _Emitter) -> ir.Value:
+        name = f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}"
+        function = cgutils.get_or_insert_function(e.builder.module, ir.FunctionType(e.result, [e.result]), name)
+        return e.builder.call(function, e.values)
+
+    return vector(vector), _emit(root)
+
+
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes."""
     return vector.dtype(vector), _emit(lambda e: e.fold(operator.add))

@@ -4,7 +4,14 @@ Attributes: `parameters` (the options, with `seed`), `fingerprints` (of each inp
 what was understood of the input), `summary` (sentences that state the result) and `notes` (findings and
 warnings). Clusters are numbered from 0 by first appearance, and shown under `cluster_name`.
 Each optional analysis brings all the variables with its prefix, or none.
+
+The variables named `exposure` count mutations in a set of channels, whatever caused them.
 """
+
+from collections.abc import Mapping
+from typing import Any
+
+import xarray as xr
 
 from cherdask.schema.core import Schema, Variable
 
@@ -31,19 +38,23 @@ _CERTAINTY: _Rows = [
     ("share_low", "", "float64", "lower end of the share's 99% interval"),
     ("share_high", "", "float64", "upper end of the share's 99% interval"),
     ("lead", "", "float64", "the winner's share minus the eligible runner-up's"),
+    ("mode", "mode", "int64", "rank of a partition; 0 is the winner"),
     ("mode_count", "mode", "int64", "runs that gave each partition: eligible ones first, by count"),
     ("mode_partition", "mode channel", "int16", "each partition's labels, numbered by first appearance"),
     ("mode_eligible", "mode", "bool", "false if it merges clusters that are plainly apart, so cannot win"),
     ("mode_tied", "mode", "bool", "the partition may be the true mode; always true of the first"),
     ("certainty", "channel", "float64", "share of runs that put the channel in its reported cluster"),
     ("tied", "channel", "bool", "the tied top partitions disagree on the channel"),
-    ("coclustering", "channel partner", "float32", "share of runs with both in one cluster; channel order"),
+    ("partner", "partner", "str", "the other channel of a pair"),
+    ("coclustering", "channel partner", "float32", "share of runs with both in one cluster"),
 ]
 
 _EVIDENCE: _Rows = [
+    ("component", "component", "int64", "rank of an eigenvalue, from 1"),
     ("eigenvalue", "component", "float64", "positive eigenvalues of the channels' correlations, descending"),
     ("effective_rank", "", "float64", "exponential of the entropy of the eigenvalues"),
-    ("clusters_sought", "", "int64", "K of each k-means: as given, or the rounded effective rank"),
+    ("clusters_sought", "", "int64", "K of each k-means: as given, the plain clusters' number, or the effective rank"),
+    ("plain", "", "bool", "K clusters of channels are plainly apart, so each channel's mean was taken away"),
     ("noise_share", "", "float64", "share of a channel's variance that is counting noise, on average"),
     ("unpooled", "", "bool", "the columns look like single samples, so the rank mostly counts noise"),
     ("structure_p", "", "float64", "p-value against channels that vary independently; NaN with two groups"),
@@ -51,7 +62,7 @@ _EVIDENCE: _Rows = [
 ]
 
 _FIT: _Rows = [
-    ("exposure", "group cluster", "float64", "the group's mutations in the cluster's channels"),
+    ("exposure", "group cluster", "float64", "the group's mutations in the cluster's channels, whatever their cause"),
     ("cosine", "group", "float64", "cosine of the group's counts with weights times exposures"),
     ("chance_cosine", "group", "float64", "that cosine, on average, for random clusters of the same sizes"),
     ("unstructured", "group", "bool", "the group shows no cluster structure"),
@@ -68,7 +79,12 @@ _FIT: _Rows = [
 _SAMPLES: _Rows = [
     ("sample", "sample", "str", "sample id"),
     ("sample_group", "sample", "str", "the sample's group"),
-    ("sample_exposure", "sample cluster", "float64", "the sample's mutations in the cluster's channels"),
+    (
+        "sample_exposure",
+        "sample cluster",
+        "float64",
+        "the sample's mutations in the cluster's channels, whatever their cause",
+    ),
     ("sample_cosine", "sample", "float64", "cosine of counts and reconstruction; NaN with no mutations"),
     ("duplicate_of", "sample", "str", "the first sample with exactly the same counts; otherwise empty"),
     ("top_sample", "group", "str", "the group's sample with most mutations"),
@@ -87,6 +103,7 @@ _SCAN: _Rows = [
 ]
 
 _STABILITY: _Rows = [
+    ("replicate", "replicate", "int64", "number of a replicate, from 0"),
     ("stability_kind", "replicate", "str", "'repeat' (same data), 'resample' (samples) or 'leave_out'"),
     ("stability_left_out", "replicate", "str", "the group left out; otherwise empty"),
     ("stability_ari", "replicate", "float64", "adjusted Rand index with the reported partition"),
@@ -127,8 +144,28 @@ def _declare(rows: _Rows, *, optional: bool) -> dict[str, Variable]:
     return {name: Variable(tuple(dims.split()), dtype, text, optional) for name, dims, dtype, text in rows}
 
 
+_WHOLE = ("channel", "partner", "cluster", "weighting", "mode", "component")
+
 SIGNATURES = Schema(
     "signatures",
     _declare(_CLUSTERS + _CERTAINTY + _EVIDENCE + _FIT + _SAMPLES, optional=False)
     | _declare(_SCAN + _STABILITY + _VALIDATION + _COMPARISON + _NMF, optional=True),
+    sized=(*_WHOLE, "group", "sample", "reference"),
 )
+
+
+def numbering(variables: Mapping[str, Any]) -> dict[str, range]:
+    """The labels of the dimensions that are simply counted."""
+    counted = {"mode": ("mode_count", 0), "component": ("eigenvalue", 1), "replicate": ("stability_ari", 0)}
+    return {
+        dim: range(first, first + len(variables[name])) for dim, (name, first) in counted.items() if name in variables
+    }
+
+
+def arranged(result: object) -> xr.Dataset:
+    """The result with the partition's own dimensions whole and in order, so that a cluster's number is its place.
+
+    Groups, samples and references stay as the user has selected and sorted them.
+    """
+    checked = SIGNATURES.check(result, whole=_WHOLE)
+    return checked.sortby([dim for dim in (*_WHOLE, "scan_k") if dim in checked.dims])

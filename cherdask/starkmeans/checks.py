@@ -1,28 +1,22 @@
 """What *K-means refuses, before any long work starts."""
 
-from numbers import Integral
-
 import pandas as pd
 import xarray as xr
 
-from cherdask.channels import as_catalog, channel_set
-from cherdask.channels.grid import proportion_total
+from cherdask.channels import channel_set
+from cherdask.channels.counts import proportion_total
 from cherdask.errors import InputError
-from cherdask.starkmeans.matrix import Cohort, cohort_of, varies
-from cherdask.starkmeans.settings import MOST_CHANNELS, MOST_GIVEN_RUNS, MOST_TRIES
+from cherdask.io.catalogs import as_catalog
+from cherdask.starkmeans.cohort import Cohort, cohort_of
+from cherdask.starkmeans.points import varies
+from cherdask.starkmeans.settings import MOST_CHANNELS, MOST_TYPES, SignatureOptions
 from cherdask.words import listed
 
-_MOST = {"clusters": MOST_CHANNELS, "tries": MOST_TRIES, "runs": MOST_GIVEN_RUNS}
+ELSEWHERE = "`cherdask assign` gives tumours' exposures to known signatures, and `cherdask extract` finds signatures"
+_ANYWAY = "To cluster channels all the same, give --groups or --no-pool."
 
 
-def check_search(*, clusters: int | None, tries: int, runs: int | None, seed: int, rows: int) -> None:
-    for name, value in {"clusters": clusters, "tries": tries, "runs": runs}.items():
-        if value is None and name != "tries":
-            continue
-        if not isinstance(value, Integral) or not 1 <= int(value) <= _MOST[name]:
-            raise InputError(f"The number of {name} must be from 1 to {_MOST[name]:,}, not {value!r}.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+def check_rows(rows: int) -> None:
     if not 2 <= rows <= MOST_CHANNELS:
         raise InputError(
             f"*K-means clusters from 2 to {MOST_CHANNELS:,} channels (rows), but there are {rows:,}. "
@@ -43,16 +37,26 @@ def counted_cohort(catalog: xr.Dataset, what: str, *, pool: bool) -> Cohort:
     return cohort_of(catalog, pool=pool)
 
 
-def check_groups_differ(cohort: Cohort) -> None:
-    if len(cohort.groups) == 1:
-        remedy = (
-            "Split its samples into groups with --groups, or use each as a group with --no-pool."
-            if cohort.sizes[0] > 1
-            else "Give a catalogue of several groups or samples."
-        )
+def check_grouped(catalog: xr.Dataset, options: SignatureOptions) -> None:
+    """By default, single tumours give a long search for clusters of noise."""
+    samples, steered = catalog.sizes["sample"], options.clusters or options.runs or not options.pool
+    if "group" not in catalog and samples > MOST_TYPES and not steered:
         raise InputError(
-            f"The catalogue has a single group with mutations, {cohort.groups[0]!r}. Channels are clustered "
-            f"by how they vary between groups, which takes at least 2 groups. {remedy}"
+            f"The catalogue has {samples:,} samples and no groups, and *K-means clusters channels between groups, such "
+            f"as cancer types. {ELSEWHERE} in single tumours. {_ANYWAY}"
+        )
+
+
+def check_groups_differ(cohort: Cohort) -> None:
+    if len(cohort.samples) == 1:
+        raise InputError(
+            f"The catalogue has one sample, {cohort.samples[0]!r}, and *K-means compares groups. For the signatures "
+            "that are active in one tumour, use `cherdask assign CATALOG --signatures FILE`."
+        )
+    if len(cohort.groups) == 1:
+        raise InputError(
+            f"The catalogue has a single group with mutations, {cohort.groups[0]!r}, and *K-means compares groups. "
+            f"{ELSEWHERE} in one type. {_ANYWAY}"
         )
     if not varies(cohort.counts):
         raise InputError(

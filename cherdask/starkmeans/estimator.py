@@ -10,12 +10,12 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_non_negative, validate_data
 
 from cherdask.runtime.work import one_blas_thread
-from cherdask.starkmeans.certainty import certainty_of
-from cherdask.starkmeans.checks import check_search
-from cherdask.starkmeans.matrix import choose_clusters, clustered_points
-from cherdask.starkmeans.modes import Search, find_modes
+from cherdask.starkmeans.checks import check_rows
 from cherdask.starkmeans.partitions import by_first_appearance, indicator
-from cherdask.starkmeans.settings import TRIES
+from cherdask.starkmeans.search.certainty import Certainty, certainty_of
+from cherdask.starkmeans.search.modes import Search, find_modes
+from cherdask.starkmeans.search.target import target_in_counts, target_in_points
+from cherdask.starkmeans.settings import SearchOptions
 
 
 class StarKMeans(ClusterMixin, BaseEstimator):
@@ -25,8 +25,8 @@ class StarKMeans(ClusterMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_clusters : K of each k-means; the result can have fewer. By default, the rounded effective rank
-        of the rows' correlations, and at least 2.
+    n_clusters : K of each k-means; the result can have fewer. By default, their number where clusters are
+        plainly apart, or else the rounded effective rank of the rows' correlations, and at least 2.
     tries : k-means samplings that vote in each run.
     runs : exactly this many runs. By default, until the winner is clear, and 30,000 at most.
     counts : first transform the matrix as `cherdask.signatures` does pooled counts.
@@ -49,8 +49,8 @@ class StarKMeans(ClusterMixin, BaseEstimator):
         self,
         n_clusters: int | None = None,
         *,
-        tries: int = TRIES,
-        runs: int | None = None,
+        tries: int = SearchOptions.tries,
+        runs: int | None = SearchOptions.runs,
         counts: bool = False,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -63,17 +63,16 @@ class StarKMeans(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: object = None) -> Self:
         """Cluster the rows of `X`. `y` is ignored."""
         values = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
-        seed = self._seed()
-        check_search(clusters=self.n_clusters, tries=self.tries, runs=self.runs, seed=seed, rows=len(values))
+        options = SearchOptions(clusters=self.n_clusters, tries=self.tries, runs=self.runs, seed=self._seed())
+        check_rows(len(values))
         if self.counts:
             check_non_negative(values, "StarKMeans(counts=True)")
         rows, columns = _canonical_order(X, values)
         ordered = values[np.ix_(rows, columns)]
         with one_blas_thread():
-            points = clustered_points(ordered) if self.counts else ordered
-            search = Search(choose_clusters(points, self.n_clusters), self.tries, self.runs, seed)
-            found = certainty_of(find_modes(points, search))
-        self._keep(found, points[:, columns.argsort()], rows.argsort())
+            target = (target_in_counts if self.counts else target_in_points)(ordered, options.clusters)
+            tally = find_modes(target.points, Search(target.clusters, options.tries, options.runs, options.seed))
+            self._keep(certainty_of(tally), target.points[:, columns.argsort()], rows.argsort())
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -86,16 +85,16 @@ class StarKMeans(ClusterMixin, BaseEstimator):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _keep(self, found: dict[str, Any], points: np.ndarray, back: np.ndarray) -> None:
-        self.labels_ = by_first_appearance(found["label"][back])
+    def _keep(self, found: Certainty, points: np.ndarray, back: np.ndarray) -> None:
+        self.labels_ = by_first_appearance(found.label[back])
         members = indicator(self.labels_)
         self.n_clusters_ = members.shape[1]
         self.cluster_centers_ = (members / members.sum(axis=0)).T @ points[back]
-        self.n_runs_, self.clear_ = found["runs"], found["clear"]
-        self.share_, self.lead_ = found["share"], float(found["lead"])
-        self.share_interval_ = (found["share_low"], found["share_high"])
-        self.certainty_, self.tied_ = found["certainty"][back], found["tied"][back]
-        self.coclustering_ = found["coclustering"][np.ix_(back, back)]
+        self.n_runs_, self.clear_ = found.runs, found.clear
+        self.share_, self.lead_ = found.share, found.lead
+        self.share_interval_ = (found.share_low, found.share_high)
+        self.certainty_, self.tied_ = found.certainty[back], found.tied[back]
+        self.coclustering_ = found.coclustering[np.ix_(back, back)]
 
 
 def _canonical_order(data: Any, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,11 +6,13 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from cherdask.channels.grid import is_whole
-from cherdask.starkmeans.fit import distinctive
-from cherdask.starkmeans.matrix import Cohort
+from cherdask.channels.counts import is_whole
+from cherdask.starkmeans.assess.samples import distinctive
+from cherdask.starkmeans.assess.structure import NOISY
+from cherdask.starkmeans.checks import ELSEWHERE
+from cherdask.starkmeans.cohort import Cohort
 from cherdask.starkmeans.settings import MOST_RUNS
-from cherdask.starkmeans.structure import NOISY
+from cherdask.starkmeans.tables import worse_than_chance
 from cherdask.words import listed
 
 _FEW_GROUPS = 6
@@ -83,13 +85,15 @@ def _ties(result: xr.Dataset) -> Iterator[str]:
 
 
 def _rank(result: xr.Dataset) -> Iterator[str]:
+    if result["plain"]:
+        return
     noise, rank = float(result["noise_share"]), float(result["effective_rank"])
     remedy = "" if result.attrs["parameters"]["clusters"] else ", or set --clusters with the help of --scan"
     if result["unpooled"]:
         yield (
             f"The {result.sizes['group']:,} groups look like unpooled samples, whose noise inflates the effective "
             f"rank ({rank:.1f}): {noise:.0%} of a channel's variance is counting noise. Pool them with "
-            f"--groups{remedy}. For the samples of one cancer type, NMF is the better tool."
+            f"--groups{remedy}. {ELSEWHERE} in single tumours."
         )
     elif noise > NOISY and result["structured"]:
         yield (
@@ -99,13 +103,15 @@ def _rank(result: xr.Dataset) -> Iterator[str]:
 
 
 def _groups(result: xr.Dataset) -> Iterator[str]:
+    if worse := _where(result, "group", worse_than_chance(result)):
+        yield f"Groups that random clusters reconstruct better than these do: {_named(worse)}."
     if not result["structured"] and result["unstructured"].all():
         return
     gain = _gain_over_chance(result, "")
     if gain < -_COSINE_MARGIN:
         yield (
             "Random clusters reconstruct the typical group better than these do, so these weights do not describe "
-            "it. Another --weighting gives extreme groups less say; if none beats chance, use NMF."
+            "it. Another --weighting gives extreme groups less say; if none beats chance, use `cherdask extract`."
         )
     elif gain < _COSINE_MARGIN:
         yield "Random clusters reconstruct the typical group about as well, so the cosine is no evidence for these."
@@ -145,6 +151,8 @@ def _validation(result: xr.Dataset) -> Iterator[str]:
         yield "The other catalogue has no groups that differ, so it has no clustering of its own."
     elif not result["validation_clear"]:
         yield "The other catalogue's own clustering has no clear winner, so it may vary with the seed."
+    if worse := _where(result, "validation_group", worse_than_chance(result, "validation_")):
+        yield f"Groups of the other catalogue that random clusters reconstruct better: {_named(worse)}."
     if flagged := _where(result, "validation_group", result["validation_unstructured"]):
         yield f"Groups of the other catalogue that do not follow the clusters: {_named(flagged)}."
 

@@ -1,11 +1,7 @@
 """Partitions as arrays of labels, and how two of them overlap."""
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, ward
 from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import pdist, squareform
-
-_PLAIN_SILHOUETTE = 0.4
 
 
 def indicator(labels: np.ndarray) -> np.ndarray:
@@ -36,6 +32,12 @@ def kept_in_place(labels: np.ndarray, other: np.ndarray) -> np.ndarray:
     return partner[labels] == other
 
 
+def adjusted_rand_index(labels: np.ndarray, other: np.ndarray) -> float:
+    from sklearn.metrics import adjusted_rand_score  # Its import takes longer than many a search.
+
+    return adjusted_rand_score(labels, other)
+
+
 def explained_share(points: np.ndarray, labels: np.ndarray) -> float:
     """The share of the points' variance that lies between the clusters."""
     centred, members = points - points.mean(axis=0), indicator(labels)
@@ -50,16 +52,3 @@ def silhouettes(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
     own = (sums * members).sum(axis=1) / np.maximum(sizes - 1, 1)[labels]
     nearest = np.where(members, np.inf, sums / sizes).min(axis=1)
     return np.where(sizes[labels] > 1, (nearest - own) / np.maximum(np.maximum(nearest, own), 1e-300), 0)
-
-
-def plainly_apart(points: np.ndarray, clusters: int) -> bool:
-    """Whether the points fall into this many clusters, each well apart from the rest.
-
-    Ward's clustering stands in for k-means, so that the answer does not depend on a seed.
-    """
-    distances = pdist(points / max(np.abs(points).max(), 1e-300))
-    labels = fcluster(ward(distances), clusters, "maxclust") - 1
-    if not 1 < labels.max() + 1 == clusters:
-        return False
-    means = np.bincount(labels, silhouettes(squareform(distances), labels)) / np.bincount(labels)
-    return bool(means.min() >= _PLAIN_SILHOUETTE)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from cherdask.starkmeans.assess.matches import FEWEST_CHANNELS, alike, counted_channels
+from cherdask.starkmeans.checks import ELSEWHERE
 from cherdask.words import counted, listed
 
 _CLOSE_MATCH = 0.8
-_FEWEST_CHANNELS = 3
 
 
 def summary_of(result: xr.Dataset) -> list[str]:
@@ -16,11 +17,11 @@ def summary_of(result: xr.Dataset) -> list[str]:
 
 
 def _clusters(result: xr.Dataset) -> Iterator[str]:
-    given = result.attrs["parameters"]["clusters"] is not None
+    why = "as given; " if result.attrs["parameters"]["clusters"] else "plainly apart; " if result["plain"] else ""
     yield (
         f"{counted(result.sizes['cluster'], 'cluster')} of {result.sizes['channel']:,} channels in "
         f"{result.sizes['group']:,} groups, from k-means with K = {int(result['clusters_sought'])} "
-        f"({'as given; ' if given else ''}effective rank {float(result['effective_rank']):.2f})."
+        f"({why}effective rank {float(result['effective_rank']):.2f})."
     )
     if not result["structured"]:
         yield "The counts show no evidence of cluster structure: these clusters are not signatures."
@@ -37,6 +38,10 @@ def _clusters(result: xr.Dataset) -> Iterator[str]:
             "merged some of them could not win. Those runs still lower the share and the certainties."
         )
     yield f"The clusters reconstruct the groups with {_fit(result, '')}."
+    yield (
+        "The numbers by cluster are mutations in a set of channels, whatever caused them, and not exposures. "
+        f"{ELSEWHERE}."
+    )
 
 
 def _analyses(result: xr.Dataset) -> Iterator[str]:
@@ -65,12 +70,13 @@ def _analyses(result: xr.Dataset) -> Iterator[str]:
 
 
 def _matches(result: xr.Dataset) -> Iterator[str]:
-    cosines, sizes = result["reference_cosine"].to_numpy(), np.bincount(result["label"].to_numpy())
+    cosines, sizes = result["reference_cosine"].to_numpy(), counted_channels(result)
     names, references = result["cluster_name"].to_numpy(), result["reference"].to_numpy()
-    close, tiny = cosines.max(axis=1) >= _CLOSE_MATCH, sizes < _FEWEST_CHANNELS
+    close, tiny = cosines.max(axis=1) >= _CLOSE_MATCH, sizes < FEWEST_CHANNELS
+    kept = np.where(alike(result), cosines, 0)
     pairs = (
-        f"{names[k]} and {references[cosines[k].argmax()]} ({cosines[k].max():.2f})"
-        for k in np.flatnonzero(close & ~tiny)
+        f"{names[k]} and {references[kept[k].argmax()]} ({kept[k].max():.2f})"
+        for k in np.flatnonzero(kept.max(axis=1) >= _CLOSE_MATCH)
     )
     yield (
         f"Alike in shape, at a cosine of {_CLOSE_MATCH} or more: {listed(pairs, 12) or 'no cluster and reference'}. "
@@ -78,7 +84,7 @@ def _matches(result: xr.Dataset) -> Iterator[str]:
     )
     if (close & tiny).any():
         yield (
-            f"Not counted as matches: {listed(names[close & tiny])}. Under {_FEWEST_CHANNELS} channels, a cluster "
+            f"Not counted as matches: {listed(names[close & tiny])}. Under {FEWEST_CHANNELS} channels, a cluster "
             "resembles any reference with a peak there, whatever the data."
         )
 

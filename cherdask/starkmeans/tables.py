@@ -7,28 +7,35 @@ import pandas as pd
 import xarray as xr
 
 from cherdask.channels import channel_set, display_order
-from cherdask.schema.signatures import SIGNATURES
+from cherdask.schema.signatures import arranged
+from cherdask.starkmeans.assess.matches import alike, correlated
 from cherdask.starkmeans.settings import WEIGHTINGS
 
 _STATISTICS = ("overall_correlation", "r2", "adjusted_r2", "f_statistic")
+# A table is often passed on without its report.
+_NOT_EXPOSURES = "C columns count mutations in a set of channels and are not exposures: see cherdask assign or extract"
+_ROUNDING = 1e-9
 
 
 def signature_tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
     """Every table of the result, by file name. Those of an optional analysis appear if it was run."""
-    result = SIGNATURES.check(result)
+    result = arranged(result)
     names = result["cluster_name"].to_numpy()
     made = {
         "clusters.csv": _clusters(result),
         "modes.csv": _modes(result),
         "signatures.tsv": _cosmic_layout(result, "signature", names),
-        "groups.csv": _groups(result, "").assign(**_columns(result, "top_sample top_sample_share dominated")),
+        "groups.csv": _groups(result, "", _columns(result, "top_sample top_sample_share dominated")),
         "samples.csv": _samples(result),
         "fit.csv": _fit(result, ""),
-        "spectrum.csv": pd.DataFrame(
-            {"component": np.arange(result.sizes["component"]) + 1} | _columns(result, "eigenvalue")
-        ),
+        "spectrum.csv": pd.DataFrame(_columns(result, "component eigenvalue")),
     }
     return made | dict(_optional_tables(result))
+
+
+def worse_than_chance(result: xr.Dataset, prefix: str = "") -> xr.DataArray:
+    """The groups that random clusters reconstruct better."""
+    return result[prefix + "cosine"] < result[prefix + "chance_cosine"] - _ROUNDING
 
 
 def _optional_tables(result: xr.Dataset) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -40,7 +47,7 @@ def _optional_tables(result: xr.Dataset) -> Iterator[tuple[str, pd.DataFrame]]:
     if "stability_ari" in result:
         yield "stability.csv", pd.DataFrame(_columns(result, "kind left_out ari", "stability_"))
     if "validation_ari" in result:
-        yield "validation.csv", _groups(result, "validation_")
+        yield "validation.csv", _groups(result, "validation_", {})
         yield "validation_fit.csv", _fit(result, "validation_")
     if "reference" in result:
         yield "matches.csv", _matches(result)
@@ -81,20 +88,22 @@ def _cosmic_layout(result: xr.Dataset, variable: str, names: np.ndarray) -> pd.D
     return frame.loc[order].rename_axis("Type").reset_index()
 
 
-def _groups(result: xr.Dataset, prefix: str) -> pd.DataFrame:
+def _groups(result: xr.Dataset, prefix: str, further: dict[str, np.ndarray]) -> pd.DataFrame:
     exposure = result[prefix + "exposure"].to_numpy()
     columns = _columns(result, "group group_samples", prefix) | {"mutations": exposure.sum(axis=1)}
     columns |= _by_cluster(result, exposure) | _columns(result, "cosine chance_cosine unstructured", prefix)
     if not prefix and "nmf" in result:
         columns |= _columns(result, "nmf_cosine")
-    return pd.DataFrame(columns).rename(columns={"group_samples": "samples"})
+    columns |= further | {"worse_than_chance": worse_than_chance(result, prefix).to_numpy()}
+    return pd.DataFrame(columns).assign(note=_NOT_EXPOSURES).rename(columns={"group_samples": "samples"})
 
 
 def _samples(result: xr.Dataset) -> pd.DataFrame:
     exposure = result["sample_exposure"].to_numpy()
     columns = _columns(result, "sample") | _columns(result, "group", "sample_")
     columns |= {"mutations": exposure.sum(axis=1)} | _by_cluster(result, exposure)
-    return pd.DataFrame(columns | _columns(result, "cosine", "sample_") | _columns(result, "duplicate_of"))
+    columns |= _columns(result, "cosine", "sample_") | _columns(result, "duplicate_of")
+    return pd.DataFrame(columns).assign(note=_NOT_EXPOSURES)
 
 
 def _fit(result: xr.Dataset, prefix: str) -> pd.DataFrame:
@@ -106,12 +115,14 @@ def _fit(result: xr.Dataset, prefix: str) -> pd.DataFrame:
 
 
 def _matches(result: xr.Dataset) -> pd.DataFrame:
-    """Each cluster's two closest references by each measure, with both measures for each."""
+    """Each cluster's two closest references by each measure, of those whose likeness means something."""
     scores, references = _columns(result, "cosine correlation", "reference_"), result["reference"].to_numpy()
+    kept = {"cosine": alike(result), "correlation": correlated(result)}
+    rankings = {by: np.where(kept[by], score, np.nan) for by, score in scores.items()}
     rows = [
         (cluster, by, rank, references[best], *(score[cluster, best] for score in scores.values()))
         for cluster in range(result.sizes["cluster"])
-        for by, ranking in scores.items()
+        for by, ranking in rankings.items()
         for rank, best in enumerate(np.argsort(-ranking[cluster], kind="stable")[:2], 1)
         if not np.isnan(ranking[cluster, best])
     ]

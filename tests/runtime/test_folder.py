@@ -109,6 +109,21 @@ def test_a_folder_without_marks_can_be_overwritten_and_reported_on(tmp_path, res
     assert "left alone" in cli("report", tmp_path, code=2).output
 
 
+def test_tables_in_subfolders_are_replaced_among_the_users_files(tmp_path, results, monkeypatch):
+    def run_with(*files):
+        monkeypatch.setattr(
+            "cherdask.io.results.tables", lambda _: {name: pd.DataFrame({"a": files}) for name in files}
+        )
+        run(tmp_path, results[1], overwrite=True)
+
+    run_with("a/b/kept.txt", "a/c/stale.txt")
+    (tmp_path / "a/b/mine.txt").write_text("mine")
+    run_with("a/b/kept.txt")
+    assert {path.name for path in (tmp_path / "a").rglob("*")} == {"b", "kept.txt", "mine.txt"}
+    with pytest.raises(InputError, match=r"mine\.txt was not written"):
+        run_with("a/b/mine.txt")
+
+
 def test_a_single_table_replaces_only_our_own(tmp_path):
     table = tmp_path / "table.csv"
     write_table(pd.DataFrame({"a": [1]}), table)

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from scipy.stats import chi2_contingency, hypergeom
 
-from cherdask.starkmeans.matrix import clustered_points
-from cherdask.starkmeans.sampling import prepare, run_partitions, sampler
+from cherdask.starkmeans.points import clustered_points
+from cherdask.starkmeans.search.sampling import prepare, run_partitions, sampler
 
 PCAWG = "data/catalogs/derived/WGS_PCAWG_by_type_96x37.csv"
 TCGA = "data/catalogs/derived/WES_TCGA_by_type_96x32.csv"
@@ -35,7 +35,7 @@ def points_of(path):
 def assert_same_frequencies(shared, catalogue, tries, runs, tally, tally_runs):
     """Compare the partitions that either side saw often, one by one, and all others as one."""
     found = run_partitions(prepare(points_of(shared / catalogue)), CLUSTERS[catalogue], tries, 0, range(runs))
-    rows, counts = np.unique(found["labels"], axis=0, return_counts=True)
+    rows, counts = np.unique(found.labels, axis=0, return_counts=True)
     ours = Counter({" ".join(map(str, row)): count for row, count in zip(rows, counts, strict=True)})
     theirs = Counter(pd.read_csv(tally, index_col="partition")["count"].to_dict())
     # A tally may list only its top partitions: keep well clear of the count at which it was cut.
@@ -44,7 +44,7 @@ def assert_same_frequencies(shared, catalogue, tries, runs, tally, tally_runs):
     table = np.array([[side[partition] for partition in common] for side in (ours, theirs)])
     assert len(common) >= 5
     assert chi2_contingency(np.c_[table, [runs, tally_runs] - table.sum(1)]).pvalue > 0.001
-    assert not found["capped"].any()
+    assert not found.capped.any()
 
 
 @pytest.mark.parametrize(("tries", "runs"), [(1, 100_000), (1000, 1500)])
@@ -63,7 +63,7 @@ def test_tcga_votes_join_channels_as_often_as_with_r(shared, rscript, tmp_path):
     rscript(shared / "reference/starkmeans.R", shared / TCGA, 30, 400, "modes.csv")
     tally = pd.read_csv(tmp_path / "modes.csv")
     theirs = np.loadtxt(tally["partition"].repeat(tally["count"]))
-    ours = run_partitions(prepare(points_of(shared / TCGA)), CLUSTERS[TCGA], 30, 0, range(4000))["labels"]
+    ours = run_partitions(prepare(points_of(shared / TCGA)), CLUSTERS[TCGA], 30, 0, range(4000)).labels
     left, right = np.triu_indices(ours.shape[1], 1)
     in_r, in_ours = ((labels[:, left] == labels[:, right]).sum(0) for labels in (theirs, ours))
     chance = hypergeom(len(theirs) + len(ours), in_r + in_ours, len(theirs))
@@ -78,5 +78,5 @@ def test_the_same_starts_nearly_always_end_as_in_r(shared, rscript, tmp_path, ca
     np.savetxt(tmp_path / "starts.txt", starts, "%d")
     rscript("-e", FROM_GIVEN_STARTS.strip())
     prepared = prepare(points)
-    labels, _ = sampler(prepared, clusters)(prepared["row_of"][starts])
+    labels, _ = sampler(prepared, clusters)(prepared.row_of[starts])
     assert (labels == np.loadtxt(tmp_path / "labels.txt")).all(1).mean() >= 0.995

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -15,7 +16,7 @@ from slow_kmeans import slow_sampling
 
 from cherdask.errors import InputError
 from cherdask.runtime.seeds import generator
-from cherdask.starkmeans.sampling import draw_starts, prepare, run_cost, run_partitions, sampler
+from cherdask.starkmeans.search.sampling import draw_starts, prepare, run_cost, run_partitions, sampler
 
 
 def by_first_appearance(values):
@@ -35,7 +36,7 @@ def slow_run(points, clusters, tries, seed, run):
         assume((second > nearest * (1 + 1e-9)).all())
         return slow_sampling(values, centres)[0]
 
-    samplings = [sample(points, prepare(points)["row_of"], number) for number in range(tries)]
+    samplings = [sample(points, prepare(points).row_of, number) for number in range(tries)]
     stack = np.array([points[labels == k].mean(0) for labels in samplings for k in range(clusters)])
     aligned = sample(stack, by_first_appearance(map(tuple, stack)), tries).reshape(tries, clusters)
     landed = np.array([names[labels] for names, labels in zip(aligned, samplings, strict=True)])
@@ -55,17 +56,17 @@ def cloud(seed, points, dimensions=6):
 
 
 def assert_samplings_match(points, clusters, prepared):
-    rows = len(prepared["rows"])
-    starts = draw_starts(np.uint64(1), range(2), range(1), prepared["row_of"], rows, clusters)
+    rows = len(prepared.rows)
+    starts = draw_starts(np.uint64(1), range(2), range(1), prepared.row_of, rows, clusters)
     for start, labels, capped in zip(starts, *sampler(prepared, clusters)(starts), strict=True):
-        expected, expected_capped = slow_sampling(points, points[prepared["examples"][start]])
+        expected, expected_capped = slow_sampling(points, points[prepared.examples[start]])
         np.testing.assert_array_equal(labels, expected)
         assert capped == expected_capped
     return capped
 
 
 def without_table(prepared):
-    return {name: values for name, values in prepared.items() if name != "distances"}
+    return replace(prepared, distances=None)
 
 
 def assert_no_move_pays(points, labels):
@@ -82,8 +83,8 @@ def assert_no_move_pays(points, labels):
 def test_both_kernels_make_the_slow_search_s_moves(seed, points, share):
     values = cloud(seed, points)
     prepared = prepare(values)
-    clusters = 2 + round(share**2 * (len(prepared["rows"]) - 2))
-    assert "distances" in prepared
+    clusters = 2 + round(share**2 * (len(prepared.rows) - 2))
+    assert prepared.distances is not None
     assert_samplings_match(values, clusters, prepared)
     assert_samplings_match(values, clusters, without_table(prepared))
 
@@ -97,8 +98,20 @@ def test_sizes_at_the_edges_of_vectors_and_tiles(points, clusters):
 @given(seed=st.integers(0, 10**6), clusters=st.integers(2, 7), tries=st.integers(1, 9))
 def test_a_run_is_the_slow_vote(seed, clusters, tries):
     values = cloud(seed, 30)
-    labels = run_partitions(prepare(values), clusters, tries, seed, range(5, 6))["labels"][0]
+    labels = run_partitions(prepare(values), clusters, tries, seed, range(5, 6)).labels[0]
     np.testing.assert_array_equal(labels, slow_run(values, clusters, tries, seed, 5))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_verdicts_shared_by_many_copies_of_a_row_change_no_move(seed):
+    values = cloud(seed, 60, dimensions=3)[np.random.default_rng(seed).geometric(0.05, 1200) % 60]
+    assert_samplings_match(values, 7, without_table(prepare(values)))
+
+
+def test_more_columns_than_rows_change_no_move():
+    values = cloud(0, 40, dimensions=300)
+    assert prepare(values).rows.shape[1] <= 40
+    assert_samplings_match(values, 5, prepare(values))
 
 
 def test_a_search_that_creeps_is_capped_and_counted():
@@ -106,11 +119,11 @@ def test_a_search_that_creeps_is_capped_and_counted():
     prepared = prepare(line)
     starts = np.arange(40, dtype=np.uint32)[None]
     labels, capped = sampler(prepared, 40)(starts)
-    expected, expected_capped = slow_sampling(line, line[prepared["examples"][starts[0]]])
+    expected, expected_capped = slow_sampling(line, line[prepared.examples[starts[0]]])
     assert capped[0] and expected_capped
     np.testing.assert_array_equal(labels[0], expected)
     long_line = prepare(np.linspace(1, 0, 5000)[:, None] ** 2)
-    assert 0 < run_partitions(long_line, 12, 10, 0, range(1))["capped"][0] <= 11
+    assert 0 < run_partitions(long_line, 12, 10, 0, range(1)).capped[0] <= 11
 
 
 def test_starts_have_the_chances_of_a_redraw_among_distinct_rows():
@@ -126,31 +139,31 @@ def test_starts_have_the_chances_of_a_redraw_among_distinct_rows():
 @pytest.mark.parametrize("tries", [1, 20])
 def test_a_run_depends_on_its_seed_and_number_alone(tries):
     prepared = prepare(cloud(0, 96))
-    whole = run_partitions(prepared, 9, tries, 3, range(12))["labels"]
-    for values in prepared.values():
+    whole = run_partitions(prepared, 9, tries, 3, range(12)).labels
+    for values in vars(prepared).values():
         values.flags.writeable = False  # as they may be on a worker
-    parts = [run_partitions(prepared, 9, tries, 3, span)["labels"] for span in [range(1), range(1, 8), range(8, 12)]]
+    parts = [run_partitions(prepared, 9, tries, 3, span).labels for span in [range(1), range(1, 8), range(8, 12)]]
     np.testing.assert_array_equal(np.vstack(parts), whole)
     assert len(np.unique(whole, axis=0)) > 6
-    assert (run_partitions(prepared, 9, tries, 4, range(12))["labels"] != whole).any()
+    assert (run_partitions(prepared, 9, tries, 4, range(12)).labels != whole).any()
 
 
 @pytest.mark.parametrize("tries", [1, 5])
 def test_fewest_and_most_clusters(tries):
     values = cloud(1, 40)
     prepared = prepare(values)
-    assert not run_partitions(prepared, 1, tries, 0, range(2))["labels"].any()
-    assert not run_partitions(prepare(np.zeros((3, 2))), 1, tries, 0, range(2))["labels"].any()
-    most = run_partitions(prepared, len(prepared["rows"]), tries, 0, range(1))
-    np.testing.assert_array_equal(most["labels"][0], by_first_appearance(map(tuple, values)))
-    assert not most["capped"].any()
+    assert not run_partitions(prepared, 1, tries, 0, range(2)).labels.any()
+    assert not run_partitions(prepare(np.zeros((3, 2))), 1, tries, 0, range(2)).labels.any()
+    most = run_partitions(prepared, len(prepared.rows), tries, 0, range(1))
+    np.testing.assert_array_equal(most.labels[0], by_first_appearance(map(tuple, values)))
+    assert not most.capped.any()
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (1e300, 0), (1, 1e9)])
 def test_units_and_origin_do_not_matter(scale, offset):
     values = cloud(2, 60)
     plain, moved = (run_partitions(prepare(v), 5, 10, 0, range(10)) for v in (values, values * scale + offset))
-    np.testing.assert_array_equal(moved["labels"], plain["labels"])
+    np.testing.assert_array_equal(moved.labels, plain.labels)
 
 
 def test_far_outliers_do_not_blur_the_rest():
@@ -164,16 +177,16 @@ def test_exact_ties_do_not_cycle(seed, clusters, table):
     grid = np.random.default_rng(seed).integers(4, size=(50, 2)).astype(float)
     prepared = prepare(grid) if table else without_table(prepare(grid))
     runs = run_partitions(prepared, clusters, 1, seed, range(200))
-    assert not runs["capped"].any()
-    assert (runs["labels"].max(1) == clusters - 1).all()
-    assert_no_move_pays(grid, runs["labels"][0])
+    assert not runs.capped.any()
+    assert (runs.labels.max(1) == clusters - 1).all()
+    assert_no_move_pays(grid, runs.labels[0])
 
 
 @pytest.mark.parametrize(("points", "dimensions", "clusters"), [(1536, 30, 40), (1536, 30, 300), (30_000, 3, 4)])
 def test_large_inputs_end_where_no_move_pays(points, dimensions, clusters):
     values = cloud(4, points, dimensions)
     runs = run_partitions(prepare(values), clusters, 1, 0, range(3))
-    assert_no_move_pays(values, runs["labels"][runs["capped"].argmin()])
+    assert_no_move_pays(values, runs.labels[runs.capped.argmin()])
 
 
 @pytest.mark.parametrize(
@@ -199,10 +212,10 @@ def test_the_cost_grows_with_the_work():
 def test_a_processor_without_wide_vectors_gives_the_same_partitions(tmp_path):
     np.save(tmp_path / "points.npy", cloud(5, 96))
     script = (
-        "import numpy as np; from cherdask.starkmeans.sampling import prepare, run_partitions;"
-        "np.save('labels.npy', run_partitions(prepare(np.load('points.npy')), 10, 50, 0, range(100))['labels'])"
+        "import numpy as np; from cherdask.starkmeans.search.sampling import prepare, run_partitions;"
+        "np.save('labels.npy', run_partitions(prepare(np.load('points.npy')), 10, 50, 0, range(100)).labels)"
     )
     baseline = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | baseline, check=True)
-    native = run_partitions(prepare(cloud(5, 96)), 10, 50, 0, range(100))["labels"]
+    native = run_partitions(prepare(cloud(5, 96)), 10, 50, 0, range(100)).labels
     np.testing.assert_array_equal(np.load(tmp_path / "labels.npy"), native)

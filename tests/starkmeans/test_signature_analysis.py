@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.spatial.distance import cosine
 from sklearn.metrics import adjusted_rand_score
 
@@ -13,7 +15,8 @@ import cherdask
 from cherdask.channels import CHANNELS
 from cherdask.errors import InputError
 from cherdask.simulate.catalogs import simulate_catalog
-from cherdask.starkmeans import analysis, nmf, stability
+from cherdask.starkmeans import analysis
+from cherdask.starkmeans.assess import nmf, stability
 
 QUICK = {"clusters": 4, "tries": 20, "runs": 30}
 CATALOG, PLANTED = simulate_catalog(clusters=4, groups=12, samples_per_group=4)
@@ -65,7 +68,7 @@ def test_each_cluster_matches_its_planted_signature(result):
     best = matches.query("by == 'cosine' and rank == 1")
     assert list(best["reference"]) == [f"T{k}" for k in pd.unique(PLANTED)]
     assert best["cosine"].min() > 0.99 and best["correlation"].min() > 0.9
-    assert (matches.query("by == 'cosine' and rank == 2")["cosine"] == 0).all()
+    assert len(matches.query("rank == 2")) == 0
 
 
 def test_matches_are_named_unless_the_cluster_is_too_small_to_have_a_shape():
@@ -77,7 +80,40 @@ def test_matches_are_named_unless_the_cluster_is_too_small_to_have_a_shape():
     lone = result["cluster_name"].values[result["label"].sel(channel="T[T>G]T")]
     assert f"C0 and T{PLANTED[0]} (" in named and "peak" not in named
     assert left_out.startswith(f"Not counted as matches: {lone}.")
-    assert cherdask.tables(result)["matches.csv"].query("reference == 'peak' and cosine > 0.9")["channels"].item() == 1
+    assert "peak" not in set(cherdask.tables(result)["matches.csv"]["reference"])
+
+
+def test_a_high_correlation_at_a_low_cosine_is_no_match():
+    elsewhere = TRUTH["T0"] / 100 + TRUTH["T1"].sample(frac=1, random_state=0).to_numpy() * (PLANTED != 0)
+    result = cherdask.signatures(COUNTS, compare=elsewhere.to_frame("faint"), **QUICK)
+    assert result["reference_correlation"].max() > 0.99 and cherdask.tables(result)["matches.csv"].empty
+
+
+def test_counts_by_cluster_do_not_pass_for_exposures(result):
+    tables = cherdask.tables(result)
+    for name in ("groups.csv", "samples.csv", "validation.csv"):
+        assert tables[name]["note"].str.contains("not exposures.*assign.*extract").all()
+    assert any("not exposures" in line and "cherdask assign" in line for line in result.attrs["summary"])
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 10**6))
+def test_any_order_and_any_choice_of_groups_and_samples_give_the_same_rows(result, seed):
+    random, whole = np.random.default_rng(seed), cherdask.tables(result)
+    orders = {dim: random.permutation(size) for dim, size in result.sizes.items()}
+    orders |= {dim: orders[dim][:3] for dim in ("group", "sample", "replicate")}
+    for name, table in cherdask.tables(result.isel(orders)).items():
+        cut = name in ("groups.csv", "samples.csv", "fit.csv", "stability.csv")
+        assert (len(table) < len(whole[name])) == cut
+        assert set(table.round(9).to_csv(index=False).splitlines()) <= set(
+            whole[name].round(9).to_csv(index=False).splitlines()
+        )
+
+
+@pytest.mark.parametrize("dim", ["channel", "cluster", "weighting", "partner"])
+def test_a_part_of_the_partition_is_refused(result, dim):
+    with pytest.raises(InputError, match=f"cut along '{dim}'"):
+        cherdask.tables(result.isel({dim: [1, 0]}))
 
 
 def test_the_record_names_every_input(result):
@@ -106,6 +142,12 @@ def test_one_seed_gives_one_result_on_any_scheduler_batch_size_and_order(result,
     workers = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**workers) as cluster, Client(cluster):
         xr.testing.assert_identical(everything(COUNTS), result)
+
+
+def test_numpy_numbers_serve_as_options(tmp_path):
+    numbers = {name: np.int64(value) for name, value in (QUICK | {"seed": 1}).items()}
+    cherdask.save(cherdask.signatures(COUNTS, pool=np.True_, **numbers), tmp_path / "result.zarr")
+    assert cherdask.load(tmp_path / "result.zarr").attrs["parameters"]["seed"] == 1
 
 
 def test_the_result_survives_its_store(result, tmp_path):
@@ -171,7 +213,7 @@ def test_unpooled_samples_are_pointed_out_before_an_open_ended_search(monkeypatc
 
     monkeypatch.setattr(analysis, "find_modes", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        cherdask.signatures(simulate_catalog(groups=30, samples_per_group=3)[0], pool=False)
+        cherdask.signatures(simulate_catalog(groups=30, samples_per_group=3, mutations=50)[0], pool=False)
     assert "unpooled samples" in caplog.text
 
 
@@ -202,11 +244,12 @@ def test_the_smallest_catalogues_give_tables(shape, clusters):
     [
         (COUNTS, {"clusters": 97}, "97 clusters.*96 channels"),
         (COUNTS, {"runs": 0}, "runs must be"),
-        (COUNTS, {"tries": 2.5}, "tries must be"),
+        (COUNTS, {"tries": 2.5}, "tries takes a whole"),
         (COUNTS, {"seed": -1}, "seed"),
         (COUNTS, {"weighting": "harmonic"}, "weighting"),
-        (COUNTS.filter(like="Type01"), {}, "single group.*Type01.*--no-pool"),
-        (COUNTS.iloc[:, :1], {}, "single group"),
+        (COUNTS.filter(like="Type01"), {}, "single group.*Type01.*assign.*extract.*--no-pool"),
+        (COUNTS.iloc[:, :1], {}, "one sample.*cherdask assign"),
+        (pd.concat([COUNTS] * 2, axis=1, ignore_index=True), {}, "96 samples and no groups.*cherdask extract"),
         (COUNTS * 0, {}, "no mutations"),
         (COUNTS * 0 + 7, {}, "same spectrum"),
         (COUNTS / COUNTS.sum(), {}, "proportions"),

@@ -39,6 +39,17 @@ def test_signatures_can_be_read_back_as_a_reference(run, tmp_path):
     assert list(best["reference"]) == ["C0", "C1", "C2", "C3"] and best["cosine"].min() == pytest.approx(1)
 
 
+def test_the_groups_file_in_the_result_folder_is_never_replaced(run, tmp_path):
+    groups = tmp_path / "out/groups.csv"
+    groups.parent.mkdir()
+    groups.write_text(text := CATALOG["group"].to_pandas().rename("group").to_csv())
+    assert (
+        "groups.csv was not written by cherdask"
+        in run(COUNTS, "--groups", groups, "--overwrite", *QUICK, code=2).stderr
+    )
+    assert groups.read_text() == text
+
+
 def test_one_type_needs_no_pool(run):
     assert "single group" in run(COUNTS.filter(like="Type01"), code=2).stderr
     assert "in 3 groups" in run(COUNTS.filter(like="Type01"), "--no-pool", *QUICK).stderr

@@ -11,19 +11,22 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 from sklearn.metrics import silhouette_samples
 
-from cherdask.starkmeans import certainty, modes, sampling, sequential
-from cherdask.starkmeans.modes import Search, find_modes
+from cherdask.runtime import sequential
 from cherdask.starkmeans.partitions import by_first_appearance, explained_share, kept_in_place, silhouettes
+from cherdask.starkmeans.search import certainty, modes, sampling
+from cherdask.starkmeans.search.modes import Search, find_modes, looks
+from cherdask.starkmeans.search.tally import Tally
+from cherdask.starkmeans.settings import MOST_RUNS
 
 POINTS = np.random.default_rng(0).normal(size=(30, 4))
 
 
 def stop(shares, random):
     """The counts, first runs and verdict at which the rule stops on runs drawn with these shares."""
-    drawn = random.choice(len(shares), sequential.MOST_RUNS, p=shares)
+    drawn = random.choice(len(shares), MOST_RUNS, p=shares)
     seen, firsts = np.unique(drawn, return_index=True)
     assert len(seen) == len(shares)
-    for runs in sequential.looks():
+    for runs in looks():
         counts = np.bincount(drawn[:runs], minlength=len(shares))
         if clear := sequential.is_clear(counts, firsts):
             break
@@ -62,12 +65,12 @@ def test_the_interval_holds_the_observed_share(runs, data):
 @pytest.mark.parametrize("batch_seconds", [1e-5, 1e3])
 def test_the_tally_counts_exactly_the_runs_asked_for(monkeypatch, batch_seconds):
     monkeypatch.setattr("cherdask.runtime.graph.BATCH_SECONDS", batch_seconds)
-    runs = [tuple(row) for row in sampling.run_partitions(sampling.prepare(POINTS), 3, 2, 5, range(333))["labels"]]
+    runs = [tuple(row) for row in sampling.run_partitions(sampling.prepare(POINTS), 3, 2, 5, range(333)).labels]
     tally = find_modes(POINTS, Search(3, 2, 333, 5))
-    partitions = [tuple(row) for row in tally["partitions"]]
-    assert dict(zip(partitions, tally["counts"], strict=True)) == Counter(runs)
-    assert list(tally["first"]) == [runs.index(partition) for partition in partitions]
-    assert (np.diff(tally["counts"]) <= 0).all()
+    partitions = [tuple(row) for row in tally.partitions]
+    assert dict(zip(partitions, tally.counts, strict=True)) == Counter(runs)
+    assert list(tally.first) == [runs.index(partition) for partition in partitions]
+    assert (np.diff(tally.counts) <= 0).all()
 
 
 def test_working_ahead_does_not_change_where_the_search_stops(monkeypatch):
@@ -76,28 +79,27 @@ def test_working_ahead_does_not_change_where_the_search_stops(monkeypatch):
         monkeypatch.setattr(modes, "_WAVE_SECONDS", wave_seconds)
         monkeypatch.setattr(modes, "_WAVE_GROWTH", growth)
         tallies.append(find_modes(POINTS, search))
-    assert sequential.looks()[1] < tallies[0]["counts"].sum() < sequential.MOST_RUNS
-    np.testing.assert_equal(*tallies)
+    assert looks()[1] < tallies[0].counts.sum() < MOST_RUNS
+    np.testing.assert_equal(*map(vars, tallies))
 
 
 def test_of_equally_common_partitions_the_tightest_leads():
     tally = find_modes(POINTS, Search(9, 1, 5, 0))
-    assert list(tally["counts"]) == [1] * 5
-    assert np.argmax([explained_share(POINTS, labels) for labels in tally["partitions"]]) == 0
+    assert list(tally.counts) == [1] * 5
+    assert np.argmax([explained_share(POINTS, labels) for labels in tally.partitions]) == 0
 
 
 def test_certainty_and_ties_on_a_small_tally(monkeypatch):
     monkeypatch.setattr(certainty, "_BLOCK_PARTITIONS", 2)
     partitions = np.array([[0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 1, 1], [0, 1, 1, 0, 0, 0]])
     counts = np.array([460, 440, 100])
-    rest = {"first": np.arange(3), "capped": np.array(0), "eligible": np.ones(3, bool)}
-    found = certainty.certainty_of({"partitions": partitions, "counts": counts} | rest)
-    assert not found["clear"] and found["lead"] == 0.02
-    assert list(found["mode_tied"]) == [True, True, False]
-    assert list(found["tied"]) == [False, False, True, False, False, False]
-    np.testing.assert_allclose(found["certainty"], [0.9, 1, 0.56, 1, 1, 1])
+    found = certainty.certainty_of(Tally(partitions, counts, np.arange(3), capped=0, fewest_clusters=1))
+    assert not found.clear and found.lead == 0.02
+    assert list(found.mode_tied) == [True, True, False]
+    assert list(found.tied) == [False, False, True, False, False, False]
+    np.testing.assert_allclose(found.certainty, [0.9, 1, 0.56, 1, 1, 1])
     together = np.average(partitions[:, :, None] == partitions[:, None, :], axis=0, weights=counts)
-    np.testing.assert_allclose(found["coclustering"], together, rtol=1e-6)
+    np.testing.assert_allclose(found.coclustering, together, rtol=1e-6)
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 3)), min_size=1, max_size=30))
@@ -112,24 +114,24 @@ def test_seeds_differ_only_in_tied_rows():
     # By symmetry, any one of the first three points is as likely as another to be left alone.
     points = np.vstack([np.eye(3), np.full((1, 3), 9.0)])
     results = [certainty.certainty_of(find_modes(points, Search(3, 1, None, seed))) for seed in range(6)]
-    assert len({tuple(result["label"]) for result in results}) > 1
+    assert len({tuple(result.label) for result in results}) > 1
     for result in results:
-        settled = ~result["tied"]
-        assert not result["clear"] and result["runs"] == sequential.MOST_RUNS and settled[3]
-        assert len({tuple(by_first_appearance(other["label"][settled])) for other in results}) == 1
+        settled = ~result.tied
+        assert not result.clear and result.runs == MOST_RUNS and settled[3]
+        assert len({tuple(by_first_appearance(other.label[settled])) for other in results}) == 1
 
 
 def test_a_merger_of_plain_clusters_cannot_win_though_it_is_commonest():
     points, truth = make_blobs(45, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
     found = certainty.certainty_of(find_modes(points, Search(3, 1000, 400, 0)))
-    assert list(found["label"]) == list(by_first_appearance(truth)) and found["clear"]
-    assert found["mode_count"].argmax() > 0 and not found["mode_eligible"][1:].any()
-    assert found["mode_count"].sum() == 400 and not found["tied"].any()
+    assert list(found.label) == list(by_first_appearance(truth)) and found.clear
+    assert found.mode_count.argmax() > 0 and not found.mode_eligible[1:].any()
+    assert found.mode_count.sum() == 400 and not found.tied.any()
 
 
 def test_without_plain_clusters_every_partition_is_eligible():
     tally = find_modes(POINTS, Search(8, 50, 50, 0))
-    assert tally["eligible"].all() and tally["partitions"].max(axis=1).min() < 7
+    assert tally.eligible.all() and tally.partitions.max(axis=1).min() < 7
 
 
 @given(st.lists(st.integers(0, 9), min_size=30, max_size=30).filter(lambda labels: len(set(labels)) > 1))

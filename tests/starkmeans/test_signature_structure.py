@@ -7,8 +7,8 @@ import pytest
 import cherdask
 from cherdask.channels import CHANNELS
 from cherdask.simulate.catalogs import simulate_catalog
-from cherdask.starkmeans import structure
-from cherdask.starkmeans.matrix import cohort_of
+from cherdask.starkmeans.assess import structure
+from cherdask.starkmeans.cohort import cohort_of
 
 QUICK = {"tries": 10, "runs": 20}
 NULLS = ["flat", "uneven", "unequal depths", "sparse", "overdispersed", "uniform"]
@@ -37,10 +37,26 @@ def test_structureless_counts_are_reported(kind):
 
 
 def test_p_values_are_uniform_without_structure(monkeypatch):
-    monkeypatch.setattr(structure, "_NULL_DRAWS", 9)
+    monkeypatch.setattr(structure, "_LOOKS", (9,))
     p_values = np.array([structure.structure_p(structureless(NULLS[s % 6], s), s) for s in range(120)])
     assert (p_values <= 0.1).mean() < 0.18
     assert p_values.mean() == pytest.approx(0.55, abs=0.1)
+
+
+def test_stopping_early_keeps_p_values_uniform(monkeypatch):
+    monkeypatch.setattr(structure, "_ENOUGH_HITS", 2)
+    monkeypatch.setattr(structure, "_LOOKS", (4, 19))
+    p_values = np.array([structure.structure_p(structureless(NULLS[s % 6], s, 10), s) for s in range(120)])
+    assert (p_values <= 0.1).mean() < 0.18 and (p_values <= 0.5).mean() == pytest.approx(0.5, abs=0.13)
+
+
+def test_many_samples_take_few_small_draws_and_weak_structure_among_them_is_still_found(monkeypatch):
+    widths, covariation = [], structure._covariation
+    monkeypatch.setattr(structure, "_covariation", lambda counts: widths.append(counts.shape[1]) or covariation(counts))
+    counts = simulate_catalog(groups=30, samples_per_group=100, mutations=100)[0]["counts"].to_numpy()
+    assert structure.structure_p(counts, 0) == 1 / 300 and sum(widths) < 2 * counts.shape[1]
+    monkeypatch.setattr(structure, "_GLANCED_GROUPS", 3)
+    assert structure.structure_p(counts[:, :150], 0) == 1 / 300
 
 
 @pytest.mark.parametrize("options", [{}, {"clusters": 2}, {"mutations": 20}, {"groups": 8}])
@@ -76,11 +92,17 @@ def test_real_catalogues(shared, file, rank, unpooled):
     result = cherdask.signatures(cherdask.read_catalog(shared / "data/catalogs" / file), **QUICK)
     assert result["effective_rank"] == pytest.approx(rank, abs=0.05)
     assert result["structured"] and not result["unstructured"].any()
-    assert result["unpooled"] == unpooled and result["mode_eligible"].all()
+    assert result["unpooled"] == unpooled and result["mode_eligible"].all() and not result["plain"]
     assert any("unpooled samples" in note for note in result.attrs["notes"]) == unpooled
 
 
 def test_a_fit_worse_than_chance_is_reported(shared):
     doublets = cherdask.read_catalog(shared / "data/catalogs/pcawg/WGS_PCAWG.dinucs.csv")
-    notes = cherdask.signatures(doublets, **QUICK).attrs["notes"]
-    assert any(note.startswith("Random clusters reconstruct") for note in notes)
+    result = cherdask.signatures(doublets, **QUICK)
+    assert any(note.startswith("Random clusters reconstruct") for note in result.attrs["notes"])
+    groups = cherdask.tables(result)["groups.csv"]
+    worse = groups["cosine"] < groups["chance_cosine"]
+    assert worse.any() and not worse.all() and groups["worse_than_chance"].equals(worse)
+    assert any(
+        note.startswith("Groups that random") and groups["group"][worse].iloc[0] in note for note in result.notes
+    )

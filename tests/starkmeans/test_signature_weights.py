@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cherdask.starkmeans.matrix import clustered_points, correlation_eigenvalues, effective_rank
+from cherdask.starkmeans.assess.weights import all_weights, fit_statistics
+from cherdask.starkmeans.points import clustered_points, correlation_eigenvalues, effective_rank
 from cherdask.starkmeans.settings import WEIGHTINGS
-from cherdask.starkmeans.weights import all_weights, fit_statistics
 
 
 def problem(seed):
@@ -41,7 +41,7 @@ def test_weights_and_statistics_match_least_squares(weighting, seed):
         basis[inside, cluster], fitted[inside] = slopes / slopes.sum(), np.outer(slopes, exposure)
 
     weights, row = all_weights(counts, labels), WEIGHTINGS.index(weighting)
-    found = {name: values[row] for name, values in fit_statistics(counts, labels, weights).items()}
+    found = {name: values[row] for name, values in vars(fit_statistics(counts, labels, weights)).items()}
 
     np.testing.assert_allclose(weights[row], basis.sum(axis=1))
     residual = np.linalg.lstsq(basis, levels)[1]

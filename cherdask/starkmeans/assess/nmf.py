@@ -1,20 +1,31 @@
 """Non-negative matrix factorisation of the same counts, as a yardstick."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from sklearn.decomposition import NMF
-from sklearn.metrics import adjusted_rand_score
 
 from cherdask.runtime.graph import batch, batch_size, compute, gather, share, spans
 from cherdask.runtime.seeds import generator
 from cherdask.runtime.tasks import Arrays
-from cherdask.starkmeans.matrix import unit_rows
-from cherdask.starkmeans.weights import cosines
+from cherdask.starkmeans.assess.weights import cosines
+from cherdask.starkmeans.partitions import adjusted_rand_index
+from cherdask.starkmeans.points import unit_rows
 
 _RESTARTS, _ITERATIONS = 20, 3000
 _SECONDS_PER_ITERATION, _SECONDS_PER_CELL = 8e-5, 1e-8
+
+
+@dataclass(frozen=True)
+class Factorisation:
+    nmf: list[str]
+    nmf_signature: np.ndarray
+    nmf_exposure: np.ndarray
+    nmf_cosine: np.ndarray
+    nmf_stability: np.ndarray
+    nmf_ari: float
+    nmf_mass: np.ndarray
+    nmf_cluster_cosine: np.ndarray
 
 
 def factorise(counts: np.ndarray, rank: int, seed: int) -> Arrays:
@@ -39,21 +50,22 @@ def leading_signatures(signatures: np.ndarray, exposures: np.ndarray) -> np.ndar
     return (signatures * shares.sum(axis=0)).argmax(axis=1)
 
 
-def nmf_comparison(counts: np.ndarray, clusters: np.ndarray, seed: int) -> dict[str, Any]:
+def nmf_comparison(counts: np.ndarray, clusters: np.ndarray, seed: int) -> Factorisation:
     """NMF with as many signatures as `clusters` (channels × clusters) has columns."""
     fits = factorise(counts, clusters.shape[1], seed)
     (best, *others), exposures = fits["signatures"], fits["exposures"][0]
     leading = [leading_signatures(*fit) for fit in zip(fits["signatures"], fits["exposures"], strict=True)]
-    return {
+    found = {
         "nmf": [f"N{number}" for number in range(best.shape[1])],
         "nmf_signature": best,
         "nmf_exposure": exposures,
         "nmf_cosine": cosines(counts.T, exposures @ best.T),
         "nmf_stability": np.mean([matched_cosines(best, other) for other in others], axis=0),
-        "nmf_ari": np.mean([adjusted_rand_score(leading[0], other) for other in leading[1:]]),
+        "nmf_ari": np.mean([adjusted_rand_index(leading[0], other) for other in leading[1:]]),
         "nmf_mass": best.T @ (clusters > 0),
         "nmf_cluster_cosine": unit_rows(best.T) @ unit_rows(clusters.T).T,
     }
+    return Factorisation(**found)
 
 
 def _restarts(data: Arrays, rank: int, seed: int, span: range) -> Arrays:
@@ -62,6 +74,8 @@ def _restarts(data: Arrays, rank: int, seed: int, span: range) -> Arrays:
 
 
 def _restart(counts: np.ndarray, rank: int, seed: int, restart: int) -> Arrays:
+    from sklearn.decomposition import NMF
+
     # Kullback-Leibler loss is the Poisson likelihood. With no tolerance, all restarts get the same effort.
     model = NMF(
         rank,

@@ -11,7 +11,7 @@ import numpy as np
 from cherdask.runtime import simd
 from cherdask.runtime.jit import entry, step
 from cherdask.runtime.seeds import generator
-from cherdask.starkmeans.kernel_coordinates import LANES
+from cherdask.starkmeans.search.kernel_coordinates import LANES
 
 
 class Ballot(NamedTuple):

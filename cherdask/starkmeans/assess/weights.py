@@ -1,49 +1,74 @@
 """The weights within clusters, and how well they fit counts."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from cherdask.runtime.records import map_leaves
 from cherdask.runtime.seeds import generator
-from cherdask.runtime.tasks import Arrays
-from cherdask.starkmeans.matrix import centred_logs, row_scales, unit_rows
 from cherdask.starkmeans.partitions import indicator
+from cherdask.starkmeans.points import centred_logs, row_scales, unit_rows
 from cherdask.starkmeans.settings import WEIGHTINGS
 
 _SHUFFLES = 20
 
 
-def cluster_weights(counts: np.ndarray, labels: np.ndarray, weighting: str) -> np.ndarray:
-    """Each channel's slope on its cluster's exposure, scaled to sum to 1 within the cluster."""
-    logs = centred_logs(counts)
-    slopes = (np.exp(logs) * _paper_exposures(logs, labels, weighting)[labels]).sum(axis=1)
-    return slopes / np.bincount(labels, slopes)[labels]
+@dataclass(frozen=True)
+class Clustering:
+    """A partition with its weights under each weighting, and the pooled counts that they came from."""
+
+    counts: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+    weighting: str
+
+    @property
+    def weight(self) -> np.ndarray:
+        return self.weights[WEIGHTINGS.index(self.weighting)]
+
+    @property
+    def signatures(self) -> np.ndarray:
+        return indicator(self.labels) * self.weight[:, None]
+
+
+@dataclass(frozen=True)
+class FitStatistics:
+    """The paper's measures of fit."""
+
+    within_correlation: np.ndarray
+    overall_correlation: np.ndarray
+    r2: np.ndarray
+    adjusted_r2: np.ndarray
+    f_statistic: np.ndarray
 
 
 def all_weights(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return np.array([cluster_weights(counts, labels, weighting) for weighting in WEIGHTINGS])
+    logs = centred_logs(counts)
+    return np.array([_weights(logs, labels, weighting) for weighting in WEIGHTINGS])
 
 
-def fit_statistics(counts: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Arrays:
-    """The paper's measures of fit for each weighting (a row of `weights`) and each column of `counts`."""
+def fit_statistics(counts: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> FitStatistics:
+    """For each weighting (a row of `weights`) and each column of `counts`."""
     each = [_statistics(counts, labels, *pair) for pair in zip(weights, WEIGHTINGS, strict=True)]
-    return {name: np.array([statistics[name] for statistics in each]) for name in each[0]}
+    return map_leaves(lambda *rows: np.array(rows), *each)
 
 
-def exposures(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Columns × clusters. As clusters do not overlap, the likeliest exposure is a plain sum of mutations."""
+def cluster_counts(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Columns × clusters: the mutations in each cluster's channels."""
     return counts.T @ indicator(labels)
 
 
 def reconstruction_cosine(counts: np.ndarray, labels: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    return cosines(counts.T, exposures(counts, labels)[:, labels] * weight)
+    return cosines(counts.T, cluster_counts(counts, labels)[:, labels] * weight)
 
 
-def chance_cosine(
-    trained_on: np.ndarray, counts: np.ndarray, labels: np.ndarray, weighting: str, seed: int
-) -> np.ndarray:
+def chance_cosine(clustering: Clustering, counts: np.ndarray, seed: int) -> np.ndarray:
     """How well random clusters of the same sizes, with weights of their own, reconstruct `counts`."""
-    shuffles = (generator(seed, "chance", index).permutation(labels) for index in range(_SHUFFLES))
-    found = [reconstruction_cosine(counts, s, cluster_weights(trained_on, s, weighting)) for s in shuffles]
-    return np.mean(found, axis=0)
+    logs = centred_logs(clustering.counts)
+    shuffles = (generator(seed, "chance", index).permutation(clustering.labels) for index in range(_SHUFFLES))
+    return np.mean(
+        [reconstruction_cosine(counts, s, _weights(logs, s, clustering.weighting)) for s in shuffles], axis=0
+    )
 
 
 def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -65,7 +90,13 @@ def within_correlations(spectra: np.ndarray, labels: np.ndarray, weight: np.ndar
     return np.column_stack([correlations(spectra[inside].T, weight[inside]) for inside in clusters])
 
 
-def _statistics(counts: np.ndarray, labels: np.ndarray, weight: np.ndarray, weighting: str) -> Arrays:
+def _weights(logs: np.ndarray, labels: np.ndarray, weighting: str) -> np.ndarray:
+    """Each channel's slope on its cluster's profile, scaled to sum to 1 within the cluster."""
+    slopes = (np.exp(logs) * _paper_exposures(logs, labels, weighting)[labels]).sum(axis=1)
+    return slopes / np.bincount(labels, slopes)[labels]
+
+
+def _statistics(counts: np.ndarray, labels: np.ndarray, weight: np.ndarray, weighting: str) -> FitStatistics:
     logs = centred_logs(counts)
     levels, basis = np.exp(logs), indicator(labels) * weight[:, None]
     channels, clusters = basis.shape
@@ -75,13 +106,13 @@ def _statistics(counts: np.ndarray, labels: np.ndarray, weight: np.ndarray, weig
     freedom = (channels - clusters) or np.nan
     with np.errstate(divide="ignore"):
         f_statistic = (1 - unexplained) / clusters / (unexplained / freedom)
-    return {
-        "within_correlation": within_correlations(levels, labels, weight),
-        "overall_correlation": correlations(levels.T, _paper_fit(logs, labels, weight, weighting).T),
-        "r2": 1 - unexplained,
-        "adjusted_r2": 1 - unexplained * channels / freedom,
-        "f_statistic": f_statistic,
-    }
+    return FitStatistics(
+        within_correlation=within_correlations(levels, labels, weight),
+        overall_correlation=correlations(levels.T, _paper_fit(logs, labels, weight, weighting).T),
+        r2=1 - unexplained,
+        adjusted_r2=1 - unexplained * channels / freedom,
+        f_statistic=f_statistic,
+    )
 
 
 def _paper_fit(logs: np.ndarray, labels: np.ndarray, weight: np.ndarray, weighting: str) -> np.ndarray:

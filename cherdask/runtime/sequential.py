@@ -2,26 +2,14 @@
 
 Each partition is tested only on the runs after the one that first gave it, and the error rate is shared out
 by that run's number. The test statistics are martingales, so Ville's inequality covers every look at once.
-docs/signatures.md has the argument.
+docs/signature-method.md has the argument.
 """
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betainc, betaln, xlog1py, xlogy
 
-from cherdask.starkmeans.settings import MOST_RUNS
-
 ERROR_RATE = 0.01
-
-_FIRST_LOOK = 200
-
-
-def looks() -> list[int]:
-    """The numbers of runs at which the tally is tested: about a quarter more each time."""
-    runs = [_FIRST_LOOK]
-    while runs[-1] < MOST_RUNS:
-        runs.append(min(runs[-1] + _FIRST_LOOK * max(1, runs[-1] // (4 * _FIRST_LOOK)), MOST_RUNS))
-    return runs
 
 
 def beats(count: int, first_run: int, rivals: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 
 from cherdask.runtime import simd
 from cherdask.runtime.jit import entry, step
-from cherdask.starkmeans.kernel_common import QUICK_PASSES, run_samplings
+from cherdask.starkmeans.search.kernel_common import QUICK_PASSES, run_samplings
 
 LANES = 8
 RELUCTANCE = 1 + 1e-10  # keeps rounding from turning an exact tie into an endless exchange

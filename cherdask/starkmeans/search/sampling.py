@@ -1,6 +1,7 @@
 """Runs of *K-means: many Hartigan-Wong samplings that vote on one partition."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 from cherdask.errors import InputError
 from cherdask.runtime import simd
 from cherdask.runtime.seeds import generator
-from cherdask.starkmeans import kernel_coordinates, kernel_distances, kernel_starts, kernel_votes
+from cherdask.starkmeans.search import kernel_coordinates, kernel_distances, kernel_starts, kernel_votes
 
 # The table of distances is used up to these limits, and coordinates beyond them.
 TABLE_POINTS = 2048  # the table grows with the square of this
@@ -20,35 +21,46 @@ MEMORY_LIMIT = 4 * 2**30  # bytes that one run may need
 Sampler = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
-def prepare(points: np.ndarray) -> dict[str, np.ndarray]:
-    """What all runs on these points share. It is computed once, so that every worker has the same numbers."""
+@dataclass(frozen=True)
+class Prepared:
+    """What all runs on some points share. It is computed once, so that every worker has the same numbers."""
+
+    rows: np.ndarray  # the distinct points
+    row_of: np.ndarray  # per point
+    examples: np.ndarray  # per row: a point that has it
+    distances: np.ndarray | None = None  # points × points, squared, where the table can be used
+
+
+@dataclass(frozen=True)
+class Runs:
+    labels: np.ndarray  # runs × points, numbered from 0 by first appearance
+    capped: np.ndarray  # per run: its searches that a cap ended, that of its stack included
+
+
+def prepare(points: np.ndarray) -> Prepared:
     points = np.asarray(points, dtype=np.float64)
     if points.size == 0 or not np.isfinite(points).all():
         raise InputError("K-means needs at least one row and one column, and no missing or infinite values.")
     rows, examples, row_of = np.unique(points, axis=0, return_index=True, return_inverse=True)
     rows = _rescaled(rows)
     rows = _rescaled(rows - np.median(rows, axis=0))
+    if rows.shape[1] > len(rows):  # Turned into the space that they span, the rows keep their distances.
+        rows = np.linalg.qr(rows.T, mode="r").T.copy()
     row_of = row_of.ravel().astype(np.uint32)
-    prepared = {"rows": rows, "row_of": row_of, "examples": examples.astype(np.uint32)}
+    prepared = Prepared(rows, row_of, examples.astype(np.uint32))
     if len(rows) > 1 and len(points) <= TABLE_POINTS:
         squares = pdist(rows, "sqeuclidean")
         if squares.max() < TABLE_RANGE * squares.min():
-            prepared["distances"] = squareform(squares.astype(np.float32))[np.ix_(row_of, row_of)]
+            return replace(prepared, distances=squareform(squares.astype(np.float32))[np.ix_(row_of, row_of)])
     return prepared
 
 
-def run_partitions(
-    prepared: dict[str, np.ndarray], clusters: int, tries: int, seed: int, runs: range
-) -> dict[str, np.ndarray]:
-    """Do the runs with these numbers. A run's result never depends on the others.
-
-    Returns "labels" (runs × points, numbered from 0 by first appearance) and "capped", the number of each
-    run's searches that a cap ended, the search of its stack included.
-    """
+def run_partitions(prepared: Prepared, clusters: int, tries: int, seed: int, runs: range) -> Runs:
+    """Do the runs with these numbers. A run's result never depends on the others."""
     _check(prepared, clusters, tries)
     # Arrays can reach a worker read-only, and numba would compile again for those.
-    prepared = prepared | {"row_of": prepared["row_of"].copy()}
-    row_of, rows = prepared["row_of"], len(prepared["rows"])
+    prepared = replace(prepared, row_of=prepared.row_of.copy())
+    row_of, rows = prepared.row_of, len(prepared.rows)
     key = generator(seed, "k-means starts").integers(2**64, dtype=np.uint64)
     labels, capped = np.zeros((len(runs), len(row_of)), np.uint16), np.zeros(len(runs), np.int64)
     if clusters > 1 and tries == 1:
@@ -56,7 +68,7 @@ def run_partitions(
         labels, capped[:] = sampler(prepared, clusters)(starts)
     elif clusters > 1:
         sample = sampler(prepared, clusters)
-        ballot = kernel_votes.ballot(_padded(prepared["rows"][row_of]), clusters, tries)
+        ballot = kernel_votes.ballot(_padded(prepared.rows[row_of]), clusters, tries)
         alignment = kernel_coordinates.search(ballot.rows, ballot.row_of, clusters)
         for place, run in enumerate(runs):
             draw = partial(draw_starts, key, range(run, run + 1), clusters=clusters)
@@ -68,11 +80,12 @@ def run_partitions(
             kernel_votes.elect(ballot, samplings, aligned[0], labels[place])
             capped[place] = np.count_nonzero(samplings_capped) + stack_capped[0]
     kernel_votes.renumber(labels, np.empty(clusters, np.int64))
-    return {"labels": labels.view(np.int16), "capped": capped}
+    return Runs(labels.view(np.int16), capped)
 
 
 def run_cost(channels: int, dimensions: int, clusters: int, tries: int) -> float:
     """Rough seconds per run, for sizing batches."""
+    dimensions = min(dimensions, channels)
     if channels <= TABLE_POINTS and clusters <= TABLE_CLUSTERS:
         sampling = channels * (4e-10 * channels + 1e-9 * clusters)
     else:
@@ -91,14 +104,14 @@ def draw_starts(
     return starts.reshape(-1, clusters)
 
 
-def sampler(prepared: dict[str, np.ndarray], clusters: int) -> Sampler:
+def sampler(prepared: Prepared, clusters: int) -> Sampler:
     """A function from starts (samplings × clusters) to each sampling's labels and whether a cap ended it."""
-    points = len(prepared["row_of"])
-    if "distances" not in prepared or clusters > TABLE_CLUSTERS:
-        search = kernel_coordinates.search(_padded(prepared["rows"]), prepared["row_of"], clusters)
+    points = len(prepared.row_of)
+    if prepared.distances is None or clusters > TABLE_CLUSTERS:
+        search = kernel_coordinates.search(_padded(prepared.rows), prepared.row_of, clusters)
         return partial(_settle, kernel_coordinates.settle, search, points)
-    table = kernel_distances.search(prepared["distances"], clusters)
-    return lambda starts: _settle(kernel_distances.settle, table, points, prepared["examples"].take(starts))
+    table = kernel_distances.search(prepared.distances, clusters)
+    return lambda starts: _settle(kernel_distances.settle, table, points, prepared.examples.take(starts))
 
 
 def _settle(settle: Callable, search: tuple, points: int, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -122,14 +135,14 @@ def _padded(values: np.ndarray) -> np.ndarray:
     return wider
 
 
-def _check(prepared: dict[str, np.ndarray], clusters: int, tries: int) -> None:
-    rows, dimensions = prepared["rows"].shape
+def _check(prepared: Prepared, clusters: int, tries: int) -> None:
+    rows, dimensions = prepared.rows.shape
     if not 1 <= clusters <= rows:
         raise InputError(f"There are {rows:,} distinct rows: ask for 1 to {rows:,} clusters, not {clusters:,}.")
     if tries < 1:
         raise InputError(f"A run needs at least one try, not {tries}.")
     bounds = 16 * rows * clusters
-    each_try = 2 * len(prepared["row_of"]) + clusters * (8 * dimensions + 16 * clusters + 100)
+    each_try = 2 * len(prepared.row_of) + clusters * (8 * dimensions + 16 * clusters + 100)
     needed = bounds + (tries * each_try if tries > 1 else 0)
     if needed > MEMORY_LIMIT:
         raise InputError(

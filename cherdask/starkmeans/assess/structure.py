@@ -4,47 +4,73 @@ k-means always returns clusters. On counts drawn from one uneven spectrum it eve
 which are bands of channels of like abundance. So structure is tested apart from the clustering.
 """
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import fdtrc
 
 from cherdask.runtime.graph import batch, batch_size, compute, gather, share, spans
 from cherdask.runtime.seeds import generator
-from cherdask.runtime.tasks import Arrays
-from cherdask.starkmeans.matrix import (
+from cherdask.starkmeans.cohort import Cohort
+from cherdask.starkmeans.partitions import indicator
+from cherdask.starkmeans.points import (
     NEGLIGIBLE,
-    Cohort,
     centred_logs,
     correlation_eigenvalues,
     effective_rank,
     unit_rows,
 )
-from cherdask.starkmeans.partitions import indicator
+from cherdask.starkmeans.settings import MOST_TYPES
 
 NOISY = 0.3
 
-# Catalogues summed by cancer type have some 30 to 40 columns.
-_MOST_TYPES = 80
 _STRUCTURE_LEVEL, _GROUP_LEVEL = 0.01, 0.001
-_NULL_DRAWS = 299
+_LOOKS = (19, 59, 139, 299)  # numbers of null catalogues after which the test may end
+_ENOUGH_HITS = 10  # null statistics as large as the observed one, at which Besag and Clifford's test stops
+# From this many channels and groups the null statistic is near normal, and ten deviations estimated from 19 draws
+# are exceeded by chance less than once in a million.
+_NEAR_NORMAL, _OVERWHELMING = 10, 10
+_GLANCED_GROUPS = 250  # where real tumours already show overwhelming structure
 _FIT_ROUNDS = 10
 _SECONDS_PER_CELL = 4e-7
 
 
-def evidence_in(cohort: Cohort, seed: int) -> dict[str, Any]:
-    """The result's variables on whether there are clusters, and how many."""
+@dataclass(frozen=True)
+class Evidence:
+    """Whether there are clusters, and how many."""
+
+    eigenvalue: np.ndarray
+    effective_rank: float
+    noise_share: float
+    unpooled: bool
+    structure_p: float
+    structured: bool
+
+    @property
+    def structureless(self) -> bool:
+        """Tested, and found wanting."""
+        return self.structure_p > _STRUCTURE_LEVEL
+
+
+@dataclass(frozen=True)
+class _OneSpectrum:
+    means: np.ndarray
+    dispersion: float  # φ in variance = mean + φ mean²
+
+
+def evidence_in(cohort: Cohort, seed: int) -> Evidence:
     eigenvalues = correlation_eigenvalues(centred_logs(cohort.counts))
     noise, p_value = noise_share(cohort.counts, seed), structure_p(cohort.counts, seed)
     singles = (cohort.sizes == 1).mean() > 0.5
-    return {
-        "eigenvalue": eigenvalues,
-        "effective_rank": effective_rank(eigenvalues),
-        "noise_share": noise,
-        "unpooled": singles and (len(cohort.groups) > _MOST_TYPES or noise > NOISY),
-        "structure_p": p_value,
-        "structured": p_value <= _STRUCTURE_LEVEL,
-    }
+    return Evidence(
+        eigenvalue=eigenvalues,
+        effective_rank=effective_rank(eigenvalues),
+        noise_share=noise,
+        unpooled=singles and (len(cohort.groups) > MOST_TYPES or noise > NOISY),
+        structure_p=p_value,
+        structured=p_value <= _STRUCTURE_LEVEL,
+    )
 
 
 def structure_p(counts: np.ndarray, seed: int) -> float:
@@ -53,14 +79,21 @@ def structure_p(counts: np.ndarray, seed: int) -> float:
     The null's counts are negative binomial, with the spectrum, the groups' depths and the dispersion
     fitted to the data. Two groups leave one degree of freedom per channel, too few to correlate.
     """
-    counts = _without_empties(counts)
+    counts, least_p = _without_empties(counts), 1 / (1 + _LOOKS[-1])
     if min(counts.shape) < 3:
         return np.nan
-    means, dispersion = _fit_one_spectrum(counts)
-    null = share("null", {"means": means, "dispersion": np.array(dispersion)})
-    draws = spans(range(_NULL_DRAWS), batch_size(counts.size * _SECONDS_PER_CELL))
-    (drawn,) = compute("Structure", gather([batch("null", _null_statistics, null, seed, span) for span in draws]))
-    return (1 + (drawn["statistics"] >= _covariation(counts) - NEGLIGIBLE).sum()) / (1 + _NULL_DRAWS)
+    if counts.shape[1] > 2 * _GLANCED_GROUPS:
+        some = _without_empties(generator(seed, "glance").choice(counts, _GLANCED_GROUPS, replace=False, axis=1))
+        if _is_overwhelming(_covariation(some), next(_null_statistics(some, seed)), some.shape):
+            return least_p
+    observed = _covariation(counts)
+    for drawn in _null_statistics(counts, seed):
+        (hits,) = np.nonzero(drawn >= observed - NEGLIGIBLE)
+        if len(hits) >= _ENOUGH_HITS:
+            return _ENOUGH_HITS / (1 + hits[_ENOUGH_HITS - 1])
+        if _is_overwhelming(observed, drawn, counts.shape):
+            break
+    return (1 + len(hits)) * least_p
 
 
 def noise_share(counts: np.ndarray, seed: int) -> float:
@@ -94,14 +127,28 @@ def unstructured_groups(counts: np.ndarray, labels: np.ndarray, elsewhere: np.nd
     return fdtrc(clusters, freedom, explained / clusters / (residual / freedom)) > _GROUP_LEVEL
 
 
-def _null_statistics(null: Arrays, seed: int, draws: range) -> Arrays:
-    means, dispersion = null["means"], float(null["dispersion"])
+def _is_overwhelming(observed: float, drawn: np.ndarray, shape: tuple[int, ...]) -> bool:
+    return min(shape) >= _NEAR_NORMAL and observed > drawn.mean() + _OVERWHELMING * drawn.std(ddof=1) + NEGLIGIBLE
+
+
+def _null_statistics(counts: np.ndarray, seed: int) -> Iterator[np.ndarray]:
+    """At each look, the statistics of all null catalogues so far."""
+    null, drawn = share("null", _fit_one_spectrum(counts)), np.empty(0)
+    for look in _LOOKS:
+        draws = spans(range(len(drawn), look), batch_size(counts.size * _SECONDS_PER_CELL))
+        drawn = np.append(
+            drawn, compute("Structure", gather([batch("null", _draw, null, seed, span) for span in draws]))
+        )
+        yield drawn
+
+
+def _draw(null: _OneSpectrum, seed: int, draws: range) -> np.ndarray:
     statistics = np.empty(len(draws))
     for place, draw in enumerate(draws):
-        random = generator(seed, "null", draw)
-        rates = means * random.gamma(1 / dispersion, dispersion, means.shape) if dispersion else means
+        random, spread = generator(seed, "null", draw), null.dispersion
+        rates = null.means * random.gamma(1 / spread, spread, null.means.shape) if spread else null.means
         statistics[place] = _covariation(_without_empties(random.poisson(rates).astype(float)))
-    return {"statistics": statistics}
+    return statistics
 
 
 def _without_empties(counts: np.ndarray) -> np.ndarray:
@@ -112,8 +159,8 @@ def _covariation(counts: np.ndarray) -> float:
     """The mean squared correlation between two channels' departures from the common spectrum."""
     if min(counts.shape) < 2:
         return 1.0
-    means, dispersion = _fit_one_spectrum(counts)
-    residuals = (counts - means) / np.sqrt(means * (1 + dispersion * means))
+    null = _fit_one_spectrum(counts)
+    residuals = (counts - null.means) / np.sqrt(null.means * (1 + null.dispersion * null.means))
     # Ranks within each group keep outliers, or a group that is merely noisier, from passing for a pattern.
     ranks = residuals.argsort(axis=0, kind="stable").argsort(axis=0) - (len(counts) - 1) / 2
     rows = unit_rows(ranks - ranks.mean(axis=1, keepdims=True))
@@ -121,8 +168,8 @@ def _covariation(counts: np.ndarray) -> float:
     return float(((products**2).sum() - (rows**2).sum()) / (len(rows) * (len(rows) - 1)))
 
 
-def _fit_one_spectrum(counts: np.ndarray) -> tuple[np.ndarray, float]:
-    """Means spectrum × depth, and the dispersion φ in variance = mean + φ mean², by quasi-likelihood."""
+def _fit_one_spectrum(counts: np.ndarray) -> _OneSpectrum:
+    """Means spectrum × depth, and the dispersion, by quasi-likelihood."""
     spectrum, depths = counts.sum(axis=1) / counts.sum(), counts.sum(axis=0)
     freedom, dispersion = (len(spectrum) - 1) * (len(depths) - 1), 0.0
     for _ in range(_FIT_ROUNDS):
@@ -137,4 +184,4 @@ def _fit_one_spectrum(counts: np.ndarray) -> tuple[np.ndarray, float]:
         weights = 1 / (1 + dispersion * means)
         spectrum = (weights * counts).sum(axis=1) / (weights @ depths)
         depths = (weights * counts).sum(axis=0) / (spectrum @ weights)
-    return np.outer(spectrum, depths), dispersion
+    return _OneSpectrum(np.outer(spectrum, depths), float(dispersion))

@@ -15,7 +15,7 @@ from llvmlite.binding import get_host_cpu_features
 
 from cherdask.runtime import simd
 from cherdask.runtime.jit import entry, step
-from cherdask.starkmeans.kernel_common import QUICK_PASSES, run_samplings
+from cherdask.starkmeans.search.kernel_common import QUICK_PASSES, run_samplings
 
 LANES = 16 if get_host_cpu_features().get("avx512f") else 8  # one register; the results are the same
 WIDE = 32

@@ -1,0 +1,1 @@
+"""What a partition is worth: its weights and fit, and checks on other data and settings."""

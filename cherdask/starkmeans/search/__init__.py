@@ -1,0 +1,1 @@
+"""Finding the commonest partition: kernels, runs, their tally, and when to stop."""
