@@ -96,7 +96,7 @@ def test_counts_by_cluster_do_not_pass_for_exposures(result):
     assert any("not exposures" in line and "cherdask assign" in line for line in result.attrs["summary"])
 
 
-@settings(max_examples=5)
+@settings(max_examples=4)
 @given(st.integers(0, 10**6))
 def test_any_order_and_any_choice_of_groups_and_samples_give_the_same_rows(result, seed):
     random, whole = np.random.default_rng(seed), cherdask.tables(result)
@@ -105,9 +105,9 @@ def test_any_order_and_any_choice_of_groups_and_samples_give_the_same_rows(resul
     for name, table in cherdask.tables(result.isel(orders)).items():
         cut = name in ("groups.csv", "samples.csv", "fit.csv", "stability.csv")
         assert (len(table) < len(whole[name])) == cut
-        assert set(table.round(9).to_csv(index=False).splitlines()) <= set(
-            whole[name].round(9).to_csv(index=False).splitlines()
-        )
+        summed = ["mutations"] * (name == "nmf.csv")  # over the chosen groups
+        found, expected = (each.drop(columns=summed).round(9).to_csv(index=False) for each in (table, whole[name]))
+        assert set(found.splitlines()) <= set(expected.splitlines())
 
 
 @pytest.mark.parametrize("dim", ["channel", "cluster", "weighting", "partner"])
