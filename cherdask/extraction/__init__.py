@@ -1,0 +1,1 @@
+"""Overlapping signatures, from the consensus of restarts of a sparse factorisation."""

@@ -1,0 +1,63 @@
+"""Each signature as a known one, a mixture of a few, or new."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cherdask.extraction.consensus import FOLDS, MATCH
+from cherdask.extraction.overlap import unit_rows
+
+KNOWN, MIXTURE, NEW = "known", "mixture", "new"
+MOST_PARTS = 3
+# A few of many known signatures can imitate most profiles at 0.9, so a mixture is held to more than a single match.
+MIXTURE_MATCH = 0.95
+
+_LEAST_GAIN = 0.015  # in the cosine, for each part
+_BEAM = 20
+
+
+@dataclass(frozen=True)
+class Match:
+    verdict: str
+    cosines: np.ndarray  # with each reference signature
+    weights: np.ndarray  # of each in the best mixture, summing to 1
+    mixture_cosine: float
+    needed: float  # for the mixture to count
+    chance: float  # the share of reference signatures that as many of the others imitate as well
+
+
+def matches(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) -> list[Match]:
+    """Both sets are signatures × channels. A profile on which restarts agree less may lie further from its mixture."""
+    units, lengths = unit_rows(reference), np.linalg.norm(reference, axis=1)
+    gram = units @ units.T
+    imitations = np.array([_mixtures(gram, row, barred=own)[0] for own, row in enumerate(gram)])
+    found = []
+    for cosines, agreed in zip(unit_rows(profiles) @ units.T, agreement, strict=True):
+        fits, weights = _mixtures(gram, cosines)
+        extra = int((fits - _LEAST_GAIN * np.arange(MOST_PARTS)).argmax())
+        needed = max(MATCH, MIXTURE_MATCH - (FOLDS - 1) * (1 - agreed))
+        verdict = MIXTURE if extra and fits[extra] >= needed else KNOWN if fits[0] >= MATCH else NEW
+        mutations = weights[extra] / lengths
+        chance = (imitations[:, extra] >= fits[extra]).mean()
+        found.append(Match(verdict, cosines, mutations / (mutations.sum() or 1), fits[extra], needed, chance))
+    return found
+
+
+def _mixtures(gram: np.ndarray, cosines: np.ndarray, barred: int = -1) -> tuple[np.ndarray, np.ndarray]:
+    """For 1, 2, ... parts at most, the best cosine of a positive mixture and its weights, by a beam search."""
+    allowed = np.flatnonzero(np.arange(len(gram)) != barred)
+    fits, weights = np.zeros(MOST_PARTS), np.zeros((MOST_PARTS, len(gram)))
+    beam = np.empty((1, 0), int)
+    for extra in range(MOST_PARTS):
+        sets = np.column_stack([beam.repeat(len(allowed), axis=0), np.tile(allowed, len(beam))])
+        sets = np.unique(np.sort(sets, axis=1), axis=0)
+        sets = sets[np.diff(sets, axis=1).all(axis=1)]
+        grams = gram[sets[:, :, None], sets[:, None]] + 1e-9 * np.eye(extra + 1)
+        solved = np.linalg.solve(grams, cosines[sets][..., None])[..., 0]
+        squares = (solved * cosines[sets]).sum(axis=1) * (solved > 0).all(axis=1)
+        best = np.argsort(-squares, kind="stable")[:_BEAM]
+        beam = sets[best]
+        if len(best) and squares[best[0]] > fits[extra] ** 2:
+            fits[extra:], weights[extra:] = np.sqrt(squares[best[0]]), 0
+            weights[extra:, beam[0]] = solved[best[0]]
+    return fits, weights

@@ -1,0 +1,154 @@
+"""A Bayesian factorisation of negative binomial counts, and its evidence.
+
+Given the signatures, each tumour's exposures are a small regression; given the exposures, so is each channel of the
+signatures. The two sides take turns, and each sees the other's uncertainty. docs/extraction-method.md has the model.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cherdask.extraction import priors
+from cherdask.extraction.cohort import Cohort, padded
+from cherdask.extraction.noise import Noise
+from cherdask.extraction.priors import UNIT
+from cherdask.extraction.regressions import Regressions, products, triangle
+
+# The slabs reach down to 1/2000 of a tumour's mutations, and to 1/500 of a signature's mean channel.
+_EXPOSURE_GRID, _CHANNEL_DEPTH = 14, 10
+_FIRST_PRECISION = 1e4
+_LEAST_EXPECTED = 0.02  # mutations in a channel, so that a stray one has a finite pull
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The posterior so far. Each step gives a new one, so a trial is undone by dropping it."""
+
+    cohort: Cohort
+    signatures: Regressions  # signature × channel
+    exposures: Regressions  # signature × tumour, in `UNIT`s
+    expected: np.ndarray  # the spectra about which the likelihood is taken to be Gaussian
+    noise: Noise
+
+    @classmethod
+    def start(cls, cohort: Cohort, profiles: np.ndarray, *, held: bool) -> Self:
+        pooled = cohort.spectra.sum(axis=1, keepdims=True) / np.float32(cohort.tumours)
+        expected = (cohort.spectra + pooled) / 2 + _LEAST_EXPECTED / cohort.totals
+        return cls(cohort, *_sides(cohort, profiles, held * len(profiles)), expected, Noise.start(cohort))
+
+    @property
+    def rank(self) -> int:
+        return len(self.signatures.mean)
+
+    @property
+    def profiles(self) -> np.ndarray:
+        return self.signatures.mean[:, : self.cohort.channels]
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Of each tumour's mutations."""
+        return UNIT * np.maximum(self.exposures.mean[:, : self.cohort.tumours], 0)
+
+    @property
+    def present(self) -> np.ndarray:
+        return self.exposures.present[:, : self.cohort.tumours]
+
+    def adding(self, profiles: np.ndarray) -> Self:
+        signatures, exposures = _sides(self.cohort, profiles, 0)
+        return replace(self, signatures=self.signatures.joined(signatures), exposures=self.exposures.joined(exposures))
+
+    def only(self, kept: np.ndarray) -> Self:
+        return replace(self, signatures=self.signatures.only(kept), exposures=self.exposures.only(kept))
+
+    def precision(self) -> np.ndarray:
+        """Of each cell of the spectra."""
+        return self.cohort.real / (self.expected * self.noise.per_share(self.expected))
+
+    def refined(self, steps: int, momentum: float = 0.7) -> Self:
+        """The signatures move slowly where exposures can make up for them, so each step looks ahead along the last."""
+        fit, before = self._new_exposures(self.signatures), None
+        for step in range(steps):
+            now = fit.signatures
+            coasting = before is not None and step < steps - 2
+            ahead = _moved(now, np.maximum(now.mean + momentum * (now.mean - before), now.mean / 3)) if coasting else now
+            before = now.mean if step else None
+            fit = fit._new_exposures(ahead)._new_signatures()
+            fit = fit._new_priors() if step % 2 else fit
+        return fit._new_exposures(fit.signatures)
+
+    def evidence(self) -> float:
+        """The log probability of the counts, up to a term that depends only on the noise."""
+        cohort, cells = self.cohort, self.noise.log_likelihood(self.cohort.spectra, self.expected)
+        costs = self.exposures.cost()[:, : cohort.tumours].sum() + self.signatures.cost()[:, : cohort.channels].sum()
+        # Both sides have paid for the product of their uncertainties.
+        paid_twice = (self._uncertainty(self.signatures.covariance()) * self.precision()).sum() / 2
+        return float((cells * cohort.real).sum() - costs + paid_twice)
+
+    def margins(self) -> np.ndarray:
+        """Roughly the evidence that each free signature adds, if the others could not change."""
+        support = self.exposures.support()[self.signatures.held :, : self.cohort.tumours]
+        return support.sum(axis=1) - self.signatures.cost()[:, : self.cohort.channels].sum(axis=1)
+
+    def with_learnt_noise(self) -> Self:
+        squares = (self.cohort.spectra - self.expected) ** 2 + self._uncertainty(products(self.signatures.mean))
+        return replace(self, noise=self.noise.learnt(self.cohort, self.expected, squares))
+
+    def _uncertainty(self, moments: np.ndarray) -> np.ndarray:
+        """The variance of each cell that comes from the exposures', for signatures with these packed moments."""
+        first, second = triangle(self.rank)
+        both_halves = np.where(first == second, UNIT**2, 2 * UNIT**2).astype(np.float32)
+        return (moments.T * both_halves) @ self.exposures.covariance()
+
+    def _likelihood(self) -> tuple[np.ndarray, np.ndarray]:
+        """Its curvature and linear term, in `UNIT`s. Fisher scoring overshoots where a count is far above its mean."""
+        precision = self.precision()
+        ratio = self.noise.per_share(self.cohort.spectra) / self.noise.per_share(self.expected)
+        caution = np.maximum(ratio - 1.3, 0)
+        return UNIT**2 * precision * (1 + caution), UNIT * precision * (self.cohort.spectra + caution * self.expected)
+
+    def _new_exposures(self, signatures: Regressions) -> Self:
+        (curvature, linear), profiles = self._likelihood(), signatures.mean.astype(np.float32)
+        exposures = self.exposures.swept(signatures.moments @ curvature, profiles @ linear, _EXPOSURE_GRID)
+        expected = profiles.T @ (UNIT * np.maximum(exposures.mean, 0)).astype(np.float32)
+        # A mean that fell to nothing in one step would get a precision that no later step could overcome.
+        floor = np.maximum(self.expected / 2, _LEAST_EXPECTED / self.cohort.totals)
+        return replace(self, exposures=exposures, expected=np.maximum(expected, floor))
+
+    def _new_signatures(self) -> Self:
+        (curvature, linear), exposures = self._likelihood(), self.exposures
+        grid = self.cohort.channels.bit_length() + _CHANNEL_DEPTH
+        swept = self.signatures.swept(exposures.moments @ curvature.T, exposures.mean.astype(np.float32) @ linear.T, grid)
+        real = self.cohort.real[:, 0]
+        swept = replace(swept, mean=swept.mean * real, moments=swept.moments * real)
+        return replace(self, signatures=_moved(swept, np.maximum(swept.mean, 1e-8) * real))
+
+    def _new_priors(self) -> Self:
+        return replace(
+            self,
+            signatures=replace(self.signatures, prior=priors.channel_prior(self.signatures, self.cohort.channels)),
+            exposures=replace(self.exposures, prior=priors.exposure_prior(self.exposures, self.cohort)),
+        )
+
+
+def plain_exposures(counts: np.ndarray, profiles: np.ndarray) -> np.ndarray:
+    """Columns × signatures: the mutations expected from each. It is quick, and makes no calls; `assign` does."""
+    fit = Fit.start(Cohort.of(counts, np.zeros(counts.shape[1])), profiles, held=True)
+    shares = fit.refined(10).with_learnt_noise().refined(10).shares
+    return (shares / np.maximum(shares.sum(axis=0), 1e-9) * counts.sum(axis=0)).T
+
+
+def _sides(cohort: Cohort, profiles: np.ndarray, held: int) -> tuple[Regressions, Regressions]:
+    profiles = padded(profiles / profiles.sum(axis=1, keepdims=True))
+    absent = np.zeros((len(profiles), len(cohort.totals)))
+    return (
+        Regressions.start(profiles, priors.first_channel_prior(profiles.shape), _FIRST_PRECISION, held),
+        Regressions.start(absent, priors.first_exposure_prior(absent.shape), _FIRST_PRECISION),
+    )
+
+
+def _moved(signatures: Regressions, profiles: np.ndarray) -> Regressions:
+    """As uncertain as before, but about these profiles, scaled to sum to 1."""
+    sums = profiles.sum(axis=1, keepdims=True)
+    mean = profiles / sums
+    return replace(signatures, mean=mean, moments=signatures.covariance() / products(sums) + products(mean))

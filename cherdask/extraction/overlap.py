@@ -1,0 +1,75 @@
+"""Parting signatures that rise and fall together.
+
+If no tumour has SBS13 without SBS2, the counts are fitted as well by SBS2 and a blend of the two, and priors that take
+exposures to be independent prefer the blend. Taking one signature out of another never worsens the fit, so for such
+pairs the convention here is the least overlap.
+"""
+
+import numpy as np
+
+from cherdask.extraction.factorisation import Fit
+
+# Signatures with a higher cosine are variants of one. The closest of COSMIC's common ones, SBS12 and 26, have 0.93.
+_SAME = 0.95
+# Pairs are parted fully above the higher correlation and in part between the two, so that no result hangs on a cut.
+_UNRELATED, _RELATED = 0.1, 0.3
+_OVERDRAFT = 0.04  # the share of what is taken out that may fall below 0, as noise does
+_AMOUNTS = np.linspace(0, 0.9, 91)
+_REMNANT = 0.02  # of each channel stays
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / np.linalg.norm(rows, axis=-1, keepdims=True)
+
+
+def parted(fit: Fit) -> np.ndarray:
+    """The fit's profiles. Within each related pair, one is taken out of the other: whichever way removes more."""
+    profiles, relation = fit.profiles.copy(), _relations(fit)
+    relation[: fit.signatures.held] = 0
+    amounts = np.zeros_like(relation)
+    stale = relation > 0
+    while relation.any():
+        for host, guest in np.argwhere(stale):
+            amounts[host, guest] = _room(profiles[host], profiles[guest])
+        host, guest = np.unravel_index(np.where(relation > 0, amounts * relation, -1).argmax(), relation.shape)
+        rest = profiles[host] - amounts[host, guest] * relation[host, guest] * profiles[guest]
+        rest = np.maximum(rest, _REMNANT * profiles[host])
+        profiles[host] = rest / rest.sum()
+        relation[host, guest] = relation[guest, host] = 0
+        changed = np.arange(len(profiles)) == host
+        stale = (changed[:, None] | changed) & (relation > 0)
+    return profiles
+
+
+def merged(profiles: np.ndarray, sizes: np.ndarray, held: int) -> tuple[np.ndarray, np.ndarray]:
+    """The profiles and their sizes, with variants of one signature averaged. The first `held` stay as they are."""
+    profiles, sizes = profiles.copy(), sizes.copy()
+    while True:
+        cosines = np.triu(unit_rows(profiles) @ unit_rows(profiles).T, 1)
+        cosines[:, :held] = 0
+        if cosines.max() < _SAME:
+            return profiles, sizes
+        first, second = np.unravel_index(cosines.argmax(), cosines.shape)
+        if first >= held:
+            profiles[first] = np.average(profiles[[first, second]], axis=0, weights=sizes[[first, second]] + 1e-12)
+        sizes[first] += sizes[second]
+        profiles, sizes = np.delete(profiles, second, axis=0), np.delete(sizes, second)
+
+
+def _relations(fit: Fit) -> np.ndarray:
+    """From 0 to 1, by the correlation of two signatures' shares within groups, less two standard errors."""
+    cohort = fit.cohort
+    roots = np.zeros_like(fit.exposures.mean)
+    roots[:, : cohort.tumours] = np.sqrt(fit.shares) * (fit.present > 0.5)
+    means = cohort.group_sums(roots) / cohort.group_sums(np.ones(len(cohort.totals)))
+    centred = (roots - means[:, cohort.groups]) * cohort.real[0]
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9
+    freedom = max(cohort.tumours - means.shape[1], 1)
+    correlations = centred @ centred.T - 2 / np.sqrt(freedom) - np.eye(fit.rank)
+    return np.clip((correlations - _UNRELATED) / (_RELATED - _UNRELATED), 0, 1)
+
+
+def _room(host: np.ndarray, guest: np.ndarray) -> float:
+    """How much of the guest the host can give up."""
+    overdrafts = np.maximum(_AMOUNTS[:, None] * guest - host, 0).sum(axis=1)
+    return _AMOUNTS[overdrafts <= _OVERDRAFT * _AMOUNTS].max()

@@ -1,0 +1,63 @@
+"""Candidates for new signatures: what several tumours have left over in common."""
+
+import numpy as np
+
+from cherdask.extraction.factorisation import Fit
+
+_STARTS, _ITERATIONS = 6, 6
+# In standard errors: the most that one cell counts for, and the least that shows a tumour to lean a direction's way.
+_MOST_RESIDUAL, _LEANING = 5, 1.5
+_BACKGROUND = 0.2  # of the leaning tumours' own spectrum, so that no channel of a candidate starts at 0
+
+
+class Proposer:
+    """It remembers the directions that led nowhere, and looks elsewhere."""
+
+    def __init__(self, random: np.random.Generator) -> None:
+        self._random = random
+        self._failed: list[np.ndarray] = []
+        self._latest: list[np.ndarray] = []
+
+    def propose(self, fit: Fit, count: int) -> np.ndarray:
+        channels, tumours = fit.cohort.channels, fit.cohort.tumours
+        scale, expected, spectra = (
+            each[:channels, :tumours].astype(float)
+            for each in (np.sqrt(fit.precision()), fit.expected, fit.cohort.spectra)
+        )
+        residuals = (spectra - expected) * scale
+        left = np.clip(residuals, -_MOST_RESIDUAL, _MOST_RESIDUAL)
+        for direction in self._failed:
+            left = _less(left, direction)
+        self._latest, profiles = [], []
+        for _ in range(count):
+            direction, weights = self._direction(left)
+            self._latest.append(direction)
+            left = _less(left, direction)
+            excess = np.maximum(residuals @ weights, 1e-12) / (scale @ weights)
+            background = (expected * scale) @ weights / (scale @ weights)
+            profiles.append(excess / excess.sum() + _BACKGROUND * background / background.sum())
+        return np.array(profiles)
+
+    def give_up(self) -> None:
+        """On the latest proposal."""
+        self._failed += self._latest
+
+    def _direction(self, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A one-sided power iteration from tumours that fit badly. Returns it with each tumour's weight in it."""
+        misfit = (residuals**2).sum(axis=0) ** 2 + 1e-12
+        directions = _unit(residuals[:, self._random.choice(len(misfit), _STARTS, p=misfit / misfit.sum())])
+        for _ in range(_ITERATIONS):
+            leaning = residuals.T @ directions
+            weights = np.where(leaning > _LEANING, leaning * np.minimum(leaning / 4, 1) ** 2, 1e-9)
+            directions = _unit(residuals @ weights)
+        gains = np.maximum(np.maximum(residuals.T @ directions, 0) ** 2 - 4, 0)
+        best = (gains.sum(axis=0) - gains.max(axis=0)).argmax()  # One tumour alone is no signature.
+        return directions[:, best], weights[:, best]
+
+
+def _unit(columns: np.ndarray) -> np.ndarray:
+    return columns / (np.linalg.norm(columns, axis=0) + 1e-30)
+
+
+def _less(residuals: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    return residuals - np.outer(direction, np.maximum(direction @ residuals, 0))

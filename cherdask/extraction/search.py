@@ -1,0 +1,108 @@
+"""One restart: signatures are born from what the fit leaves over, and die, for as long as the evidence rises."""
+
+import numpy as np
+from scipy.optimize import nnls
+
+from cherdask.extraction.cohort import Cohort
+from cherdask.extraction.factorisation import Fit
+from cherdask.extraction.proposals import Proposer
+from cherdask.extraction.settings import MOST_SIGNATURES
+
+_TRIAL_STEPS, _SHORT_STEPS, _LAST_STEPS = 20, 5, 40
+_MOST_BIRTHS, _FAILED_ROUNDS, _SUSPECTS = 6, 4, 4
+# What a single tumour has to itself cannot be told from that tumour's noise.
+_LEAST_CARRIERS = 1.5
+# A hasty death is judged before the others have adapted to it, so it is allowed this much loss of evidence.
+_HASTY_LOSS = 20
+
+
+def search(cohort: Cohort, fixed: np.ndarray, rank: int | None, random: np.random.Generator) -> Fit:
+    """The `fixed` signatures that some tumour has, followed by `rank` free ones or as many as the evidence supports."""
+    proposer = Proposer(random)
+    # Two more than were asked for leave a choice.
+    fit = _grown(_first_fit(cohort, fixed), proposer, MOST_SIGNATURES if rank is None else rank + 2)
+    fit = _thinned(fit.with_learnt_noise(), most=rank or MOST_SIGNATURES, least=rank or 0)
+    fit = fit.with_learnt_noise().refined(_LAST_STEPS, momentum=0.85)
+    if rank is None:
+        return _without_idle(fit)
+    if missing := rank - _free(fit):
+        # The evidence is against these, and more steps would only flatten them.
+        return fit.adding(Proposer(random).propose(fit, missing)).refined(_SHORT_STEPS)
+    return fit
+
+
+def _free(fit: Fit) -> int:
+    return fit.rank - fit.signatures.held
+
+
+def _without(fit: Fit, free: int) -> Fit:
+    return fit.only(np.arange(fit.rank) != fit.signatures.held + free)
+
+
+def _first_fit(cohort: Cohort, fixed: np.ndarray) -> Fit:
+    if not len(fixed):
+        pooled = cohort.spectra[: cohort.channels].sum(axis=1) + 1e-3
+        return Fit.start(cohort, pooled[None].astype(float), held=False).refined(_SHORT_STEPS)
+    fit = Fit.start(cohort, fixed, held=True).refined(_SHORT_STEPS).with_learnt_noise().refined(_TRIAL_STEPS)
+    carriers = fit.present.sum(axis=1)
+    return fit.only(carriers >= min(0.5, carriers.max()))
+
+
+def _grown(fit: Fit, proposer: Proposer, most: int) -> Fit:
+    """Evidences are compared under the same noise, which falls from round to round as more is explained."""
+    births, failures = 2, 0
+    while failures < _FAILED_ROUNDS and _free(fit) < most:
+        fit = fit.with_learnt_noise().refined(_SHORT_STEPS)
+        trial = fit.adding(proposer.propose(fit, min(births, most - _free(fit))))
+        trial = _without_idle(trial.refined(_TRIAL_STEPS))
+        better, gained = trial.evidence() > fit.evidence(), trial.rank - fit.rank
+        fit = trial if better else fit
+        if better and gained > 0:
+            births = min(max(1, fit.rank // 2), 2 * gained, _MOST_BIRTHS)
+            continue
+        proposer.give_up()
+        births, failures = 1, failures + 1
+        if failures == 1:
+            fit = _thinned(fit, most=most, least=0)
+    return fit
+
+
+def _without_idle(fit: Fit) -> Fit:
+    """Drop at once the signatures that plainly do not pay for themselves."""
+    while _free(fit) and fit.rank > 1:
+        lonely = fit.present[fit.signatures.held :].sum(axis=1) < _LEAST_CARRIERS
+        margins = np.where(lonely, -np.inf, fit.margins())
+        if margins.min() > 0:
+            break
+        trial = _without(fit, int(margins.argmin())).refined(_SHORT_STEPS)
+        if not lonely.any() and trial.evidence() < fit.evidence() - _HASTY_LOSS:
+            break
+        fit = trial
+    return fit
+
+
+def _thinned(fit: Fit, *, most: int, least: int) -> Fit:
+    """Try the fit without each likely spare signature, and let the others adapt before judging."""
+    fit = fit.refined(2 * _SHORT_STEPS)
+    while _free(fit) > least and fit.rank > 1:
+        best, bar = None, fit.evidence() if _free(fit) <= most else -np.inf
+        for suspect in _suspects(fit):
+            trial = _without(fit, suspect).refined(_TRIAL_STEPS)
+            if (evidence := trial.evidence()) > bar:
+                best, bar = trial, evidence
+                if _free(fit) <= most:
+                    break
+        if best is None:
+            break
+        fit = best
+    return fit
+
+
+def _suspects(fit: Fit) -> np.ndarray:
+    """The free signatures that add little, or that a mixture of the others comes near."""
+    shapes = fit.profiles / np.sqrt(fit.profiles.mean(axis=0))
+    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
+    free = range(fit.signatures.held, fit.rank)
+    distances = np.array([nnls(np.delete(shapes, each, axis=0).T, shapes[each], maxiter=10_000)[1] for each in free])
+    worth = (fit.margins() + fit.cohort.channels) * distances**2
+    return np.argsort(worth, kind="stable")[:_SUSPECTS]
