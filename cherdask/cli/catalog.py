@@ -39,7 +39,7 @@ def command(
     from cherdask.runtime.storage import locate_target
     from cherdask.words import listed, repeated
 
-    targets = [target for target in (out, regions and sites_path(out), mutations) if target]
+    targets = [target for target in (out, sites_path(out), mutations) if target]
     if repeated(locate_target(target)[1] for target in targets):
         raise InputError(f"--mutations {mutations} is where the catalogue goes. Give it another name.")
     for target in targets:
@@ -50,4 +50,5 @@ def command(
     write_sites(counts, out)
     if mutations:
         write_table(listing, mutations)
-    say(f"Wrote {listed(targets)}. Next: cherdask assign {out} --signatures COSMIC.txt --out DIR")
+    written = [target for target in targets if "region_sites" in counts or target != sites_path(out)]
+    say(f"Wrote {listed(written)}. Next: cherdask assign {out} --signatures COSMIC.txt --out DIR")

@@ -169,6 +169,7 @@ def test_one_unmatched_record_is_refused_unless_it_is_to_be_skipped(record, mess
         (f">1\n{GENOME[:40]}T{GENOME[40:]}\n", "does not match 20 of the file's 30.*wrong build"),
         (f">1\n{'N' * 200}\n", "has N here"),
         (f">scaffold\n{GENOME}\n", "has no contig 1. It has scaffold"),
+        (f">1\n{GENOME}\n>1\n{GENOME}\n", "several sequences named 1"),
         ("not a genome\n", "holds no sequences"),
     ],
 )

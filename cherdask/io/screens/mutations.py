@@ -21,6 +21,7 @@ from cherdask.words import counted, examples, listed
 
 _GENES = [plain_name(name) for name in vocabulary.FEATURES.names + vocabulary.FEATURES.ids]
 _NO_VARIANT = re.compile("wt|wildtype|no|neutral|normal|diploid|negative|absent|(un|not|non)mut.*")
+_CLASS_NAME = re.compile("conseq|effect|impact|func|annot|(mut|var).*(class|type|kind)|^(class|type|kind)")
 _NO_GENE = ["", ".", "-", "NA", "Unknown", "NONE"]
 _EVERY_VARIANT = "none"
 _FEW_COLUMNS = 8
@@ -162,9 +163,10 @@ def _check_no_consequences(source: Input, id_column: int, others: Collection[int
     suspects = []
     for column in sorted(set(others) - set(columns.named(table.header, *known))):
         cells = table.text(column)
-        is_words = for_each(cells, lambda cell: re.search(r"[^\W\d_]{3}", cell) and not re.search(r"\d\d", cell))
+        is_words = for_each(cells, lambda cell: re.search(r"[^\W\d_]", cell) and not re.search(r"\d\d", cell))
         varies = pd.Series(cells).groupby(samples).nunique().max() > 1 or len(set(samples)) == len(samples)
-        if 2 * is_words.sum() > np.count_nonzero(cells) and len(set(cells)) > 1 and varies:
+        likely = varies or _CLASS_NAME.search(table.plain_header[column])
+        if 2 * is_words.sum() > np.count_nonzero(cells) and len(set(cells)) > 1 and likely:
             suspects.append(repr(table.header[column]))
     if suspects:
         raise InputError(

@@ -48,7 +48,7 @@ _CALLERS = (
     Caller(
         "VarDict",
         "StrongSomatic and LikelySomatic are calls",
-        r"^##(source=VarDict|INFO=<ID=SHIFT3,)|\bSTATUS=(Strong|Likely)(Somatic|LOH)",
+        r"^##(source=VarDict|INFO=<ID=SHIFT3,)|\bSTATUS=((Strong|Likely)(Somatic|LOH)|Germline|AFDiff)",
         status="STATUS",
         somatic=("StrongSomatic", "LikelySomatic"),
         normal_column=1,
@@ -81,8 +81,8 @@ def find_caller(text: str) -> Caller:
     if len(found) != 1:
         return replace(PLAIN, name=f"{' and '.join(each.name for each in found)}, merged") if found else PLAIN
     caller = found[0]
-    if caller.status and not re.search(rf"\b{caller.status}[=,]|SOMATIC", text):
-        return replace(PLAIN, name=f"{caller.name} without a matched normal")
+    if caller.status and not re.search(rf"\b{caller.status}[=,]|SOMATIC", text):  # It was not run on a pair.
+        return replace(PLAIN, name=caller.name)
     if caller.name == _MUSE.name and re.search(r"^##MuSE_sump=.*\s-G\b", text, re.MULTILINE):
         return replace(caller, rule="all tiers are calls in a genome", also_passing=(*MUSE_TIERS, "TIER5"))
     return replace(caller, unfiltered="unfiltered Mutect 2 calls" in text and "been filtered by" not in text)

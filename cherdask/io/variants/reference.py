@@ -12,7 +12,7 @@ from cherdask.channels.sets import BASES
 from cherdask.errors import InputError
 from cherdask.io.variants.calls import Calls
 from cherdask.io.variants.rules import Sieve
-from cherdask.words import listed
+from cherdask.words import listed, repeated
 
 UNKNOWN, OUTSIDE, NO_CONTIG = 4, 5, 6
 AT_THE_END, BESIDE_UNKNOWN = -1, -2
@@ -115,6 +115,8 @@ def look_up(
             visit(name, sequence)
     if not contigs:
         raise InputError(f"{reference} holds no sequences. Give the reference genome as FASTA.")
+    if twice := repeated(contigs):
+        raise InputError(f"{reference} has several sequences named {listed(twice)}. Give each contig once.")
     absent = described("", np.flatnonzero(~variants["contig"].isin(parts)), 0).assign(site=np.uint8(NO_CONTIG))
     found = pd.concat([part for part in (*parts.values(), absent) if len(part)] or [absent]).sort_index()
     return Context(reference, found, lengths, contigs)

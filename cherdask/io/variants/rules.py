@@ -1,6 +1,7 @@
 """Whether a row is a call at all: its status and its filter. `import` and `catalog` both ask here."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection
 
@@ -14,10 +15,10 @@ FAILED_FILTER = "failed FILTER"
 NOT_SOMATIC = "not somatic"
 MUSE_TIERS = ("TIER1", "TIER2", "TIER3", "TIER4")
 
-_PASSING = ("PASS", ".", "", "NA")
+_PASSING = ("PASS", "", "NA")
 # A table has no header to name its caller, so MuTect's and MuSE's own words pass in any.
 _PASSING_IN_TABLES = ("KEEP", "N/A", "NAN", "-", *MUSE_TIERS)
-_NOT_SOMATIC = re.compile(r".*germline(variant)?|loh|wildtype|wt|reference|posttranscriptional.*")
+_NOT_SOMATIC = re.compile(r".*germline(variant)?|loh|wildtype|wt|reference|uncalled|posttranscriptional.*")
 _REFUTED = re.compile(r"(testedand)?(invalid(ated)?|not(verified|valid))")
 
 
@@ -41,7 +42,8 @@ def for_each(cells: np.ndarray, judge: Callable[[str], object], dtype: type = bo
 
 
 def fails(verdict: str, also_passing: Collection[str] = ()) -> bool:
-    return verdict.strip().upper() not in (*_PASSING, *also_passing)
+    words = re.split("[;,]", unicodedata.normalize("NFKC", verdict).upper())
+    return any(word.strip(" .") not in (*_PASSING, *also_passing) for word in words)
 
 
 def sift_rows(table: Table, sieve: Sieve, *, ignore_filter: bool = False, exempt: Collection[int] = ()) -> None:

@@ -1,6 +1,7 @@
 """A VCF's header: its caller, its contigs, and which of its samples are matched normals."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -14,6 +15,7 @@ from cherdask.words import listed, repeated
 FIXED = ["contig", "position", "id", "ref", "alt", "quality", "filter", "info", "format"]
 
 _NORMAL_WORD = re.compile(r"NORMAL|(?<![A-Z])N(?![A-Z])")
+_TUMOUR_WORD = re.compile("primary|(?<!non.)(?<!non)tumou?r|metasta|relapse", re.IGNORECASE)
 _TCGA_NORMAL = re.compile(r"(TCGA-\w\w-\w{4}-)1\d")
 
 
@@ -49,10 +51,13 @@ class Header:
     def named_normals(self, patterns: Sequence[str]) -> list[str]:
         """The normals that the user, the header or their own names point out."""
         samples, capitals = self.samples, set(map(str.upper, self.samples))
-        names = {name for name in samples if _is_named_as_normal(name.upper(), capitals)}
-        names = names.union(original for _, original in self._pedigree) - self.tumours
+        names = {name for name in samples if _is_named_as_normal(name.upper(), capitals)} - self.tumours
         names.update(self._declared("normal_sample=(.+)"))
         names.update(name for name in samples for text in patterns if is_named(name, text))
+        roots = {original for _, original in self._pedigree} - self.tumours
+        # A pedigree may also start from a primary tumour, and leave the normal out.
+        if roots.issuperset(names.intersection(samples)):
+            names.update(root for root in roots if not _TUMOUR_WORD.search(root))
         if len(samples) == 2 and len(self.tumours) == 1 and names.isdisjoint(samples):
             names = set(samples) - self.tumours
         if samples and names.issuperset(samples):
@@ -83,7 +88,7 @@ def read_header(stream: IO[bytes], path: str) -> Header:
     """Leaves the stream at the first record."""
     lines: list[str] = []
     for raw in stream:
-        lines.append(line := raw.decode("utf-8-sig", errors="replace").strip())
+        lines.append(line := unicodedata.normalize("NFC", raw.decode("utf-8-sig", errors="replace")).strip())
         if line.startswith("#CHROM"):
             start, record = stream.tell(), next(filter(bytes.strip, stream), b"").decode(errors="replace")
             stream.seek(start)
