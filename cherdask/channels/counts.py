@@ -1,7 +1,5 @@
 """Whether a catalogue's numbers are counts, or shares as in a table of signatures."""
 
-from typing import Any
-
 import numpy as np
 
 
@@ -14,10 +12,3 @@ def proportion_total(counts: np.ndarray) -> int | None:
     totals = counts.sum(axis=0)
     matching = (whole for whole in (1, 100) if np.allclose(totals[totals > 0], whole, rtol=0.02))
     return None if is_whole(counts) else next(matching, None)
-
-
-def as_catalog(data: Any, **options: Any) -> Any:
-    """Moved to cherdask.io.catalogs."""
-    from cherdask.io import catalogs
-
-    return catalogs.as_catalog(data, **options)

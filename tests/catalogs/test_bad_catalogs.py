@@ -85,7 +85,7 @@ def test_a_file_cut_short(tmp_path, frame, share):
 
 
 def test_a_catalogue_past_the_memory_is_refused_with_the_estimate(tmp_path, frame, monkeypatch):
-    monkeypatch.setattr("cherdask.io.catalogs.reading._BYTES_PER_CELL", 10**12)
+    monkeypatch.setattr("cherdask.io.catalogs.counts._BYTES_PER_CELL", 10**12)
     frame.to_csv(tmp_path / "counts.csv")
     with pytest.raises(InputError, match=r"needs about 384,000\.0 GB"):
         read_catalog(tmp_path / "counts.csv")

@@ -127,6 +127,11 @@ def flanks(frame):
     return frame.assign(**parts).reset_index(drop=True)
 
 
+def with_totals(frame):
+    frame = frame.assign(Sum=frame.sum(axis=1))
+    return pd.concat([frame, frame.sum().to_frame("Total").T])
+
+
 RESHAPES = {
     "turned": lambda frame: frame.T,
     "labels in a column": lambda frame: frame.reset_index(),
@@ -134,7 +139,8 @@ RESHAPES = {
     "split labels": split,
     "split labels, turned": lambda frame: split(frame).T,
     "3' base first": flanks,
-    "totals": lambda frame: pd.concat([frame, frame.sum().to_frame("Total").T]).assign(Sum=7),
+    "totals": lambda frame: with_totals(frame),
+    "totals first": lambda frame: with_totals(frame).iloc[::-1, ::-1],
     "a column of notes": lambda frame: frame.assign(note="checked"),
     "annotated samples": lambda frame: frame.T.assign(age=[50, 60, 70], tissue=["lung", "lung", "skin"]),
     "ids after types": lambda frame: frame.T.reset_index(names="Sample ID").set_axis(["x", "y", "z"]),
@@ -149,6 +155,15 @@ def test_frames_and_the_files_that_pandas_writes_of_them(tmp_path, frame, reshap
     xr.testing.assert_equal(as_catalog(reshape(frame)), expected)
     reshape(frame).to_csv(tmp_path / "counts.csv")
     xr.testing.assert_equal(read_catalog(tmp_path / "counts.csv"), expected)
+
+
+@pytest.mark.parametrize("word", ["Total", "sum", "Mean"])
+def test_a_sample_is_not_a_total_by_its_name_alone(tmp_path, frame, word):
+    frame = frame.rename(columns={"c": word})
+    for laid in (frame, frame.T):
+        laid.to_csv(tmp_path / "counts.csv")
+        for catalog in (as_catalog(laid), read_catalog(tmp_path / "counts.csv")):
+            assert (catalog["counts"].sel(channel=list(frame.index), sample=list(frame)) == frame.to_numpy()).all()
 
 
 def test_a_dataset_is_sorted_with_its_groups(frame):

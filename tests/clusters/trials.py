@@ -11,7 +11,7 @@ import xarray as xr
 from sandbox import stop, until
 
 import cherdask
-from cherdask.io.catalog import write_catalog
+from cherdask.io.catalogs import write_catalog
 from cherdask.simulate.catalogs import simulate_catalog
 from cherdask.simulate.screens import plant_responses, simulate_features
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from cherdask import import_screen
+from cherdask.schema.inputs import annotations
 
 INFO = "ccle/CCLE_sample_info_file_2012-10-18_toy.txt"
 # For a sample table: its sheet, and the column whose ids the rest of the screen uses.
@@ -61,14 +62,14 @@ def observed(downloads, row):
     measure = re.match("value=([^;(]+)", row["trap"])
     screen = imported(downloads, file, measure and measure[1].strip(), row["trap"].startswith("WITH"))
     sample = screen.sel(sample=row["probe_sample"])
-    kind = "annotation" if file in SAMPLE_TABLES else "drug" if screen.sizes["drug"] else "feature"
-    if variable in screen["annotation"]:
-        cell = sample["annotations"].sel(annotation=variable).item()
+    table, kind = annotations(screen), "drug" if screen.sizes["drug"] else "feature"
+    if variable in table:
+        cell = table.loc[row["probe_sample"], variable]
     elif kind == "drug":
         cell = sample["response"].sel(drug=variable).item()
     else:
         cell = sample["features"].values[screen["feature_name"].values == variable].item()
-    return screen.sizes["sample"], screen.sizes[kind], cell
+    return screen.sizes["sample"], table.shape[1] if file in SAMPLE_TABLES else screen.sizes[kind], cell
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:openpyxl")

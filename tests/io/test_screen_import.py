@@ -2,32 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cherdask import load
+from cherdask.schema.inputs import annotations
 
 RESPONSE = "sample,d1,d2\na,1,2\nb,3,4\nc,5,6\n"
 FEATURES = "sample,g1,g2\na,1,0\nb,2,1\nc,3,0\n"
 VARIANTS = "gene,sample,consequence\ng1,a,missense_variant\ng2,b,synonymous_variant\n"
-
-
-@pytest.fixture
-def run(cli, tmp_path, monkeypatch):
-    """Import files with these contents. Gives the screen, or the message if `code` says that it must fail."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*options, response=RESPONSE, x=FEATURES, code=0, **others):
-        for name, content in {"response": response, "x": x, **others}.items():
-            if content is not None:
-                (tmp_path / f"{name}.csv").write_text(content)
-                is_layer = name not in ("response", "samples")
-                options += ("--features", f"{name}={name}.csv") if is_layer else (f"--{name}", f"{name}.csv")
-        outcome = cli("import", *options, "--out", "s.zarr", "--overwrite", code=code)
-        if code:
-            return outcome.stderr
-        screen = load("s.zarr")
-        assert all(sentence in outcome.stderr for sentence in screen.attrs["record"])
-        return screen
-
-    return run
 
 
 def record(screen):
@@ -72,7 +51,11 @@ def test_the_meaning_of_a_high_response_is_never_guessed(run):
         ({"x": "gene\ng\nh\n"}, "only one column"),
         ({"x": "sample,g\na,wt\nb,mut\n"}, "no column of numbers"),
         ({"x": "sample,g\na,\nb,NA\n"}, "holds no values"),
-        ({"x": "a,1.5,2.5\nb,1.25,3\nc,2,1\n"}, "numbers where its header should be"),
+        ({"x": "q,1.5,2.5\nb,1.25,3\nc,2,1\n"}, "numbers where its header should be"),
+        ({"x": "q,1,0,0,1\nb,1,0,1,1\nc,0,1,0,0\n"}, "numbers where its header should be"),
+        ({"x": "a,1,0\nb,0,1\nc,1,1\n"}, "x.csv has no header: its first row is for the sample 'a'"),
+        ({"samples": "a,skin\nb,lung\nc,lung\n"}, "samples.csv has no header"),
+        ({"response": "sample,d,e\na,n.t.,1\nb,n.t.,2\nc,0.5,3\n"}, "column 'd': 'n.t.' is text among numbers"),
         ({"response": RESPONSE.replace("d1", "")}, "column 2 has values but no name"),
         ({"x": FEATURES + ",1,1\n"}, "row 5, column 'sample' is empty"),
         ({"response": "sample,drug,AUC,IC50\na,d,1,2\na,e,1,2\n"}, "AUC, IC50. Choose one with --measure"),
@@ -94,6 +77,12 @@ def test_bad_or_ambiguous_input_names_its_cause_and_writes_nothing(run, tmp_path
         (["--samples-in", "x=diagonal"], "'rows' or 'columns'"),
         (["--sequenced", "file.txt"], "--sequenced x="),
         (["--sequenced", "x=file.txt"], "neither a file nor a column"),
+        (["--keep", "d1"], "COLUMN=A,B"),
+        (["--keep", "time=24"], "no column 'time' for --keep"),
+        (["--keep", "x=g2=7"], "no row has '7' in 'g2', for --keep. There are: 0, 1"),
+        (["--keep", "samples=t=u"], "not among its inputs"),
+        (["--consequence-column", "x=g2"], "not a list of variants"),
+        (["--drugs", "x.csv"], "no column called synonyms, targets, class or pathway"),
         (["--features", "file.csv"], "LAYER=FILE"),
         (["--features", "y=absent.csv"], "absent.csv does not exist"),
         (["--features", "a:b=x.csv"], "cannot name a layer"),
@@ -122,7 +111,7 @@ def test_row_numbers_never_match_samples_by_position(run):
     screen = run(response=response, x=",name,g\n1,b,20\n2,a,10\n3,z,30\n", samples=",name,t\n1,z,u\n2,b,v\n3,a,w\n")
     assert features(screen)["g"].to_dict() == {"a": 10, "b": 20, "z": 30}
     np.testing.assert_array_equal(screen["response"][:, 0], [1.5, 2.5, np.nan])
-    assert list(screen["annotations"].values[:, 0]) == ["w", "v", "u"]
+    assert list(screen["t"].values) == ["w", "v", "u"]
 
 
 def test_replicates_are_averaged_and_namesakes_stay_apart(run):
@@ -175,7 +164,7 @@ def test_an_alias_matches_only_where_it_fits_one_row(run):
         response="model_id,d\nM1,1\nM2,2\nM3,3\nM4,4\n", x="sample,g\ntt,20\nT-T,10\ntwin,30\nM4,40\n", samples=samples
     )
     assert features(screen)["g"].to_dict() == {"M1": 10, "M2": 20, "twin": 30}
-    assert list(screen["annotations"].sel(annotation="tissue").values) == ["Skin", "Skin", ""]
+    assert list(screen["tissue"].values) == ["Skin", "Skin", ""]
 
 
 def test_a_long_response_uses_the_id_that_one_column_of_the_sample_table_fits_best(run):
@@ -188,7 +177,7 @@ def test_a_long_response_uses_the_id_that_one_column_of_the_sample_table_fits_be
 def test_annotations_among_the_numbers(run):
     screen = run(x="sample,site,MSI_FACTOR,Tissue factor\na,skin,0,1\nb,lung,1,2\n")
     assert list(features(screen)) == ["Tissue factor"]
-    assert list(screen["annotation"].values) == ["MSI_FACTOR", "site"]
+    assert list(annotations(screen)) == ["MSI_FACTOR", "site"]
 
 
 @pytest.mark.parametrize("roster", [None, "c\nb\n", "Sequenced lines\nc\nb\n", "column"])

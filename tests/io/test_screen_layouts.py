@@ -1,5 +1,6 @@
 """Random screens, written in each layout and format, read back as the same dataset."""
 
+import csv
 import tempfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cherdask import import_screen
+from cherdask.schema.inputs import annotations
 
 IDS = ["697", "5637", "NA", "T-T", "TT", "KM-H2", "KMH-2", "007", "A 549", "NCI,H1", "1e5", "Bé", "905933", "x"]
 FORMATS = ["csv", "tsv.gz", "semicolons", "titled", "xlsx", "parquet", "frame"]
@@ -101,3 +103,45 @@ def test_a_mutation_list_equals_its_crosstab(seed):
     screen = import_screen(features={"mutation": variants})
     assert list(screen["sample"].values) == list(expected.index)
     np.testing.assert_array_equal(screen["features"], expected.fillna(0))
+
+
+# Words that mean something to the reader when they stand elsewhere in a table.
+WORDS = ["Total", "sum", "Mean", "median", "#1", "!x", "NA", "None", "Start", "pos", "Index", "time", "note", "rep"]
+WORDS += ["Exported:", "a long name of six words", "DATA.1", "Unnamed", "q values", "697", "TP53", "L1", "x f", "name"]
+
+
+def save_as(frame, style, path):
+    corner = {"named": "sample", "blank": "", "r": False, "r, quoted": False}[style]
+    quoting = csv.QUOTE_NONNUMERIC if style == "r, quoted" else csv.QUOTE_MINIMAL
+    frame.to_csv(path, sep="\t", index_label=corner, quoting=quoting)
+    return path
+
+
+@settings(max_examples=150)
+@given(
+    seed=st.integers(0, 2**32),
+    labels=st.permutations(WORDS),
+    shape=st.tuples(st.integers(2, 6), st.sampled_from([1, 2, 3, 6, 70])),
+    whole=st.booleans(),
+    turned=st.booleans(),
+    styles=st.tuples(*[st.sampled_from(["named", "blank", "r", "r, quoted"])] * 2),
+)
+def test_nothing_is_lost_whatever_the_shape_and_the_words(seed, labels, shape, whole, turned, styles):
+    rng = np.random.default_rng(seed)
+    ids, words = labels[: shape[0]], labels[6:12]
+    names = [*words[:3], *(f"f{i}" for i in range(shape[1] - 6)), *words[3:]][: shape[1]]
+    values = rng.integers(2, 10**6, shape) if whole else rng.normal(size=shape).round(5)
+    features = pd.DataFrame(values, ids, names)
+    notes = pd.DataFrame(rng.choice(["Total", "mean", "lung", "a b c d e"], (shape[0], 2)), ids, ["site", labels[12]])
+    notes = notes.iloc[:, : rng.integers(1, 3)]
+    with tempfile.TemporaryDirectory() as folder:
+        style = styles[0].replace("named", "blank") if turned else styles[0]
+        layer = save_as(features.T if turned else features, style, Path(folder, "x.tsv"))
+        response = pd.DataFrame({"d": rng.normal(size=len(ids))}, pd.Index(ids, name="sample"))
+        screen = import_screen(response, {"x": layer}, save_as(notes, styles[1], Path(folder, "samples.tsv")))
+    ids = sorted(ids)
+    assert list(screen["sample"].values) == ids
+    assert list(screen["feature_name"].values) == sorted(names)
+    np.testing.assert_array_equal(screen["features"], features.loc[ids, sorted(names)].to_numpy(np.float32))
+    np.testing.assert_array_equal(screen["response"], response.loc[ids])
+    assert annotations(screen).to_dict() == notes.to_dict()

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from cherdask import InputError
-from cherdask.io.tables import delimited
+from cherdask.io.tables import delimited, lines
 from cherdask.io.tables.reading import read_table
 from cherdask.runtime.memory import check_memory
 
@@ -25,7 +25,8 @@ SAVED = {
     "commented header": "#" + CLEAN,
     "empty rows": CLEAN.replace("\nNA", "\n\n,,\n  \nNA") + ",,\n",
     "total row": CLEAN + "TOTAL:,1.75,1201.5\nFrom the second batch of plates\n",
-    "total column": CLEAN.replace("\n", ",1\n").replace("b,1", "b,Total"),
+    "total column": "id,µM,b,Total\n697,1.5,1200.5,1202\nNA,,-3,-3\n007,0.25,4,4.25\n",
+    "total and mean": CLEAN + "Total,1.75,1201.5\nmean,0.9,400.5\n",
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "separator after rows only": CLEAN.replace("\n", ",\n").replace("b,", "b"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
@@ -55,6 +56,17 @@ def test_a_file_as_people_save_it(tmp_path, saved):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_encodings_under_compression(tmp_path, encoding):
     assert_clean(read(tmp_path, gzip.compress(CLEAN.encode(encoding)), "t.CSV.GZ"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("plain_rows", [0, 700])
+def test_text_is_right_however_late_its_first_accent_and_wherever_blocks_end(
+    tmp_path, monkeypatch, encoding, plain_rows
+):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 100)
+    notes = ["plain"] * plain_rows + [f"{'µé€' * (i % 7)}x" for i in range(300)]
+    text = "id,note\r\n" + "".join(f"s{i},{note}\r\n" for i, note in enumerate(notes))
+    assert list(read(tmp_path, text.encode(encoding)).text(1)) == notes
 
 
 @pytest.mark.parametrize("ending", ["bz2", "xz", "zip"])
@@ -120,19 +132,19 @@ def test_sheets(tmp_path):
 
 @pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ","}, {"na_rep": " n/a "}])
 def test_a_wide_matrix_in_many_blocks(tmp_path, monkeypatch, options):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3000)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 3000)
     monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 3000)
     values = np.random.default_rng(0).normal(size=(40, 100))
     ids = [{11: "two\nlines", 22: "a,b;c"}.get(i, f"line {i}") for i in range(40)]
     frame = pd.DataFrame(np.where(values > 2, np.nan, values), ids).add_prefix("g")
-    table = read(tmp_path, frame.to_csv(**options), pack=True)
+    table = read(tmp_path, frame.to_csv(**options), pack=np.float32)
     assert list(table.text(0)) == list(frame.index)
     assert list(table.rows) == list(range(2, 42))
-    np.testing.assert_array_equal(table.packed[:, 16:97], frame.to_numpy(np.float32)[:, 15:96])
+    np.testing.assert_array_equal(table.parse(range(1, 101)).values.astype(np.float32), frame.to_numpy(np.float32))
     spoilt = frame.astype(object)
     spoilt.iloc[30, 50] = "high"
     with pytest.raises(InputError, match="row 32, column 'g50': 'high'"):
-        read(tmp_path, spoilt.to_csv(**options), pack=True)
+        read(tmp_path, spoilt.to_csv(**options), pack=np.float32)
 
 
 @pytest.mark.parametrize("change", [",7", ""])
@@ -140,7 +152,7 @@ def test_a_shifted_row_of_a_wide_matrix_is_refused(tmp_path, change):
     lines = ["id," + ",".join(f"g{i}" for i in range(100)), *(f"s{i}" + ",1" * 100 for i in range(20))]
     lines[15] = lines[15].replace(",1", change * 2, 1)
     with pytest.raises(InputError, match=r"row 16: 10[02] cell"):
-        read(tmp_path, "\n".join(lines), pack=True)
+        read(tmp_path, "\n".join(lines), pack=np.float32)
 
 
 def test_a_job_too_large_for_memory_is_refused_with_its_size():

@@ -10,20 +10,21 @@ from cherdask.channels.counts import proportion_total
 from cherdask.channels.sets import channel_set
 from cherdask.channels.spellings import Reading, is_another_set, recognise
 from cherdask.errors import InputError
-from cherdask.io.catalogs.grid import Grid
+from cherdask.io.catalogs.counts import Counts
+from cherdask.io.tables.edges import SUMMARY, summarises
+from cherdask.io.tables.reading import plain_name
+from cherdask.io.tables.vocabulary import sample_id_columns, sample_id_rank
 from cherdask.words import counted, listed, repeated
 
-_TOTAL = re.compile(r"((grand|row|column)\W*)?(totals?|sums?)([\W_]*(mutations|counts?))?:?", re.IGNORECASE)
-_SAMPLE_IDS = re.compile(r"(tumou?r[\W_]*)?samples?[\W_]*(ids?|names?|barcode)?|barcode", re.IGNORECASE)
 _FOLLOWING_BASE = re.compile(r"right|after|down|next|three|3", re.IGNORECASE)
 _INDEL_KINDS = {"DEL", "INS"}
 _INDEL_SIZES = {*"012345", "5+"}
 _MOST_CANDIDATES = 6
 
 
-def channels_by_samples(grid: Grid) -> tuple[pd.DataFrame, list[str]]:
+def channels_by_samples(cells: Counts) -> tuple[pd.DataFrame, list[str]]:
     """The counts with sorted channels in rows and sorted samples in columns, and what was understood."""
-    layout = _Layout(grid)
+    layout = _Layout(cells)
     counts = layout.read()
     _check_names(list(counts.index), "channel")
     _check_names(list(counts.columns), "sample")
@@ -52,14 +53,14 @@ def _joined(columns: Sequence[Sequence[str]]) -> list[str]:
 class _Layout:
     """The rows and columns that are still in play, and the ways of reading them."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+    def __init__(self, cells: Counts) -> None:
+        self.cells = cells
         self.shape = "with channels in rows"
         self.ignored: list[str] = []
-        filled = grid.words | ~np.isnan(grid.values)
+        filled = cells.words | ~np.isnan(cells.values)
         self.rows = np.arange(len(filled))
-        self.columns = [i for i, used in enumerate(filled.any(axis=0)) if used or grid.name(i)]
-        self._drop_totals_and_blanks(filled[:, grid.index_columns :].any(axis=1))
+        self.columns = [i for i, used in enumerate(filled.any(axis=0)) if used or cells.name(i)]
+        self._drop_totals_and_blanks(filled[:, cells.index_columns :].any(axis=1))
 
     def read(self) -> pd.DataFrame:
         if not len(self.rows):
@@ -75,27 +76,41 @@ class _Layout:
         if (counts := self._in_columns()) is not None:
             return counts
         labels, columns = self._free_labels(worded)
-        return self._in_rows(labels, columns, turned=bool(_SAMPLE_IDS.fullmatch(self.grid.name(columns[0]))))
+        return self._in_rows(labels, columns, turned=self._names_samples(columns[0]))
 
     def _text(self, column: int) -> list[str]:
-        return list(self.grid.text(column)[self.rows])
+        return list(self.cells.table.text(column)[self.rows])
 
     def _worded(self, rows: np.ndarray) -> list[int]:
         """The columns with more words than numbers."""
-        words, numbers = self.grid.words[rows].sum(axis=0), (~np.isnan(self.grid.values[rows])).sum(axis=0)
+        words, numbers = self.cells.words[rows].sum(axis=0), (~np.isnan(self.cells.values[rows])).sum(axis=0)
         return [column for column in self.columns if words[column] > numbers[column]]
 
+    def _names_samples(self, column: int) -> bool:
+        return sample_id_rank(plain_name(self.cells.name(column))) is not None
+
+    def _counts_rows(self, column: int) -> bool:
+        """Counts never run through 1, 2, 3 … in a catalogue, so such a column numbers the rows whatever its name."""
+        found, rows = set(self.cells.table.text(column)), len(self.cells.table)
+        return any(found == set(map(str, range(first, first + rows))) for first in (0, 1))
+
     def _drop_totals_and_blanks(self, filled: np.ndarray) -> None:
-        labels = [self.grid.text(column) for column in self._worded(self.rows)[:_MOST_CANDIDATES]]
-        totals = [row for row in self.rows if any(_TOTAL.fullmatch(cells[row]) for cells in labels)]
-        for cells in labels:
-            filled |= np.array([bool(cell) and not cell.isdigit() for cell in cells], bool)
-        self.rows = np.setdiff1d(np.flatnonzero(filled), np.array(totals, int))
-        self.ignored += ["a row of totals"] * bool(totals)
-        self._ignore([column for column in self.columns if _TOTAL.fullmatch(self.grid.name(column))])
+        """Totals at the table's end are gone already, but a catalogue may have them anywhere."""
+        worded, values = self._worded(self.rows), self.cells.values
+        for labels in map(self.cells.table.text, worded[:_MOST_CANDIDATES]):
+            filled |= np.array([bool(cell) and not cell.isdigit() for cell in labels], bool)
+            for row in (row for row, word in enumerate(labels) if SUMMARY.fullmatch(word)):
+                if summarises(labels[row], values[row], np.delete(values, row, axis=0)):
+                    filled[row] = False
+                    self.ignored.append("a row of totals")
+        self.rows = np.flatnonzero(filled)
+        for column in [column for column in self.columns if SUMMARY.fullmatch(self.cells.name(column))]:
+            others = [i for i in self.columns if i != column and i not in worded and self.cells.name(i)]
+            if summarises(self.cells.name(column), values[self.rows, column], values[self.rows][:, others].T):
+                self._ignore([column])
 
     def _ignore(self, columns: Sequence[int]) -> None:
-        shown = [self.grid.name(column) for column in columns if column >= self.grid.index_columns]
+        shown = [self.cells.name(column) for column in columns if column >= self.cells.index_columns]
         self.ignored += [f"column {name!r}" if name else "a column without a name" for name in shown]
         self.columns = sorted(set(self.columns).difference(columns))
 
@@ -103,11 +118,11 @@ class _Layout:
         """Columns of words and, beside DEL and INS, the two of small numbers. A 5' base goes before a 3'."""
         candidates = worded[:_MOST_CANDIDATES]
         if any({cell.upper() for cell in self._text(column)} == _INDEL_KINDS for column in candidates):
-            values = self.grid.values[self.rows]
+            values = self.cells.values[self.rows]
             small = [i for i in self.columns if i not in worded and 0 < np.nan_to_num(values[:, i]).max() <= 5]
-            small.sort(key=lambda column: not self.grid.words[self.rows, column].any())
+            small.sort(key=lambda column: not self.cells.words[self.rows, column].any())
             candidates += [column for column in small[:2] if set(self._text(column)) <= _INDEL_SIZES]
-        return sorted(candidates, key=lambda column: bool(_FOLLOWING_BASE.search(self.grid.name(column))))
+        return sorted(candidates, key=lambda column: bool(_FOLLOWING_BASE.search(self.cells.name(column))))
 
     def _check_agreement(self, reading: Reading, candidates: list[int]) -> None:
         """A table that labels its rows twice may have had only one of the two sorted."""
@@ -123,7 +138,7 @@ class _Layout:
     def _free_labels(self, worded: list[int]) -> tuple[list[str], list[int]]:
         """Labels of no standard set stay as typed: the leading columns of words, or else the first one."""
         leading = [column for place, column in enumerate(self.columns) if self._is_lead(place, worded)]
-        named = [column for column in leading if not self.grid.is_row_numbers(column)]
+        named = [column for column in leading if not self._counts_rows(column)]
         named = named or [column for column in worded if column not in leading][:1] or leading[:1]
         if not named:
             raise InputError(
@@ -136,12 +151,12 @@ class _Layout:
         if place >= _MOST_CANDIDATES:
             return False
         first, *others = self.columns[: place + 1]
-        return (first in worded or self.grid.is_row_numbers(first)) and set(others) <= set(worded)
+        return (first in worded or self._counts_rows(first)) and set(others) <= set(worded)
 
     def _in_rows(self, labels: list[str], label_columns: list[int], *, turned: bool = False) -> pd.DataFrame:
         self.columns = [column for column in self.columns if column not in label_columns]
         self._ignore([column for column in self.columns if self._is_annotation(column, min(label_columns))])
-        return self._frame(labels, [self.grid.name(column) for column in self.columns], turned=turned)
+        return self._frame(labels, [self.cells.name(column) for column in self.columns], turned=turned)
 
     def _frame(self, down: list[str], across: list[str], *, turned: bool) -> pd.DataFrame:
         """The cells in play under these labels, with the channels in rows."""
@@ -150,19 +165,19 @@ class _Layout:
             channel, sample = (across[column], down[row]) if turned else (down[row], across[column])
             return f"{channel} in sample {sample!r}"
 
-        counts = pd.DataFrame(self.grid.counts(self.rows, self.columns, whose), down, across)
+        counts = pd.DataFrame(self.cells.checked(self.rows, self.columns, whose), down, across)
         if turned:
             self.shape = "with channels in columns"
         return counts.T if turned else counts
 
     def _is_annotation(self, column: int, first_label: int) -> bool:
-        if np.isnan(self.grid.values[self.rows, column]).all():
-            return bool(self.grid.words[self.rows, column].any())
-        return column < first_label and (not self.grid.name(column) or self.grid.is_row_numbers(column))
+        if np.isnan(self.cells.values[self.rows, column]).all():
+            return bool(self.cells.words[self.rows, column].any())
+        return column < first_label and (not self.cells.name(column) or self._counts_rows(column))
 
     def _in_columns(self) -> pd.DataFrame | None:
         lines, rows = self._header_lines()
-        with_numbers = ~np.isnan(self.grid.values[rows]).all(axis=0) | ~self.grid.words[rows].any(axis=0)
+        with_numbers = ~np.isnan(self.cells.values[rows]).all(axis=0) | ~self.cells.words[rows].any(axis=0)
         columns = [column for column in self.columns if with_numbers[column]]
         texts = [[line[column] for column in columns] for line in lines]
         if not (reading := recognise(texts)):
@@ -185,13 +200,13 @@ class _Layout:
     def _header_lines(self) -> tuple[list[list[str]], np.ndarray]:
         """The header, with the rows under it that continue its labels, and the remaining rows."""
         extra = 0
-        while extra < min(3, len(self.rows) - 1) and self.grid.words[self.rows[extra]].mean() > 0.5:
+        while extra < min(3, len(self.rows) - 1) and self.cells.words[self.rows[extra]].mean() > 0.5:
             extra += 1
-        if extra and sum(name[:3].upper() in _INDEL_KINDS for name in self.grid.header[0]) > 2:
+        if extra and sum(name[:3].upper() in _INDEL_KINDS for name in self.cells.header[0]) > 2:
             extra = 3
-        columns = [self.grid.text(column) for column in range(len(self.grid.header[0]))] if extra else []
+        columns = [self.cells.table.text(column) for column in range(len(self.cells.header[0]))] if extra else []
         under = [[cells[row] for cells in columns] for row in self.rows[:extra]]
-        return [*self.grid.header, *under], self.rows[extra:]
+        return [*self.cells.header, *under], self.rows[extra:]
 
     def _sample_ids(self, others: list[int]) -> list[str]:
         """The column that is named as sample ids, or else the first that could be."""
@@ -199,21 +214,22 @@ class _Layout:
             raise InputError("The samples have no names. Add a first column of sample ids.")
 
         def unlikeliness(column: int) -> tuple[bool, bool, bool]:
-            cells = self._text(column)
-            named = _SAMPLE_IDS.fullmatch(self.grid.name(column))
-            return not named, self.grid.is_row_numbers(column), len(set(cells)) <= len(cells) / 2
+            ids = self._text(column)
+            named = self._names_samples(column)
+            return not named, self._counts_rows(column), len(set(ids)) <= len(ids) / 2
 
-        chosen = min(others, key=unlikeliness)
+        by_name = sample_id_columns({column: plain_name(self.cells.name(column)) for column in others})
+        chosen = min([*by_name, *others], key=unlikeliness)
         self._ignore([column for column in others if column != chosen])
         return self._text(chosen)
 
     def _long(self, worded: list[int], candidates: list[int]) -> pd.DataFrame | None:
         """A row for each sample and channel. A pair without a row has no mutations."""
-        ids = [column for column in self.columns if _SAMPLE_IDS.fullmatch(self.grid.name(column))][:1]
+        ids = sample_id_columns({column: plain_name(self.cells.name(column)) for column in self.columns})[:1]
         if not ids:
             return None
-        labels = [i for i in candidates if i not in ids and not self.grid.is_row_numbers(i)]
-        rest = [i for i in self.columns if i not in (*worded, *candidates, *ids) and self.grid.name(i)]
+        labels = [i for i in candidates if i not in ids and not self._counts_rows(i)]
+        rest = [i for i in self.columns if i not in (*worded, *candidates, *ids) and self.cells.name(i)]
         if not labels or len(rest) != 1:
             return None
         samples = self._text(ids[0])
@@ -221,10 +237,10 @@ class _Layout:
         spelt = _joined([self._text(column) for column in labels])
         if ids[0] not in worded and not repeated(spelt):
             return None  # A column of counts, of a sample that is called "Sample".
-        values = self.grid.counts(self.rows, rest, lambda row, _: f"{spelt[row]} in sample {samples[row]!r}")
+        values = self.cells.checked(self.rows, rest, lambda row, _: f"{spelt[row]} in sample {samples[row]!r}")
         if keys.has_duplicates:
             row = keys.duplicated().argmax()
             raise InputError(f"Sample {samples[row]!r} has {spelt[row]} repeated. Give each count once.")
         wide = pd.Series(values[:, 0], keys).unstack(fill_value=0)
         self.shape = "with a row for each sample and channel"
-        return _Layout(Grid.from_frame(wide.rename_axis(list(map(self.grid.name, labels))))).read()
+        return _Layout(Counts.of_frame(wide.rename_axis(list(map(self.cells.name, labels))))).read()

@@ -1,31 +1,55 @@
-"""Catalogues of mutation counts, and tables of reference signatures, as files."""
+"""Files and frames as a checked catalogue: canonical channels, sorted samples, and their groups."""
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 import xarray as xr
 
 from cherdask.errors import InputError
-from cherdask.io.catalogs.frames import Groups, as_catalog
-from cherdask.io.catalogs.grid import Grid
+from cherdask.io.catalogs.counts import Counts, settle_thousands
+from cherdask.io.catalogs.groups import Groups, groups_of, read_groups
 from cherdask.io.catalogs.layout import channels_by_samples
 from cherdask.io.results import write_table
-from cherdask.io.tables.reading import Table, read_table
-from cherdask.runtime.memory import check_memory
+from cherdask.io.tables.reading import read_table
+from cherdask.io.variants.columns import locates_variants
+from cherdask.io.variants.sites import with_sites, write_sites
 from cherdask.runtime.storage import Location
-from cherdask.words import listed
+from cherdask.schema.inputs import CATALOG
 
 logger = logging.getLogger(__name__)
 
-_BYTES_PER_CELL = 80
-_CALL_COLUMNS = (("POS", "REF", "ALT"), ("Start_Position", "Reference_Allele"))  # of VCF, and of MAF
-_GROUP_COLUMNS = ("group", "groups", "cancer type", "tumor type", "tumour type", "type", "tissue", "cohort")
+
+def as_catalog(data: xr.Dataset | pd.DataFrame, *, groups: Groups | None = None) -> xr.Dataset:
+    """A catalogue with canonical channel labels, and with its channels and samples sorted.
+
+    `data` is a catalogue, or a frame in any layout that `read_catalog` understands. Each sample's group comes
+    from `groups` (sample -> group), or else from the catalogue itself, or else from names of the form `Type::id`.
+    """
+    if isinstance(data, pd.DataFrame):
+        counts, record = channels_by_samples(Counts.of_frame(data))
+        return _catalog(counts, groups).assign_attrs(record=record)
+    if not isinstance(data, xr.Dataset):
+        raise InputError(
+            f"Expected a catalog dataset or a labelled DataFrame, not a {type(data).__name__}. "
+            "Read a file with cherdask.read_catalog first."
+        )
+    given = CATALOG.check(data)
+    if groups is None and "group" in given:
+        groups = given["group"].to_series()
+    catalog = as_catalog(pd.DataFrame(given["counts"].to_pandas()), groups=groups)
+    sites = {
+        name: given[name].sel(channel=catalog["channel"]) for name in ("region_sites", "genome_sites") if name in given
+    }
+    return catalog.assign(sites).assign_attrs(given.attrs)
+
+
+def _catalog(counts: pd.DataFrame, groups: Groups | None) -> xr.Dataset:
+    arrays = {"channel": list(counts.index), "sample": list(counts.columns), "counts": counts.to_numpy()}
+    named = groups_of(list(counts.columns), groups)
+    return CATALOG.build(arrays | ({"group": named} if named else {}))
 
 
 def read_catalog(path: Location, *, groups: Location | Groups | None = None, sheet: str | None = None) -> xr.Dataset:
@@ -36,28 +60,30 @@ def read_catalog(path: Location, *, groups: Location | Groups | None = None, she
     if os.fspath(path).lower().endswith((".vcf", ".vcf.gz", ".vcf.bgz")):
         raise _not_counts(path)
     table = read_table(path if sheet is None else f"{os.fspath(path)}#{sheet}")
-    if any(all(table.find(name) is not None for name in names) for names in _CALL_COLUMNS):
+    if locates_variants(table.header) or table.find("Reference_Allele") is not None:
         raise _not_counts(table.name)
-    grid = _grid(table)
+    settle_thousands(table)
+    cells = Counts(table)
     with _naming(table.name):
-        counts, understood = channels_by_samples(grid)
+        counts, understood = channels_by_samples(cells)
     blamed = table.name
     if isinstance(groups, str | os.PathLike):
-        blamed, groups = os.fspath(groups), _read_groups(read_table(groups), list(counts.columns))
+        blamed, groups = os.fspath(groups), read_groups(read_table(groups), list(counts.columns))
     with _naming(blamed):
-        catalog = as_catalog(counts, groups=groups)
+        catalog = _catalog(counts, groups)
     record = [f"{table.name}: {line}" for line in (*understood, *(f"Also {note}." for note in table.notes))]
     if blamed != table.name:
         record.append(f"{blamed}: Read each sample's group.")
     for line in record:
         logger.info(line)
-    return catalog.assign_attrs(record=record)
+    return with_sites(catalog.assign_attrs(record=record), path)
 
 
 def write_catalog(catalog: xr.Dataset, out: Location) -> None:
     """Whole counts, in the layout that SigProfiler reads."""
     frame = pd.DataFrame(catalog["counts"].to_pandas()).astype(int)
     write_table(frame.reset_index(names="MutationType"), out)
+    write_sites(catalog, out)
 
 
 @contextmanager
@@ -73,54 +99,3 @@ def _not_counts(file: Location) -> InputError:
         f"{file} lists variants, not counts. Count them first: "
         f"cherdask catalog {file} --reference GENOME.fa --out catalog.tsv"
     )
-
-
-def _grid(table: Table) -> Grid:
-    check_memory(_BYTES_PER_CELL * len(table) * len(table.header), f"Reading {table.name}")
-    _settle_thousands(table)
-    values, bounds, words = table.parse(range(len(table.header)))
-    return Grid([table.header], np.where(bounds, np.nan, values), words | bounds, table.text, table.rows)
-
-
-def _settle_thousands(table: Table) -> None:
-    """Where all other cells are whole numbers below 1,000, a cell such as 1,530 is no fraction."""
-    cells = pc.utf8_trim_whitespace(pa.chunked_array(table.texts.values()))
-    others = cells.filter(pc.match_substring_regex(cells, r"^\d[\d.,]{3,}$|^\d[.,]\d$"))
-    if not len(others) or not pc.any(pc.match_substring_regex(cells, r"^[1-9]\d{0,2}$")).as_py():
-        return
-    for mark, decimal in (",.", ".,"):
-        if pc.all(pc.match_substring_regex(others, rf"^[1-9]\d{{0,2}}(\{mark}\d{{3}})+$")).as_py():
-            if mark == ("," if table.semicolons else "."):
-                raise InputError(
-                    f"{table.name}: among whole counts, the '{mark}' in {others[0]} could mark decimals or "
-                    "thousands. Save the file without thousands separators."
-                )
-            table.decimal = decimal
-            table.notes.append(f"read the '{mark}' in {others[0]} as a thousands separator")
-
-
-def _read_groups(table: Table, samples: Sequence[str]) -> pd.Series:
-    """The column that names most samples holds the ids. A header that names one is really a first row."""
-    known = {name.casefold() for sample in samples for name in (sample, sample.rpartition("::")[2])}
-    columns = range(len(table.header))
-    matches = [len(known.intersection(cell.casefold() for cell in table.text(column))) for column in columns]
-    if not any(matches):
-        raise InputError(
-            f"{table.name} names none of the catalogue's samples ({listed(samples, 3)}). "
-            "Give a table with a column of sample ids and a column of groups."
-        )
-    ids = int(np.argmax(matches))
-    others = [column for column in columns if column != ids]
-    others = [column for column in others if table.header[column]] or others
-    group = table.find("group")
-    if group is None:
-        named = [column for column in map(table.find, _GROUP_COLUMNS) if column in others]
-        choices = others if len(others) == 1 else named
-        if len(choices) != 1:
-            raise InputError(
-                f"{table.name}: which column holds the groups? It has {listed(table.header)}. Name that column 'group'."
-            )
-        group = choices[0]
-    first = [table.header] if table.header[ids].casefold() in known else []
-    cells = [[*(row[column] for row in first), *table.text(column)] for column in (group, ids)]
-    return pd.Series(cells[0], cells[1], dtype=object)

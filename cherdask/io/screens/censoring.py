@@ -18,7 +18,7 @@ _SMALLEST_SHARE = 0.05
 
 
 def count_piles(matrix: Matrix) -> None:
-    values = matrix.values[np.ix_(matrix.rows, matrix.columns)]
+    values = matrix.block(slice(None))
     highest, lowest = np.fmax.reduce(values), np.fmin.reduce(values)
     least = np.maximum(_SMALLEST_PILE, _SMALLEST_SHARE * (~np.isnan(values)).sum(axis=0))
     for kind, extreme in (("piled_high", highest), ("piled_low", np.where(lowest < highest, lowest, np.nan))):

@@ -2,24 +2,28 @@
 
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import xarray as xr
 
 from cherdask.errors import InputError
 from cherdask.io.screens.censoring import count_piles, note_censoring
 from cherdask.io.screens.joining import check_overlap, join
-from cherdask.io.screens.layers import Roster, apply_roster, read_matrices, tidy_layer
-from cherdask.io.screens.layout import Input, id_keys, named_column
+from cherdask.io.screens.layers import read_matrices, tidy_layer
+from cherdask.io.screens.layout import Input, dtype_of, id_keys
 from cherdask.io.screens.matrix import Matrix
 from cherdask.io.screens.mutations import list_columns
 from cherdask.io.screens.record import Record
+from cherdask.io.screens.rosters import Roster, apply_roster
 from cherdask.io.screens.samples import SampleTable
 from cherdask.io.tables import vocabulary
-from cherdask.io.tables.reading import Source, read_table
+from cherdask.io.tables.choosing import chosen, defaults_only
+from cherdask.io.tables.reading import Source, Table, read_table
 from cherdask.words import examples
 
 PerInput = str | Mapping[str, str] | None
+Keep = dict[str, list[str]]
 
 
 def import_screen(
@@ -27,11 +31,14 @@ def import_screen(
     features: Mapping[str, Source] | None = None,
     samples: Source | None = None,
     *,
+    drugs: Source | None = None,
     high_means: str | None = None,
+    keep: Mapping[str, Any] | None = None,
     measure: PerInput = None,
     samples_in: PerInput = None,
     id_column: PerInput = None,
     name_column: PerInput = None,
+    consequence_column: Mapping[str, str] | None = None,
     skip_columns: Mapping[str, Sequence[str]] | None = None,
     sequenced: Mapping[str, Roster] | None = None,
     decimal: str | None = None,
@@ -39,17 +46,21 @@ def import_screen(
 ) -> xr.Dataset:
     """Join a response, layers of features and a sample table by sample id.
 
-    Each is a path, a URL, a DataFrame with the ids in its index, or an AnnData; `features` maps each
-    layer's name to its source. `attrs["record"]` says what was understood, dropped and merged.
+    Each is a path, a URL, a DataFrame with the ids in its index, an AnnData or a DataArray; `features`
+    maps each layer's name to its source. `drugs` is a table of their synonyms, targets and classes.
+    `attrs["record"]` says what was understood, dropped and merged. Features from a large file or a lazy source
+    are a Dask array over a temporary file; `save` the screen before you use it on other machines.
 
     `high_means` is "sensitive" or "resistant", and is never guessed. The other options are needed only
     where a file is ambiguous. Those that concern one input take a mapping from "response" or a layer's
     name; a plain string concerns the response.
 
     measure: the column of values in a long table.
+    keep: the rows to use, as {"screen_id": "MTS010"} or {"expression": {"source": ["Sanger", "Broad"]}}.
     samples_in: "rows" or "columns".
     id_column: the column of sample ids; also for "samples".
     name_column: the column of drug or feature names.
+    consequence_column: for a list of variants, the column that says what each does to the protein.
     skip_columns: columns to ignore.
     sequenced: for a layer, the samples assayed: ids, a file of ids, or a yes/no column of `samples`.
     decimal: "." or ",", where numbers such as 1,234 could be read either way.
@@ -63,24 +74,33 @@ def import_screen(
         "samples_in": _per_input("--samples-in", samples_in, [*sources]),
         "id_column": _per_input("--id-column", id_column, [*sources, *["samples"] * (samples is not None)]),
         "name_column": _per_input("--name-column", name_column, [*sources]),
+        "consequence_column": _per_input("--consequence-column", consequence_column, [*(features or {})]),
     }
     for choice in settings["samples_in"].values():
         _check_choice("--samples-in", choice, ("rows", "columns"))
     _check_roles("--skip-column", skip_columns or {}, [*sources])
     _check_roles("--sequenced", sequenced or {}, [*(features or {})])
+    kept = _rows_to_keep(keep or {}, [*sources, *["samples"] * (samples is not None)])
+    if drugs is not None and response is None:
+        raise InputError("--drugs describes the drugs of a response. Give --response too, or leave it out.")
 
-    record = Record()
-    table = None if samples is None else _sample_table(samples, settings["id_column"].get("samples"), record)
+    record, table = Record(), None
+    if samples is not None:
+        rows = _plain_table("samples", samples, kept.get("samples", {}), record)
+        table = SampleTable(rows, settings["id_column"].get("samples"), record)
+    drug_table = None if drugs is None else _plain_table("drugs", drugs, {}, record)
     inputs = []
     for role, source in sources.items():
         said = {option: values[role] for option, values in settings.items() if role in values}
-        inputs.append(_input(role, source, said, (skip_columns or {}).get(role, []), decimal, record))
+        inputs.append(
+            _input(role, source, said, (skip_columns or {}).get(role, []), kept.get(role, {}), decimal, record)
+        )
     matrices = read_matrices(inputs, table.ids if table else [])
     _reconcile(inputs, matrices, table, sequenced or {}, symbols)
     if response is not None:
         meaning = f"means {high_means}" if high_means else "was not given a meaning (--high-means)"
         record.add("response", f"a high value {meaning}")
-    return join(matrices.pop("response", None), matrices, table, record, high_means or "")
+    return join(matrices.pop("response", None), matrices, table, drug_table, record, high_means or "")
 
 
 def _sources(response: Source | None, features: Mapping[str, Source] | None) -> dict[str, Source]:
@@ -111,20 +131,42 @@ def _per_input(option: str, setting: PerInput, roles: list[str]) -> Mapping[str,
     return values
 
 
-def _sample_table(source: Source, id_column: str | None, record: Record) -> SampleTable:
-    table = read_table(source, name="the samples frame")
+def _rows_to_keep(keep: Mapping[str, Any], roles: list[str]) -> dict[str, Keep]:
+    by_input: dict[str, Keep] = {}
+    for name, setting in keep.items():
+        role, columns = (name, setting) if isinstance(setting, Mapping) else ("response", {name: setting})
+        for column, values in columns.items():
+            several = isinstance(values, Iterable) and not isinstance(values, str)
+            by_input.setdefault(role, {})[column] = [str(value) for value in (values if several else [values])]
+            if not by_input[role][column]:
+                raise InputError(f"--keep needs at least one value for {column!r}.")
+    _check_roles("--keep", by_input, roles)
+    return by_input
+
+
+def _plain_table(role: str, source: Source, keep: Keep, record: Record) -> Table:
+    table = chosen(read_table(source, name=f"the {role} frame"), keep)
     for note in table.notes:
-        record.add("samples", note)
-    return SampleTable(table, id_column, record)
+        record.add(role, note)
+    return table
 
 
 def _input(
-    role: str, source: Source, said: dict[str, str], skip: Sequence[str], decimal: str | None, record: Record
+    role: str,
+    source: Source,
+    said: dict[str, str],
+    skip: Sequence[str],
+    keep: Keep,
+    decimal: str | None,
+    record: Record,
 ) -> Input:
     is_layer = role != "response"
     skip = [skip] if isinstance(skip, str) else skip
-    keep = functools.partial(list_columns, named=[*said.values(), *skip]) if is_layer else None
-    table = read_table(source, name=f"the {role} frame", keep=keep, pack=is_layer, decimal=decimal)
+    needed = functools.partial(list_columns, named=[*said.values(), *skip, *keep]) if is_layer else None
+    table = read_table(source, name=f"the {role} frame", keep=needed, pack=dtype_of(role), decimal=decimal)
+    unchosen = defaults_only(table, [*keep, said.get("id_column", "")])
+    table = chosen(unchosen, keep)
+    flags = {i for i in table.texts if table.plain_header[i].startswith("isdefaultentry")}
     if len(table.header) < 2:
         raise InputError(
             f"{table.name} has only one column. Give ids and values, separated by commas, tabs or "
@@ -135,7 +177,9 @@ def _input(
         table,
         vocabulary.FEATURES if is_layer else vocabulary.DRUGS,
         record,
-        skipped={named_column(table, name, "--skip-column") for name in skip},
+        skipped={table.named(name, "--skip-column") for name in skip} | flags,
+        kept_by={table.named(name, "--keep") for name in keep if not table.find_level(name)},
+        unchosen=unchosen if keep else None,
         is_frame=not isinstance(source, str | os.PathLike) or table.name.lower().endswith(".h5ad"),
         **said,
     )
@@ -165,7 +209,7 @@ def _reconcile(
     for source in inputs:
         matrix = matrices[source.role]
         if source.role in sequenced:
-            apply_roster(source, matrix, sequenced[source.role], table, known)
+            apply_roster(source, matrix, sequenced[source.role], table, known, keep_unknown="response" not in matrices)
         elif matrix.is_variant_list:
             option = source.option("--sequenced", "FILE")
             source.note(f"a sample without a row is missing, not wild type; {option} lists those sequenced")

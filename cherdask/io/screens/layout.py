@@ -12,14 +12,14 @@ import numpy as np
 from cherdask.errors import InputError
 from cherdask.io.screens.record import Record
 from cherdask.io.tables import vocabulary
-from cherdask.io.tables.cells import MISSING, looks_numeric
+from cherdask.io.tables.cells import MISSING, is_fraction, looks_numeric, reads_as_words
 from cherdask.io.tables.reading import Table
 from cherdask.words import examples
 
 HEADER = -1
 _EDGE = 20
 _NOT_WORDS = {*MISSING, "true", "false", "inf", "-inf"}
-FRACTION = re.compile(r"[-+<>]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
+_GDSC_COLUMN = re.compile(r"^DATA\.(?=\d)")
 
 
 def id_key(sample: str) -> str:
@@ -31,36 +31,41 @@ def id_keys(samples: Iterable[str]) -> set[str]:
     return {id_key(sample) for sample in set(samples)} - {""}
 
 
-def named_column(table: Table, name: str, option: str) -> int:
-    """The column that the user names; `IC50` will do for `IC50 (uM)`."""
-    if (column := table.find(name)) is not None:
-        return column
-    bare = [i for i, each in enumerate(table.header) if each.split(" (")[0].casefold() == name.casefold()]
-    if len(bare) != 1:
-        raise InputError(f"{table.name} has no column {name!r} for {option}. It has: {examples(table.header, 30)}.")
-    return bare[0]
-
-
-def is_row_numbers(table: Table, column: int) -> bool:
-    """The counter that R and pandas put before a table. Taken for ids, it would match samples by position."""
-    if column > 0 or table.plain_header[column] not in ("", "unnamed0", "x", "v1", "index", "row", "no"):
+def is_text(source: "Input", column: int) -> bool:
+    if (cells := source.table.texts.get(column)) is None:
         return False
-    return all(cell.isdecimal() and int(cell) <= 10 * len(table) for cell in table.text(column))
+    probe = cells.take(np.arange(0, len(cells), 1 + len(cells) // 2000))
+    lists = sum(cell.count(",") > 2 for cell in probe.to_pylist())  # Such as the doses of a curve.
+    filled = sum(cell not in MISSING for cell in probe.to_pylist())
+    return 2 * max(int(reads_as_words(probe).sum()), lists) > filled
 
 
 def is_bare_numbers(table: Table, column: int) -> bool:
     """Whole numbers under a name that does not call them ids: counts or ranks, which match ids by chance."""
-    digits = all(cell.lstrip("-").isdecimal() or cell in MISSING for cell in table.texts[column][:20].to_pylist())
+    digits = all(cell.lstrip("-").isdecimal() or cell in MISSING for cell in table.first_cells(column))
     return digits and not vocabulary.is_identifier(table.header[column])
 
 
+def check_has_header(table: Table, id_column: int, known: set[str]) -> None:
+    name = table.header[id_column]
+    if id_key(name) in known and not vocabulary.names_a_column(table.plain_header[id_column]):
+        raise InputError(f"{table.name} has no header: its first row is for the sample {name!r}. Add a row of names.")
+
+
 def _has_numbers(table: Table, column: int) -> bool:
-    return any(looks_numeric(cell) or cell.lower() in _NOT_WORDS for cell in table.texts[column][:5].to_pylist())
+    return any(looks_numeric(cell) or cell.lower() in _NOT_WORDS for cell in table.first_cells(column, 5))
+
+
+def dtype_of(role: str) -> type:
+    return np.float64 if role == "response" else np.float32
 
 
 @dataclass
 class Input:
-    """The response or a layer: its table, and what the user has said about it."""
+    """The response or a layer: its table, and what the user has said about it.
+
+    `kept_by` are the columns by which the user chose rows, and `unchosen` is the table before that.
+    """
 
     role: str
     table: Table
@@ -72,7 +77,13 @@ class Input:
     measure: str | None = None
     consequence_column: str | None = None
     skipped: set[int] = field(default_factory=set)
+    kept_by: set[int] = field(default_factory=set)
+    unchosen: Table | None = None
     is_frame: bool = False
+
+    @property
+    def dtype(self) -> type:
+        return dtype_of(self.role)
 
     def note(self, sentence: str, *, warn: bool = False) -> None:
         self.record.add(self.role, sentence, warn=warn)
@@ -82,7 +93,7 @@ class Input:
 
     def named(self, name: str | None, flag: str, known: Sequence[str] = ()) -> int | None:
         """The column that the user chose, or else the first with a known name."""
-        column = named_column(self.table, name, flag) if name else self.table.find(*known)
+        column = self.table.named(name, flag) if name else self.table.find(*known)
         return None if column in self.skipped else column
 
     @cached_property
@@ -90,33 +101,46 @@ class Input:
         """The columns that could hold sample ids, likeliest first."""
         table = self.table
         if self.id_column:
-            return [named_column(table, self.id_column, "--id-column")]
+            return [table.named(self.id_column, "--id-column")]
         named = vocabulary.sample_id_columns({i: table.plain_header[i] for i in table.texts})
         taken = {table.find(name) for name in (*self.variables.names, *self.variables.ids)} | set(named)
         edges = [i for i in table.texts if i not in taken and min(i, len(table.header) - i) < _EDGE]
         others = [i for i in edges if self._could_be_ids(i, beside_named=bool(named))]
-        if is_row_numbers(table, 0) and (named or any(map(self._is_unique, set(others) - {0}))):
+        if table.is_row_numbers(0) and (named or any(map(self._is_unique, set(others) - {0}))):
             others = [i for i in others if i]
         return [i for i in named + others if i not in self.skipped]
 
     def _is_unique(self, column: int) -> bool:
-        return len(set(self.table.text(column))) > 0.9 * len(self.table)
+        return len(self.table.texts[column].unique()) > 0.9 * len(self.table)
 
     def _could_be_ids(self, column: int, *, beside_named: bool) -> bool:
         table = self.table
-        first = [cell for cell in table.texts[column][:20].to_pylist() if cell not in MISSING]
-        if 2 * sum(bool(FRACTION.fullmatch(cell)) and not cell.endswith(".0") for cell in first) > len(first):
+        first = [cell for cell in table.first_cells(column) if cell not in MISSING]
+        if 2 * sum(map(is_fraction, first)) > len(first):
             return False
         if column == 0:
             return True
         could_be_long = not beside_named and len(table.header) < _EDGE
         return not is_bare_numbers(table, column) and (could_be_long or self._is_unique(column))
 
+    @cached_property
+    def namings(self) -> dict[str, list[str]]:
+        """The rows of names that could be sample ids, best first, by where they are from."""
+        header, namings = self.table.header, {}
+        if _GDSC_COLUMN.match(header[-1]):
+            namings["the header, without 'DATA.'"] = [_GDSC_COLUMN.sub("", name) for name in header]
+        namings[""] = header
+        for title, cells in self.table.levels.items():
+            if 2 * len(set(cells)) > len(cells) - cells.count(""):
+                namings[f"the row {title!r}"] = cells
+        return namings
+
     def ids(self, where: int) -> np.ndarray | list[str]:
         table = self.table
         if where != HEADER:
             return table.text(where)
-        return [name for i, name in enumerate(table.header) if i and (i not in table.texts or _has_numbers(table, i))]
+        numeric = [i for i in range(1, len(table.header)) if i not in table.texts or _has_numbers(table, i)]
+        return [names[i] for names in self.namings.values() for i in numeric]
 
     @cached_property
     def possible_ids(self) -> dict[int, set[str]]:
@@ -168,7 +192,7 @@ def _names_variables(source: Input) -> bool:
 
 
 def _by_names(source: Input, column: int) -> int | None:
-    down, across = (vocabulary.sample_likeness(list(set(source.ids(where)))) for where in (column, HEADER))
+    down, across = map(vocabulary.sample_likeness, (list(set(source.ids(column))), source.table.header[1:]))
     if down != across:
         return column if down > across else HEADER
     if vocabulary.sample_id_rank(source.table.plain_header[column]) is not None:

@@ -4,12 +4,16 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import Input, is_row_numbers, named_column
-from cherdask.io.screens.matrix import Matrix, check_not_empty, distinct, lookalikes, variable_columns, variable_names
+from cherdask.io.screens.layout import Input, is_text
+from cherdask.io.screens.matrix import Matrix, check_not_empty, distinct, lookalikes
+from cherdask.io.screens.naming import variable_columns, variable_names
+from cherdask.io.screens.repeats import check_replicates
 from cherdask.io.tables import vocabulary
-from cherdask.io.tables.cells import reads_as_words
+from cherdask.io.variants.columns import describes_variants
 from cherdask.runtime.memory import check_memory
 from cherdask.words import counted, examples
+
+__all__ = ["is_text", "long_name_column", "measure_columns", "read_long"]
 
 _MOST_COLUMNS = 40
 
@@ -41,7 +45,7 @@ def long_name_column(source: Input, id_column: int) -> int | None:
 def _is_long_without_repeats(source: Input, id_column: int, name: int) -> bool:
     """A short list of variants, or one drug's results, as against a matrix with a column called treatment."""
     table = source.table
-    if table.find(*vocabulary.CONSEQUENCES, *vocabulary.VARIANT_DETAILS) is not None:
+    if source.consequence_column or describes_variants(table.header):
         return True
     if len(set(table.text(name))) == 1:
         return len(table.header) <= _MOST_COLUMNS
@@ -55,9 +59,12 @@ def measure_columns(source: Input, taken: set[int]) -> list[int]:
         i
         for i in _other_columns(source, taken)
         if table.header[i]
-        and not (i in ids or vocabulary.is_identifier(table.header[i]) or is_row_numbers(table, i))
+        and not (
+            i in ids or i in source.kept_by or vocabulary.is_identifier(table.header[i]) or table.is_row_numbers(i)
+        )
         and vocabulary.sample_id_rank(plain := table.plain_header[i]) is None
-        and not (vocabulary.describes_variable(plain) or vocabulary.is_dose(plain))
+        and not (vocabulary.describes_variable(plain) or vocabulary.is_condition(plain))
+        and not vocabulary.tells_repeats_apart(plain)
         and not is_text(source, i)
         and not np.isnan(table.parse([i]).values).all()
     ]
@@ -71,19 +78,20 @@ def read_long(source: Input, id_column: int, name_column: int) -> Matrix:
         f"{table.header[name_column]!r} and values in {table.header[measure]!r}"
     )
     values, bounds, _ = (part[:, 0] for part in table.numbers([measure], allow_bounds=True))
-    ids, labels = table.text(id_column), variable_names(source, name_column, variable_columns(source)[1])
+    identifier = variable_columns(source)[1]
+    ids, labels = table.text(id_column), variable_names(source, name_column, identifier)
     check_not_empty(source, ids, id_column, ~np.isnan(values))
     check_not_empty(source, labels, name_column, ~np.isnan(values))
     (rows, samples), (columns, names) = distinct(ids), distinct(labels)
     check_memory(16 * len(samples) * len(names), f"The {len(samples):,} x {len(names):,} matrix of {table.name}")
     if alike := lookalikes(columns, names):
         source.note(f"kept apart names that differ only in punctuation: {examples(alike)}", warn=True)
-    dtype = float if source.role == "response" else np.float32
-    matrix = Matrix.whole(samples, names, np.full((len(samples), len(names)), np.nan, dtype))
+    others = [i for i in _other_columns(source, {id_column, name_column, measure}) if i != identifier]
+    means = _means(source, (len(samples), len(names)), rows * len(names) + columns, _clipped(values, columns), others)
+    matrix = Matrix.whole(samples, names, means)
     kinds = {"bound": bounds, "infinite": np.isinf(values), "extrapolated": _beyond_doses(source, measure, values)}
     for kind, marked in kinds.items():
         matrix.count(kind, np.bincount(columns[marked], minlength=len(names)))
-    _fill(source, matrix, rows * len(names) + columns, _clipped(values, columns))
     if source.role == "response":
         matrix.annotations = _annotations(source, rows, {id_column, name_column, measure})
     matrix.keep_samples(samples != "")
@@ -95,14 +103,6 @@ def _other_columns(source: Input, taken: set[int]) -> list[int]:
     return [i for i in source.table.texts if i not in taken and i not in source.skipped]
 
 
-def is_text(source: Input, column: int) -> bool:
-    cells = source.table.texts[column]
-    probe = cells.take(np.arange(0, len(cells), 1 + len(cells) // 2000))
-    lists = sum(cell.count(",") > 2 for cell in probe.to_pylist())  # Such as the doses of a curve.
-    filled = sum(map(bool, probe.to_pylist()))
-    return 2 * max(int(reads_as_words(probe).sum()), lists) > filled
-
-
 def _constant_within(groups: np.ndarray, cells: np.ndarray) -> bool:
     one_each = np.empty(groups.max() + 1, object)
     one_each[groups] = cells
@@ -112,7 +112,7 @@ def _constant_within(groups: np.ndarray, cells: np.ndarray) -> bool:
 def _measure(source: Input, taken: set[int]) -> int:
     table = source.table
     if source.measure:
-        return named_column(table, source.measure, "--measure")
+        return table.named(source.measure, "--measure")
     measures = measure_columns(source, taken)
     if source.role != "response" and (value := table.find("value")) in measures and value is not None:
         return value
@@ -146,34 +146,23 @@ def _clipped(values: np.ndarray, variables: np.ndarray) -> np.ndarray:
     return np.clip(values, finite.transform("min").to_numpy(), finite.transform("max").to_numpy())
 
 
-def _fill(source: Input, matrix: Matrix, cells: np.ndarray, values: np.ndarray) -> None:
-    """Put each cell's mean in the matrix. Values are summed in sorted order, so row order cannot matter."""
+def _means(
+    source: Input, shape: tuple[int, int], cells: np.ndarray, values: np.ndarray, other_columns: list[int]
+) -> np.ndarray:
+    """Each cell's mean. Values are summed in sorted order, so row order cannot matter."""
+    means = np.full(shape, np.nan, source.dtype)
     order = np.lexsort((values, cells))
     order = order[~np.isnan(values[order])]
     if not order.size:
-        return
+        return means
     filled, starts, counts = np.unique(cells[order], return_index=True, return_counts=True)
-    matrix.values.flat[filled] = np.add.reduceat(values[order], starts) / counts
+    means.flat[filled] = np.add.reduceat(values[order], starts) / counts
     if (counts > 1).any():
-        _check_replicates(source, order, cells[order])
+        neighbours = np.column_stack([order[:-1], order[1:]])
+        check_replicates(source, neighbours[np.diff(cells[order]) == 0], other_columns, shape[0])
         pairs = counted(int((counts > 1).sum()), f"sample and {source.variables.noun} pair")
         source.note(f"averaged {counted(int(counts[counts > 1].sum()), 'replicate')} of {pairs}")
-
-
-def _check_replicates(source: Input, rows: np.ndarray, cells: np.ndarray) -> None:
-    """Rows on different sheets, or at different doses, are not replicates."""
-    table = source.table
-    doses = [i for i in _other_columns(source, set()) if vocabulary.is_dose(table.plain_header[i])]
-    differences = [
-        (table.text(i), f"at several doses ({table.header[i]!r}). Give one summary of each curve, such as its area")
-        for i in doses
-    ]
-    if table.sheets is not None:
-        differences.append((table.sheets, f"on several sheets. Choose one by writing '{table.name}#SHEET'"))
-    for labels, difference in differences:
-        if (differs := (cells[1:] == cells[:-1]) & (labels[rows[1:]] != labels[rows[:-1]])).any():
-            place = table.place(int(rows[differs.argmax()]))
-            raise InputError(f"{place}: this sample and {source.variables.noun} occur {difference}.")
+    return means
 
 
 def _annotations(source: Input, samples: np.ndarray, taken: set[int]) -> dict[str, np.ndarray]:

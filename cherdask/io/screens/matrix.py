@@ -1,7 +1,8 @@
-"""What every layout becomes: values for samples x variables. Also the naming rules that the layouts share."""
+"""What every layout becomes: values for samples x variables."""
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,8 +10,7 @@ import pandas as pd
 
 from cherdask.errors import InputError
 from cherdask.io.screens.layout import Input, id_key
-from cherdask.io.tables.cells import MISSING
-from cherdask.words import examples
+from cherdask.io.tables.scratch import Values, parts, picked
 
 _JOINERS = re.compile(r"[\s_]|(?<=[a-z])[-.](?=\w)|\.$")
 
@@ -24,7 +24,7 @@ class Matrix:
 
     samples: np.ndarray
     names: np.ndarray
-    values: np.ndarray
+    values: Values
     rows: np.ndarray
     columns: np.ndarray
     annotations: dict[str, np.ndarray] = field(default_factory=dict)
@@ -34,6 +34,12 @@ class Matrix:
     @classmethod
     def whole(cls, samples: np.ndarray, names: np.ndarray, values: np.ndarray) -> "Matrix":
         return cls(samples, names, values, np.arange(len(samples)), np.arange(len(names)))
+
+    def block(self, variables: slice | np.ndarray) -> np.ndarray:
+        return picked(self.values, self.rows, self.columns[variables])
+
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        return ((part, self.block(part)) for part in parts(len(self.columns), len(self.values)))
 
     def keep_samples(self, kept: np.ndarray) -> None:
         self.samples, self.rows = self.samples[kept], self.rows[kept]
@@ -71,31 +77,10 @@ def lookalikes(codes: np.ndarray, labels: np.ndarray) -> list[str]:
     return [" and ".join(sorted(labels[group])) for group in alike]
 
 
-def variable_columns(source: Input) -> tuple[int | None, int | None]:
-    """The columns that name and that identify each row's drug or feature."""
-    name = source.named(source.name_column, "--name-column", source.variables.names)
-    identifier = source.named(None, "", source.variables.ids)
-    return (identifier, None) if name in (None, identifier) else (name, identifier)
-
-
-def variable_names(source: Input, name: int, identifier: int | None) -> np.ndarray:
-    """Each row's name. Where several ids share a name, each becomes `name (id)`; a nameless one is its id."""
-    names = source.table.text(name)
-    if identifier is None:
-        return names
-    pairs = pd.DataFrame({"name": names, "id": source.table.text(identifier)}, dtype=object)
-    has_id = ~pairs["id"].isin([*MISSING, "0"])
-    pairs.loc[has_id & pairs["name"].isin([*MISSING, "---"]), "name"] = pairs["id"]
-    ids_per_name = pairs[has_id].groupby("name")["id"].nunique()
-    if shared := list(ids_per_name.index[ids_per_name > 1]):
-        source.note(f"kept apart, as 'name (id)', the ids that share a name: {examples(shared)}")
-        apart = has_id & pairs["name"].isin(shared)
-        pairs.loc[apart, "name"] = pairs["name"][apart] + " (" + pairs["id"][apart] + ")"
-    return pairs["name"].to_numpy(object)
-
-
 def check_not_empty(source: Input, labels: np.ndarray, column: int, used: np.ndarray) -> None:
     """A row that holds values must say whose they are."""
     if (blank := used & (labels == "")).any():
         place = source.table.place(int(blank.argmax()), column)
-        raise InputError(f"{place} is empty, but the row holds values. Fill it in, or remove the row.")
+        raise InputError(
+            f"{place} is empty, but the row holds values. Fill it in, remove the row, or choose rows with --keep."
+        )

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import id_key, id_keys, is_bare_numbers, is_row_numbers, named_column
+from cherdask.io.screens.layout import check_has_header, id_key, id_keys, is_bare_numbers
 from cherdask.io.screens.matrix import Matrix, distinct, lookalikes
 from cherdask.io.screens.record import Record
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import reads_as_words
+from cherdask.io.tables.choosing import ticked
 from cherdask.io.tables.reading import Table
 from cherdask.words import counted, examples
 
 # Fewer words than for numbers: "None" is a coating and "-" a receptor status.
 _NOT_GIVEN = ["NA", "N/A", "n/a", "NaN", "nan", "<NA>", "null", "NULL", "#N/A", "[Not Available]"]
-_YES = ["yes", "y", "true", "1", "x"]
 
 
 def annotation(cells: np.ndarray, name: str, record: Record) -> np.ndarray:
@@ -43,8 +43,8 @@ class SampleTable:
         self.table, self._record = table, record
         self._chosen = id_column is not None
         named = vocabulary.sample_id_columns(dict(enumerate(table.plain_header)))
-        first = int(len(table.header) > 1 and is_row_numbers(table, 0) and (bool(named) or _is_unique(table, 1)))
-        self._own = named_column(table, id_column, "--id-column") if id_column else [*named, first][0]
+        first = int(len(table.header) > 1 and table.is_row_numbers(0) and (bool(named) or _is_unique(table, 1)))
+        self._own = table.named(id_column, "--id-column") if id_column else [*named, first][0]
         self._named = {self._own, first, *named}
         self.key = self._own
 
@@ -83,6 +83,7 @@ class SampleTable:
                     f"{table.name} has no samples in common with {owner}, whose ids are {examples(ids, 3)}. "
                     "Give it one row for each sample, with a column of those ids."
                 )
+        check_has_header(table, self.key, ids)
         self._record.add("samples", f"{table.name} has {len(table):,} rows, with ids in {self._name(self.key)}")
         repeated = {key: rows for key, rows in self._rows[self.key].items() if len(rows) > 1}
         if repeated and self.key == self._own:
@@ -133,10 +134,9 @@ class SampleTable:
 
     def ticked(self, column: int) -> np.ndarray:
         """The ids of the samples that have yes, Y, true or 1 in a column."""
-        ticked = np.array([cell.casefold() in _YES for cell in self.table.text(column)])
-        if not ticked.any():
+        if not (rows := ticked(self.table, column)).any():
             raise InputError(f"{self.table.name}: no sample has yes, Y, true or 1 in {self._name(column)}.")
-        return self.table.text(self.key)[ticked]
+        return self.table.text(self.key)[rows]
 
     def annotations(self, samples: np.ndarray) -> dict[str, np.ndarray]:
         table = self.table
@@ -148,8 +148,9 @@ class SampleTable:
             )
         if unused := len(table) - int((~absent).sum()):
             self._record.add("samples", f"did not use {counted(unused, 'row')} for samples without features")
-        columns = [i for i, name in enumerate(table.header) if name and i != self.key]
-        names = pd.Index([table.header[i] for i in columns], object)
+        others = (i for i in range(len(table.header)) if i != self.key and not table.is_row_numbers(i))
+        columns = {i: table.header[i] or f"column {i + 1}" for i in others}
+        names = pd.Index(list(columns.values()), object)
         if names.has_duplicates:
             raise InputError(f"{table.name} has two columns named {names[names.duplicated()][0]!r}. Rename one.")
-        return {table.header[i]: np.append(table.text(i), [""])[rows] for i in columns}
+        return {name: np.append(table.text(i), [""])[rows] for i, name in columns.items()}

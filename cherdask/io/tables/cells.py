@@ -20,6 +20,7 @@ _WITH_MARK = r"^[-+]?(\d*|[1-9]\d{{0,2}}(\{other}\d{{3}})+)\{mark}\d+(e[-+]?\d+)
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}}){times}$"
 _SPACED = r"^[-+]?[1-9]\d{0,2}([ '’\x{a0}\x{202f}]\d{3})+([.,]\d+)?$"
 _NUMBER_LIKE = re.compile(r"([<>]=?|[≤≥])? *[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_FRACTION = re.compile(r"[-+<>]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?", re.IGNORECASE)
 _FORMULA = re.compile(r"['\s]*[=+\-@]|'*[\t\r]")
 
 
@@ -33,6 +34,11 @@ class Numbers(NamedTuple):
 
 def looks_numeric(text: str) -> bool:
     return _NUMBER_LIKE.fullmatch(text.strip()) is not None
+
+
+def is_fraction(text: str) -> bool:
+    """A number that is not whole, and so is a measurement rather than an id."""
+    return _FRACTION.fullmatch(text.strip()) is not None
 
 
 def reads_as_words(cells: pa.Array) -> np.ndarray:

@@ -5,9 +5,8 @@ import io
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,25 +15,31 @@ import pyarrow.csv
 from cherdask.errors import InputError
 from cherdask.io.tables.cells import MISSING
 from cherdask.io.tables.columns import Block
-from cherdask.io.tables.header import find_header
+from cherdask.io.tables.header import COMMENT, find_header
 from cherdask.io.tables.limits import MAX_LINE_CHARACTERS
+from cherdask.io.tables.lines import whole_lines
 from cherdask.words import counted
 
-BLOCK_CHARACTERS = 16 << 20
 _HEAD_CHARACTERS = 1 << 19
-_HEAD_LINES = range(8, 1000)
 _SEPARATORS = "\t;,| "
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_BINARY = (b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"\x89HDF")
-_NOT_ASCII = bytes(range(128, 256))
+_MOST_COMMENTS = 100_000
+_MOST_LINES_IN_A_CELL = 100
+
+
+class _OddRow(NamedTuple):
+    """A row of another length than the header, as pyarrow describes one."""
+
+    number: int
+    actual_columns: int
+    text: str
 
 
 class DelimitedText:
     """A text file's separator, header and first rows, and then its blocks of rows."""
 
-    def __init__(self, stream: IO[bytes], name: str) -> None:
+    def __init__(self, stream: IO[bytes], name: str, *, is_matrix: bool = False) -> None:
         self.name = name
-        self._text = _decoded(stream, name)
+        self._text, self._unread = whole_lines(stream, name), ""
         lines = self._head()
         self.separator = max(_SEPARATORS, key=lambda separator: _regularity(lines, separator))
         reader = csv.reader(lines, delimiter=self.separator)
@@ -42,17 +47,37 @@ class DelimitedText:
         for row in reader:
             rows.append(row)
             ends.append(reader.line_num)
-        self.header, self._rows_read, self.notes = find_header(rows, name)
+        self.header, self._rows_read, self.notes, self.levels = find_header(rows, name, is_matrix=is_matrix)
         self.first_rows = [row for row in rows[self._rows_read :] if len(row) == len(self.header)]
-        self._unread = "".join(lines[ends[min(self._rows_read, len(ends)) - 1] :])
+        self._unread = "".join([*lines[ends[min(self._rows_read, len(ends)) - 1] :], self._unread])
 
-    def blocks(self, wanted: Sequence[int], body: Sequence[int], decimal: str | None) -> Iterator[Block]:
-        """The wanted columns as text, except that a `body` of clean numbers comes as an array."""
+    def blocks(self, wanted: Sequence[int], body: np.ndarray, decimal: str | None) -> Iterator[Block]:
+        """The wanted columns as text, and apart from them the `body` of a wide matrix.
+
+        pyarrow spends kilobytes and microseconds on each column of each block, so it never sees a body as columns.
+        """
+        self.first_rows = []
         mark = decimal or ("," if self.separator == ";" else ".")
-        is_one_run = bool(body) and body[-1] - body[0] + 1 == len(body)
+        is_one_run = body.size and body[-1] - body[0] + 1 == len(body)
         while data := self._next_block():
             clean = self._clean_block(data, body[0], body[-1] + 1, mark) if is_one_run else None
-            yield clean or self._text_block(data, wanted)
+            yield clean or (self._irregular_block(data, body) if body.size else self._text_block(data, wanted))
+
+    def _irregular_block(self, data: bytes, body: np.ndarray) -> Block:
+        numbers, rows, number = [], [], 0
+        for number, row in enumerate(csv.reader(io.StringIO(data.decode()), delimiter=self.separator), 1):
+            if len(row) != len(self.header):
+                self._pass_over(_OddRow(number, len(row), self.separator.join(row)))
+            elif any(map(str.strip, row)):
+                numbers.append(number)
+                rows.append(row)
+        cells = np.array(rows, object).reshape(len(rows), len(self.header))
+        loose = np.delete(np.arange(len(self.header)), body)
+        edges = pa.table({str(column): pa.array(cells[:, column], pa.string()) for column in loose})
+        self._check_quotes(edges, np.array(numbers) - 1)
+        block = Block(edges, np.array(numbers, int) + self._rows_read, pa.array(cells[:, body].ravel(), pa.string()))
+        self._rows_read += number
+        return block
 
     def _text_block(self, data: bytes, wanted: Sequence[int]) -> Block:
         cells, odd = self._parse(data, range(len(self.header)), wanted)
@@ -66,10 +91,7 @@ class DelimitedText:
         return Block(cells, rows)
 
     def _clean_block(self, data: bytes, start: int, stop: int, decimal: str) -> Block | None:
-        """Read the columns from `start` to `stop` as one long column, or give None if anything is irregular.
-
-        pyarrow spends kilobytes and microseconds on each column of each block, which adds up over 60,000.
-        """
+        """Read the columns from `start` to `stop` as one long column, or give None if anything is irregular."""
         separator, width = self.separator.encode(), len(self.header)
         edges, numbers = [], []
         for line in data.removesuffix(b"\n").split(b"\n"):
@@ -80,7 +102,7 @@ class DelimitedText:
             edges.append(separator.join(left + right))
             numbers.append(middle.replace(separator, b"\n"))
         columns = [*range(start), *range(stop, width)]
-        cells, odd = self._parse(b"\n".join(edges), columns, columns)
+        cells, odd = self._parse(b"\n".join([*edges, b""]), columns, columns)
         values = _floats(b"\n".join([*numbers, b""]), self.separator, decimal)
         if odd or cells.num_rows != len(edges) or values is None:
             return None
@@ -88,31 +110,33 @@ class DelimitedText:
         self._rows_read += len(edges)
         return Block(cells, rows, values.reshape(len(edges), stop - start))
 
-    def _line(self) -> str:
-        line = self._text.readline(MAX_LINE_CHARACTERS)
-        if len(line) == MAX_LINE_CHARACTERS:
-            raise InputError(f"{self.name} has a line of over {len(line):,} characters, which is the limit.")
-        return line
-
     def _head(self) -> list[str]:
+        """Comments, and then a good many lines if they are short, and a few if they are long."""
         lines: list[str] = []
-        size = 0
-        while len(lines) < _HEAD_LINES.start or (size < _HEAD_CHARACTERS and len(lines) < _HEAD_LINES.stop):
-            if not (line := self._line()):
+        count = size = start = 0
+        while count < (1000 if size < _HEAD_CHARACTERS else 16 if size < 32 * _HEAD_CHARACTERS else 3):
+            if start == len(self._unread):
+                start, self._unread = 0, next(self._text, "")
+            stop = self._unread.find("\n", start) + 1 or len(self._unread)
+            if stop == start or len(lines) > _MOST_COMMENTS:
                 break
-            lines.append(line if lines else line.removeprefix("\ufeff"))
-            size += len(line)
+            lines.append(line := self._unread[start:stop])
+            start = stop
+            if not line.startswith(COMMENT):
+                count, size = count + 1, size + len(line)
+        self._unread = self._unread[start:]
         return lines
 
     def _next_block(self) -> bytes:
-        parts = [self._unread, self._text.read(BLOCK_CHARACTERS), self._line()]
-        self._unread = ""
-        quotes = sum(part.count('"') for part in parts if '"' in part)
-        for line in itertools.islice(iter(self._line, ""), 100 * (quotes % 2)):
-            parts.append(line)  # The block must not end inside a quoted cell.
-            if line.count('"') % 2:
-                break
-        return b"".join(part.encode() for part in parts)
+        text, self._unread = self._unread or next(self._text, ""), ""
+        if '"' in text and text.count('"') % 2:  # The block must not end inside a quoted cell.
+            lines = io.StringIO(next(self._text, ""))
+            for line in itertools.islice(lines, _MOST_LINES_IN_A_CELL):
+                text += line
+                if line.count('"') % 2:
+                    break
+            self._unread = lines.read()
+        return text.encode()
 
     def _parse(self, data: bytes, columns: Sequence[int], wanted: Sequence[int]) -> tuple[pa.Table, list[Any]]:
         """The wanted ones of these columns, and the rows that have another number of cells."""
@@ -143,14 +167,14 @@ class DelimitedText:
     def _pass_over(self, row: Any) -> None:
         """A row of another length than the header is blank, a remark, or an error."""
         text, number = row.text.strip(f'{self.separator} \t\x1a"'), self._rows_read + row.number
-        if not text or text.startswith(("#", "```")):
+        if not text or text.startswith(COMMENT):
             return
         if row.actual_columns == 1 and text.count(" ") > 1:
             self.notes.append(f"skipped the remark in row {number}")
             return
         raise InputError(
             f"{self.name}, row {number}: {counted(row.actual_columns, 'cell')}, but the header has "
-            f"{row.expected_columns}. If the file is cut short, download it again; otherwise mend that row, "
+            f"{len(self.header)}. If the file is cut short, download it again; otherwise mend that row, "
             f"which begins {row.text[:40]!r}."
         )
 
@@ -182,32 +206,17 @@ def _floats(lines: bytes, separator: str, decimal: str) -> np.ndarray | None:
     return table.column(0).to_numpy()
 
 
-def _decoded(stream: IO[bytes], name: str) -> IO[str]:
-    start = stream.read(_HEAD_CHARACTERS)
-    stream.seek(0)
-    if start.startswith(_BINARY):
-        raise InputError(f"{name} is not text. End its name as its format does: .gz, .xlsx, .parquet or .h5ad.")
-    whole_characters = start if len(start) < _HEAD_CHARACTERS else start.rstrip(_NOT_ASCII)
-    fitting = charset_normalizer.from_bytes(
-        whole_characters, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
-    )
-    # Its own ranking is made for prose, and takes a table's lone "−" or "µ" in UTF-8 for Windows text.
-    match = min(fitting, key=lambda each: each.encoding == "cp1252", default=None)
-    if match is None:
-        raise InputError(f"{name} is not text in a known encoding. Save it as CSV (UTF-8), xlsx or Parquet.")
-    return io.TextIOWrapper(stream, match.encoding)
-
-
 def _regularity(lines: list[str], separator: str) -> tuple[float, bool]:
     """The share of rows that this separator cuts into the commonest number of cells."""
     csv.field_size_limit(MAX_LINE_CHARACTERS)
-    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    lines = [line for line in lines if line.strip() and not line.startswith(COMMENT)] or lines
     if not any(separator in line for line in lines):
         return 0, separator == "\t"
     widths = [len(row) for row in csv.reader(lines, delimiter=separator)]
     width, count = Counter(width for width in widths if width > 1).most_common(1)[0] if max(widths) > 1 else (1, 0)
     # R's header is one cell short, and a header may lack the separator that ends each row.
-    share = (count + (width > 2 and widths[0] == width - 1 and separator != ",")) / len(lines)
-    if separator == " " and (share < 1 or width < 3):
+    is_r = widths[0] == width - 1 and (lines[0].startswith('"') or (width > 2 and separator != ","))
+    share = (count + is_r) / len(lines)
+    if separator == " " and (share < 1 or (width < 3 and not is_r)):
         return 0, False
     return share, False

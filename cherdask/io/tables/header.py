@@ -1,17 +1,22 @@
 """Which of a file's first rows is the header, under titles, comments and export details."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from cherdask.errors import InputError
 from cherdask.io.tables.cells import MISSING, label, looks_numeric
-from cherdask.io.tables.columns import plain_name
+from cherdask.io.tables.columns import Levels, plain_name
+from cherdask.io.tables.levels import Row, gct_levels, geo_levels, stacked
 from cherdask.io.tables.limits import MAX_COLUMNS
-from cherdask.io.tables.vocabulary import sample_id_rank
+from cherdask.io.tables.vocabulary import names_a_column, sample_id_rank
 from cherdask.words import counted
 
-Row = Sequence[str]
+COMMENT = ("#", "```", "!Series_", "!Sample_", "!series_matrix_table_")
+_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?")
 _PROBED_CELLS = 200
 _PROBED_ROWS = 8
 
@@ -22,9 +27,11 @@ class Header(NamedTuple):
     names: list[str]
     start: int
     notes: list[str]
+    levels: Levels
 
 
-def find_header(rows: Sequence[Row], name: str) -> Header:
+def find_header(rows: Sequence[Row], name: str, *, is_matrix: bool = False) -> Header:
+    """Only a matrix may have a header of several rows."""
     filled = [_filled(row) for row in rows]
     used = [i for i, count in enumerate(filled) if count]
     if not used:
@@ -42,15 +49,23 @@ def find_header(rows: Sequence[Row], name: str) -> Header:
         names = [rows[above][0].lstrip("# "), *rows[above][1:]]
     skipped = sum(i < index for i in used)
     notes = [f"skipped {counted(skipped, 'title or comment row')} above the header"] if skipped else []
-    return Header(_fitted([_name(cell) for cell in names], below), index + 1 + _gct_extras(rows), notes)
+    if is_matrix and (tall := stacked([names, *rows[index + 1 : index + 20]])) and not is_gct:
+        return Header([column_name(cell) for cell in tall[0]], index + tall[2], notes, tall[1])
+    names, start = _fitted([column_name(cell) for cell in names], below), index + 1
+    described, annotated = _gct_extras(rows)
+    levels = geo_levels(rows[:index], len(names)) | gct_levels(rows[start : start + annotated], 1 + described)
+    levels = {title: cells for title, cells in levels.items() if is_matrix and len(cells) == len(names)}
+    return Header(names, start + annotated, notes, levels)
 
 
-def _name(cell: str) -> str:
-    return " ".join(label(cell).split())
+def column_name(cell: Any) -> str:
+    """pandas calls a column without a name `Unnamed: 3`."""
+    name = " ".join(label(cell).split()) if isinstance(cell, str) or not pd.isna(cell) else ""
+    return "" if name.startswith("Unnamed") and _UNNAMED.fullmatch(name) else name
 
 
 def _is_comment(row: Row) -> bool:
-    return row[0].lstrip().startswith(("#", "```"))
+    return row[0].lstrip().startswith(COMMENT)
 
 
 def _numbers(row: Row) -> int:
@@ -63,11 +78,33 @@ def _can_head(rows: Sequence[Row], these: list[int], most: int) -> bool:
     filled = _filled(row)
     if filled == most or (not row[0].strip() and filled == most - 1):
         return not (most == 2 and _is_detail(rows, these))
-    if filled < 2 or not below or these[1] > these[0] + 1 or _heads(below):
+    if not below or these[1] > these[0] + 1:
         return False
-    lacks_first_name = len(row) == filled == most - 1
+    if len(row) == filled == len(below[0]) - 1:  # R leaves out the name of the first column.
+        return not _heads(below) or (_is_like_the_next(below) and not _is_sentence(row))
+    if filled < 2 or _heads(below):
+        return _is_top_level(row, below[0])
     is_above_data = len(row) == len(below[0]) and _filled(below[0]) > filled and _is_mostly_numbers(below[0])
-    return lacks_first_name or filled >= 0.8 * most or (is_above_data and 2 * filled >= most)
+    return filled >= 0.8 * most or (is_above_data and 2 * filled >= most) or _is_top_level(row, below[0])
+
+
+def _is_top_level(row: Row, under: Row) -> bool:
+    """`model_id,,A,B` lacks a cell, but says what it holds, and runs to the table's end."""
+    return len(row) == len(under) > 2 and bool(row[-1].strip()) and any(map(_is_column_name, row[:2]))
+
+
+def _is_column_name(cell: str) -> bool:
+    return names_a_column(plain_name(cell))
+
+
+def _is_sentence(row: Row) -> bool:
+    return " " in ",".join(row).strip()
+
+
+def _is_like_the_next(rows: list[Row]) -> bool:
+    """Whether the first row has numbers, in the places where the second has them."""
+    first, second = ([looks_numeric(cell) for cell in row[1:_PROBED_CELLS]] for row in (rows + rows)[:2])
+    return any(first) and first == second
 
 
 def _filled(row: Row) -> int:
@@ -79,11 +116,15 @@ def _is_mostly_numbers(row: Row) -> bool:
 
 
 def _heads(rows: list[Row]) -> bool:
-    """Whether the first row names a column of samples, or has words where the second has numbers."""
-    if sample_id_rank(plain_name(rows[0][0])) is not None:
+    """Whether the first row begins with a column's usual name, or has words above columns of numbers only."""
+    first, *under = rows
+    if _is_column_name(first[0]):
         return True
-    pairs = zip(rows[0][1:_PROBED_CELLS], rows[1][1:] if rows[1:] else [], strict=False)
-    return not _numbers(rows[0]) and any(a.strip() not in MISSING and looks_numeric(b) for a, b in pairs)
+    above_numbers = []
+    for column, cell in enumerate(first[1:_PROBED_CELLS], 1):
+        cells = [row[column] for row in under if len(row) > column and row[column].strip() not in MISSING]
+        above_numbers.append(cell.strip() not in MISSING and bool(cells) and all(map(looks_numeric, cells)))
+    return not _numbers(first) and any(above_numbers)
 
 
 def _is_detail(rows: Sequence[Row], these: list[int]) -> bool:
@@ -100,7 +141,9 @@ def _is_commented_header(comment: Row, first: Row, below: list[Row]) -> bool:
     """`#sample,A,B` directly above a row that looks like the data under it."""
     if not _is_comment(comment) or len(comment) != len(first) or not all(map(str.strip, comment[1:])):
         return False
-    return bool(below) and not _numbers(comment) and _numbers(first) > 0
+    if _is_column_name(comment[0]) and not any(map(_is_column_name, first[:_PROBED_CELLS])):
+        return not _heads([first, *below[:_PROBED_ROWS]]) and not comment[0].startswith("!")
+    return bool(below) and not _numbers(comment) and _numbers(first) > 0 and comment[0].lstrip().startswith("#")
 
 
 def _fitted(names: list[str], below: list[Row]) -> list[str]:
@@ -116,7 +159,7 @@ def _fitted(names: list[str], below: list[Row]) -> list[str]:
     return ["", *names] if width == len(names) + 1 else names
 
 
-def _gct_extras(rows: Sequence[Row]) -> int:
-    """GCT 1.3 puts rows of column annotations under the header, and gives their number on its second line."""
-    is_gct = len(rows) > 2 and list(rows[0][:1]) == ["#1.3"] and len(rows[1]) > 3 and rows[1][3].isdigit()
-    return int(rows[1][3]) if is_gct else 0
+def _gct_extras(rows: Sequence[Row]) -> tuple[int, int]:
+    """GCT 1.3 gives, on its second line, its numbers of annotation columns and of annotation rows."""
+    is_gct = len(rows) > 2 and list(rows[0][:1]) == ["#1.3"] and len(rows[1]) > 3
+    return (int(rows[1][2]), int(rows[1][3])) if is_gct and all(map(str.isdigit, rows[1][2:4])) else (0, 0)

@@ -1,77 +1,79 @@
-"""The numeric body of a wide matrix, held as float32 from the moment it is read."""
+"""The numeric body of a wide matrix, held as numbers from the moment it is read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from cherdask.io.tables.cells import parse, reads_as_words
-from cherdask.io.tables.columns import Table, text_among_numbers
-from cherdask.words import counted
+from cherdask.io.tables import limits, vocabulary
+from cherdask.io.tables.cells import is_fraction, parse, reads_as_words
+from cherdask.io.tables.columns import Packed, Table, plain_name, text_among_numbers
+from cherdask.io.tables.scratch import Gatherer
 
-# Ids and annotations may look like numbers, so the columns at either edge always stay text.
+# Ids and annotations may look like numbers, so the whole numbers at either edge stay text.
 _LEADING, _TRAILING = 16, 4
 _WIDE = 64
+_WIDEST_LONG_TABLE = 256
 
 
-def body_columns(first_rows: Sequence[Sequence[str]]) -> list[int]:
-    """The inner columns that begin with numbers, if the table is a wide matrix."""
-    if not first_rows or len(first_rows[0]) < _WIDE:
-        return []
+def body_of_text(header: list[str], first_rows: Sequence[Sequence[str]]) -> np.ndarray:
+    if not first_rows or len(header) < _WIDE:
+        return np.empty(0, int)
     cells = pa.array([cell for row in first_rows for cell in row], pa.string())
-    return _inner(reads_as_words(cells).reshape(len(first_rows), -1).sum(axis=0) == 0)
+    numeric = ~reads_as_words(cells).reshape(len(first_rows), -1).any(axis=0)
+    return body_columns(header, numeric, lambda column: any(is_fraction(row[column]) for row in first_rows))
 
 
-def frame_body(frame: pd.DataFrame, *, offset: int) -> tuple[np.ndarray | None, set[int]]:
-    """A frame's numeric body, after `offset` columns for its index, and the positions that it fills."""
-    body = np.array(_inner(np.array([False] * offset + [dtype.kind in "fiub" for dtype in frame.dtypes])), int)
-    if not body.size:
-        return None, set()
-    packed = np.empty((len(frame), offset + frame.shape[1]), np.float32)
-    for part in np.array_split(body, max(1, packed.size >> 22)):
-        with np.errstate(over="ignore"):
-            packed[:, part] = frame.iloc[:, part - offset].to_numpy(float, na_value=np.nan)
-    return packed, set(body.tolist())
+def body_columns(header: list[str], numeric: np.ndarray, has_fractions: Callable[[int], bool]) -> np.ndarray:
+    """The inner columns that begin with numbers, if the table is a wide matrix."""
+    if len(header) < _WIDE or numeric.mean() < 0.9 or _names_samples_and_variables(header):
+        return np.empty(0, int)
+    numeric = numeric & np.fromiter(map(bool, header), bool)
+
+    def is_measured(column: int) -> bool:
+        is_id = vocabulary.sample_id_rank(plain_name(header[column])) is not None
+        return numeric[column] and not is_id and has_fractions(column)
+
+    start = next((i + 1 for i in range(_LEADING - 1, 0, -1) if not is_measured(i)), 1)
+    stop = next((i for i in range(len(header) - _TRAILING, len(header)) if not is_measured(i)), len(header))
+    return start + np.flatnonzero(numeric[start:stop])
 
 
-def _inner(numeric: np.ndarray) -> list[int]:
-    if len(numeric) < _WIDE or numeric.mean() < 0.9:
-        return []
-    return (np.flatnonzero(numeric[_LEADING:-_TRAILING]) + _LEADING).tolist()
+def _names_samples_and_variables(header: list[str]) -> bool:
+    """As a long table with many measures does."""
+    plain = [plain_name(name) for name in header] if len(header) < _WIDEST_LONG_TABLE else []
+    return any(map(vocabulary.names_variables, plain)) and bool(vocabulary.sample_id_columns(dict(enumerate(plain))))
 
 
 class Packer:
-    """Gathers the `body` columns of a table's blocks."""
+    """Gathers the `body` columns of a text table's blocks."""
 
-    def __init__(self, table: Table, body: list[int]) -> None:
+    def __init__(self, table: Table, body: np.ndarray, dtype: type) -> None:
         self._table, self._body = table, body
-        self._packed = np.empty((0, len(table.header)), np.float32)
-        self._bounds = 0
+        self.loose = np.delete(np.arange(len(table.header)), body).tolist()
+        self.gathered = Gatherer(len(table.header), dtype, limits.MATRIX_BYTES_IN_MEMORY)
+        self._bounds = [np.empty((0, 2), int)]
 
     def add(self, values: np.ndarray) -> None:
-        start, width = self._packed.shape
-        self._packed.resize((start + len(values), width), refcheck=False)  # Grows in place, without a copy.
+        lines = np.full((len(values), len(self._table.header)), np.nan, self.gathered.values.dtype)
         first, last = self._body[0], self._body[-1]
-        columns = slice(first, last + 1) if last - first + 1 == len(self._body) else self._body
-        with np.errstate(over="ignore"):  # Too large for float32 is infinite, and counted as such later.
-            self._packed[start:, columns] = values
+        with np.errstate(over="ignore"):
+            lines[:, slice(first, last + 1) if last - first + 1 == len(self._body) else self._body] = values
+        self.gathered.add(lines)
 
-    def finish(self) -> np.ndarray | None:
-        """An array as wide as the table. The places of the columns that stayed text are free to fill."""
-        if self._bounds:
-            self._table.notes.append(f"took at their bound {counted(self._bounds, 'value')} such as >8")
-        return self._packed if self._body else None
+    def finish(self, is_data: np.ndarray) -> Packed:
+        """As wide as the table: the places of the columns that stayed text are free to fill."""
+        columns = np.arange(len(self._table.header))
+        return Packed(self.gathered.values, np.flatnonzero(is_data), columns, np.concatenate(self._bounds))
 
-    def parse(self, block: pa.Table, rows: np.ndarray) -> np.ndarray:
-        """The body of a block that had to be read as text."""
-        table = self._table
-        cells = pa.concat_arrays([column.combine_chunks() for column in block.select(self._body).columns])
+    def parse(self, cells: pa.Array, rows: np.ndarray) -> np.ndarray:
+        """The body of the next block, which had to be read as text, row after row."""
+        table, width = self._table, len(self._body)
         numbers = parse(cells, name=table.name, decimal=table.decimal, semicolons=table.semicolons)
         if numbers.words.any():
             at = int(numbers.words.argmax())
-            column = table.header[self._body[at // len(rows)]]
-            place = f"{table.name}, row {rows[at % len(rows)]}, column {column!r}"
+            place = f"{table.name}, row {rows[at // width]}, column {table.header[self._body[at % width]]!r}"
             raise text_among_numbers(place, cells[at].as_py())
-        self._bounds += int(numbers.bounds.sum())
-        return numbers.values.reshape(len(self._body), len(rows)).T
+        down, across = np.divmod(np.flatnonzero(numbers.bounds), width)
+        self._bounds.append(np.column_stack([down + len(self.gathered.values), self._body[across]]))
+        return numbers.values.reshape(len(rows), width)

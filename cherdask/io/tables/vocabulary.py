@@ -26,7 +26,7 @@ DRUGS = Variables(
         "agent",
         "entity_stable_id",
     ],
-    ["drug_id", "compound_id", "master_cpd_id", "broad_id"],
+    ["drug_id", "compound_id", "master_cpd_id", "broad_id", "nsc"],
 )
 FEATURES = Variables(
     "feature",
@@ -63,44 +63,37 @@ FEATURES = Variables(
     ],
 )
 
-CONSEQUENCES = [
-    "variant_classification",
-    "variant_info",
-    "consequence",
-    "molecular_consequence",
-    "effect",
-    "mutation_type",
-]
-VARIANT_DETAILS = [
-    "protein_change",
-    "dna_change",
-    "hgvsp",
-    "hgvsp_short",
-    "hgvsc",
-    "amino_acid_change",
-    "aa_change",
-    "aa_mutation",
-    "protein_mutation",
-    "cdna_mutation",
-    "variant_type",
-    "reference_allele",
-    "variant",
-]
+_VARIABLE_COLUMNS = {
+    re.sub("[._]", "", name.lower()) for each in (DRUGS, FEATURES) for name in (*each.names, *each.ids)
+}
 
 _BEST_SAMPLE_IDS = ["tumorsamplebarcode", "modelid", "sampleid", "sample", "depmapid", "cosmicid"]
 _SAMPLE_ID = re.compile(
     r"idsample|(ccle|sanger|primary|stripped|tumou?r|dbgap|icgc|submitted|cosmic)?"
     r"(sample|cell|cellline|line|model|patient|subject|donor|specimen|ccle|cosmic|depmap|barcode)s?"
-    r"(primary)?(id|ids|name|identifier|barcode)?"
+    r"(primary)?(ids?|names?|identifier|barcode)?"
 )
 # Numbers that describe a gene, a drug or a row rather than measure anything.
 _DESCRIPTION = re.compile(
-    r"(num)?chr(om(osome)?)?|(tx|gene|chr|chrom)?(start|end|stop)(pos|position|bp)?|pos(ition)?|strand"
-    r"|(gene|transcript|effective)?length|width|cytoband|locusid|egid|pubchem(c?id)?|.*version|rep(licate)?(id|no)?"
-    r"|(min|max)(conc|dose).*|numdata"
+    r"(num)?chr(om(osome)?)?(name)?|(tx|gene|chr|chrom|chromosome|genomic)?(start|end|stop)(pos|position|bp)?"
+    r"|pos(ition)?|strand|(genomic)?coordinate|mapinfo|(gene|transcript|effective)?length|width|cytoband|locusid|egid"
+    r"|pubchem([cs]?id)?|nsc|.*version|rep(licate)?(id|no)?|(min|max)(conc|dose).*|numdata"
+    r"|(residual|adj|adjusted)?[pq]val(ue)?s?(after.*)?|padj|fdr|gc(content|percent)|total(experiments|after.*|probes)"
 )
-_IDENTIFIER = re.compile(r"(?i:.*[\s_.](id|identifier)|id|index|tissue|lineage|batch)|.*([a-z]I[Dd]|_FACTOR)")
+_IDENTIFIER = re.compile(
+    r"(?i:.*[\s_.](id|identifier)|id|index|tissue|lineage|batch)|.*[a-z]I[Dd]|(TISSUE|MSI|MEDIA)_FACTOR"
+)
 _DOSE = re.compile(r"(drug|log\d*)?(dose|conc|concentration)([uμnm]m|micromolar)?")
+_CONDITION = re.compile(
+    r"(assay|treatment|exposure|incubation|pert)?(time(point)?|duration|hours?|hrs?|days?)(h|hrs?|hours|d|days)?"
+    r"|(min|max)(conc|dose).*|(dose|conc)range|.*(version|release)|screen(id)?|dataset(id)?|study(id)?"
+)
+_REPEAT = re.compile(
+    r"(bio|biological|tech|technical)?rep(licate|eat)?s?(id|no|num|number|name)?"
+    r"|(plate|well|run|batch|scan|barcode)(id|no|num|number|name|barcode)?|(experiment|exp)(id|no|num|number)"
+    r"|(nlme)?(curve|result|ic50results)id|.*date|notes?|comments?|numdata|fittype"
+)
+_COLUMN_NAMES = {"id", "name", "group", "tissue", "type", "mutationtype", "channel", "datasetname", "datasource"}
 _SAMPLE_VALUE = re.compile(r"ACH-\d{6}|SIDM\d+|TCGA-\w\w-.*|CVCL_\w+|GSM\d+|(sample|patient|line)[ _-]?\d+", re.I)
 _CCLE_VALUE = re.compile(r"\w+_(LUNG|BREAST|SKIN|OVARY|PANCREAS|LARGE_INTESTINE|[A-Z_]+_(TISSUE|SYSTEM|TRACT))")
 _GENE_VALUE = re.compile(r"\S+ \(\d+\)|ENS[GT]\d+.*|TP53|EGFR|KRAS|BRAF|PTEN|MYC|(?i:gene)[ _-]?\d+")
@@ -121,8 +114,27 @@ def sample_id_columns(plain_names: Mapping[int, str]) -> list[int]:
     return sorted(ranks, key=ranks.__getitem__)
 
 
+def names_variables(plain: str) -> bool:
+    return plain in _VARIABLE_COLUMNS
+
+
+def names_a_column(plain: str) -> bool:
+    """A word that heads a column of labels in many tables, and is unlikely to be a label itself."""
+    return plain in _COLUMN_NAMES or names_variables(plain) or sample_id_rank(plain) is not None
+
+
 def describes_variable(plain: str) -> bool:
     return _DESCRIPTION.fullmatch(plain) is not None
+
+
+def is_condition(plain: str) -> bool:
+    """Something that the experimenter chose, such as a time, even though it is a number."""
+    return is_dose(plain) or _CONDITION.fullmatch(plain) is not None
+
+
+def tells_repeats_apart(plain: str) -> bool:
+    """Something in which true replicates differ, such as their plate."""
+    return _REPEAT.fullmatch(plain) is not None
 
 
 def is_identifier(name: str) -> bool:

@@ -18,14 +18,14 @@ SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 class Workbook:
     """The header and rows of the chosen sheets. `sheets` names the sheet of each block."""
 
-    def __init__(self, stream: IO[bytes], name: str, sheet: str | None) -> None:
+    def __init__(self, stream: IO[bytes], name: str, sheet: str | None, *, is_matrix: bool) -> None:
         book = CalamineWorkbook.from_filelike(stream)
         cells = {title: _cells(book, title) for title in _candidates(book, name, sheet)}
         tables = {title: rows for title, rows in cells.items() if len(rows) > 1 and len(rows[0]) > 1}
         self._cells = tables or dict([max(cells.items(), key=lambda item: len(item[1]))])
-        self._headers = {title: find_header(rows, name) for title, rows in self._cells.items()}
+        self._headers = {title: find_header(rows, name, is_matrix=is_matrix) for title, rows in self._cells.items()}
         self.sheets = list(self._cells)
-        self.header, _, self.notes = self._headers[self.sheets[0]]
+        self.header, _, self.notes, self.levels = self._headers[self.sheets[0]]
         if any(header.names != self.header for header in self._headers.values()):
             raise InputError(f"{name} has sheets with different columns. {choose_sheet(name, self.sheets)}")
         if len(book.sheet_names) > 1:

@@ -1,4 +1,4 @@
-"""Labelled counts as a checked catalogue: canonical channels, sorted samples, and their groups."""
+"""Each sample's group: from a table, a mapping, or names of the form `Type::id`."""
 
 import logging
 import unicodedata
@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
-import xarray as xr
 
 from cherdask.errors import InputError
-from cherdask.io.catalogs.grid import Grid, as_text
-from cherdask.io.catalogs.layout import channels_by_samples
-from cherdask.schema.inputs import CATALOG
+from cherdask.io.tables.header import column_name
+from cherdask.io.tables.reading import Table
 from cherdask.words import listed
 
 Groups: TypeAlias = Mapping[Any, Any] | pd.Series
@@ -20,33 +19,39 @@ Groups: TypeAlias = Mapping[Any, Any] | pd.Series
 logger = logging.getLogger(__name__)
 
 _GROUP_MARK = "::"
+_GROUP_COLUMNS = ("group", "groups", "cancer type", "tumor type", "tumour type", "type", "tissue", "cohort")
 
 
-def as_catalog(data: xr.Dataset | pd.DataFrame, *, groups: Groups | None = None) -> xr.Dataset:
-    """A catalogue with canonical channel labels, and with its channels and samples sorted.
+def groups_of(samples: Sequence[str], groups: Groups | None) -> list[str]:
+    """Empty if no groups are given, and the names hold none."""
+    return _spelt_alike(_named_groups(samples) if groups is None else _listed_groups(samples, groups))
 
-    `data` is a catalogue, or a frame in any layout that `read_catalog` understands.
-    Each sample's group comes from `groups` (sample -> group), or
-    else from the catalogue itself, or else from sample names of the form `Type::id`.
-    """
-    if not isinstance(data, xr.Dataset | pd.DataFrame):
+
+def read_groups(table: Table, samples: Sequence[str]) -> pd.Series:
+    """The column that names most samples holds the ids. A header that names one is really a first row."""
+    known = {name.casefold() for sample in samples for name in (sample, sample.rpartition("::")[2])}
+    columns = range(len(table.header))
+    matches = [len(known.intersection(cell.casefold() for cell in table.text(column))) for column in columns]
+    if not any(matches):
         raise InputError(
-            f"Expected a catalog dataset or a labelled DataFrame, not a {type(data).__name__}. "
-            "Read a file with cherdask.read_catalog first."
+            f"{table.name} names none of the catalogue's samples ({listed(samples, 3)}). "
+            "Give a table with a column of sample ids and a column of groups."
         )
-    attrs = {}
-    if not isinstance(data, pd.DataFrame):
-        dataset = CATALOG.check(data)
-        data, attrs = pd.DataFrame(dataset["counts"].to_pandas()), dataset.attrs
-        if groups is None and "group" in dataset:
-            groups = dataset["group"].to_series()
-    counts, record = channels_by_samples(Grid.from_frame(data))
-    samples = list(counts.columns)
-    arrays = {"channel": list(counts.index), "sample": samples, "counts": counts.to_numpy()}
-    pooled_into = _named_groups(samples) if groups is None else _listed_groups(samples, groups)
-    if pooled_into:
-        arrays["group"] = _spelt_alike(pooled_into)
-    return CATALOG.build(arrays, **{"record": record} | attrs)
+    ids = int(np.argmax(matches))
+    others = [column for column in columns if column != ids]
+    others = [column for column in others if table.header[column]] or others
+    group = table.find("group")
+    if group is None:
+        named = [column for column in map(table.find, _GROUP_COLUMNS) if column in others]
+        choices = others if len(others) == 1 else named
+        if len(choices) != 1:
+            raise InputError(
+                f"{table.name}: which column holds the groups? It has {listed(table.header)}. Name that column 'group'."
+            )
+        group = choices[0]
+    first = [table.header] if table.header[ids].casefold() in known else []
+    cells = [[*(row[column] for row in first), *table.text(column)] for column in (group, ids)]
+    return pd.Series(cells[0], cells[1], dtype=object)
 
 
 def _spelt_alike(groups: list[str]) -> list[str]:
@@ -78,9 +83,9 @@ def _listed_groups(samples: Sequence[str], groups: Groups) -> list[str]:
     exact: dict[str, set[str]] = {}
     any_case: dict[str, set[str]] = {}
     for sample, group in groups.items():
-        if name := as_text(group):
-            exact.setdefault(as_text(sample), set()).add(name)
-            any_case.setdefault(as_text(sample).casefold(), set()).add(name)
+        if name := column_name(group):
+            exact.setdefault(column_name(sample), set()).add(name)
+            any_case.setdefault(column_name(sample).casefold(), set()).add(name)
     found: list[str] = []
     unlisted = []
     for sample in samples:
