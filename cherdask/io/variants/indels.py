@@ -5,7 +5,7 @@ import pandas as pd
 
 from cherdask.channels.sets import CHANNELS
 from cherdask.io.variants.calls import trimmed
-from cherdask.io.variants.reference import AT_THE_END, BESIDE_UNKNOWN, OUTSIDE, UNKNOWN, Found, codes_at, encoded
+from cherdask.io.variants.reference import AT_THE_END, BESIDE_UNKNOWN, OUTSIDE, UNKNOWN, Found, codes_at
 
 _PLACES = {label: place for place, label in enumerate(sorted(CHANNELS["ID83"]))}
 _LONGEST = 5  # Sizes, repeats and homologies beyond this share a channel.
@@ -16,7 +16,7 @@ def describe_indels(sequence: str, variants: pd.DataFrame) -> Found:
     sequence, positions = sequence.upper(), variants["position"].to_numpy(copy=True)
     refs, alts = (variants[name].to_numpy(object, copy=True) for name in ("ref", "alt"))
     # An insertion without REF may follow the last base, so the base before stands for it.
-    site = codes_at(encoded(sequence), positions - 1 - ((refs == "") & (positions > 1)))
+    site = codes_at(sequence, positions - 1 - ((refs == "") & (positions > 1)))
     matched = np.zeros(len(variants), bool)
     channel = np.where(site == OUTSIDE, AT_THE_END, BESIDE_UNKNOWN).astype(np.int16)
     for row in np.flatnonzero(site != OUTSIDE):

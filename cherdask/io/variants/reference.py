@@ -87,9 +87,9 @@ def encoded(sequence: str) -> np.ndarray:
     return np.frombuffer(sequence.encode("ascii", "replace").translate(_CODES), np.uint8)
 
 
-def codes_at(bases: np.ndarray, places: np.ndarray) -> np.ndarray:
-    inside = (places >= 0) & (places < len(bases))
-    return np.where(inside, bases.take(places, mode="clip") if len(bases) else 0, OUTSIDE).astype(np.uint8)
+def codes_at(sequence: str, places: np.ndarray) -> np.ndarray:
+    letters = np.frombuffer(sequence.encode("ascii", "replace") or b"N", np.uint8).take(places, mode="clip")
+    return np.where((places >= 0) & (places < len(sequence)), np.frombuffer(_CODES, np.uint8)[letters], OUTSIDE)
 
 
 def look_up(

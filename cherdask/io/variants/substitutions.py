@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cherdask.channels.sets import BASES, CHANNELS, reverse_complement, site_and_change
-from cherdask.io.variants.reference import AT_THE_END, BESIDE_UNKNOWN, OUTSIDE, UNKNOWN, Found, codes_at, encoded
+from cherdask.io.variants.reference import AT_THE_END, BESIDE_UNKNOWN, OUTSIDE, UNKNOWN, Found, codes_at
 from cherdask.io.variants.rules import Sieve
 
 FLANKS = {"SBS96": 1, "SBS1536": 2, "DBS78": 0}
@@ -21,7 +21,7 @@ _PAIRS = ["".join(pair) for pair in product(BASES, repeat=2)]
 def describe_substitutions(sequence: str, variants: pd.DataFrame, channels: str) -> Found:
     """Without flanks, as for doublets, the channel is left to `doublets`."""
     flank, positions = FLANKS[channels], variants["position"].to_numpy()
-    bases = codes_at(encoded(sequence), positions[:, None] + np.arange(-flank - 1, flank))
+    bases = codes_at(sequence, positions[:, None] + np.arange(-flank - 1, flank))
     ref, alt = (pd.Categorical(variants[name].cat.set_categories(list(BASES))) for name in ("ref", "alt"))
     channel = np.zeros(len(bases), np.int16)
     if flank:
