@@ -1,13 +1,11 @@
 """A cluster of Slurm, PBS, SGE or LSF jobs, described by a YAML file in dask-jobqueue's own layout."""
 
 import logging
-import os
 import re
 import shlex
 import shutil
 import signal
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,9 +13,9 @@ from typing import Any
 
 import dask
 import yaml
-from distributed import Security, Status
 
 from cherdask.errors import InputError
+from cherdask.runtime.jobs import Resubmitting, WatchedJob
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +64,7 @@ def walltime_seconds(system: str, walltime: str) -> int:
 
 
 def cluster_options(system: str, settings: dict[str, Any], *, dashboard: str) -> dict[str, Any]:
-    """The user's settings, on top of Dask's own configuration, completed with all but the keys."""
+    """The user's settings, on top of Dask's own configuration, completed with ours."""
 
     def setting(name: str) -> Any:
         return settings.get(name, dask.config.get(f"jobqueue.{system}.{name}", None))
@@ -84,6 +82,7 @@ def cluster_options(system: str, settings: dict[str, Any], *, dashboard: str) ->
         "silence_logs": logging.CRITICAL,
         **settings,
         "processes": 1,
+        "security": True,
         "python": setting("python") or shlex.quote(sys.executable),
         "log_directory": setting("log_directory") or _LOGS,
         "job_script_prologue": [*(setting("job_script_prologue") or []), f"cd {shlex.quote(str(Path.cwd()))}"],
@@ -105,8 +104,7 @@ def queued_cluster(path: Path, cores: int | None, *, dashboard: str) -> Iterator
         try:
             jobs = int(settings.pop("max_jobs", _DEFAULT_JOBS))
             options = cluster_options(system, settings, dashboard=dashboard)
-            options["security"] = stack.enter_context(_temporary_keys(options["shared_temp_directory"]))
-            job_class = type("Job", (_MarksItselfClosed, make_cluster.job_cls), {})
+            job_class = type("Job", (WatchedJob, make_cluster.job_cls), {})
             cluster = stack.enter_context(make_cluster(job_cls=job_class, **options))
             cluster.sync(_submit_first_job, cluster)
         except (ValueError, TypeError, RuntimeError, OSError) as error:
@@ -114,7 +112,11 @@ def queued_cluster(path: Path, cores: int | None, *, dashboard: str) -> Iterator
         if cores:
             jobs = cores // int(options.get("cores") or dask.config.get(f"jobqueue.{system}.cores"))
         jobs = max(jobs, 1)
-        cluster.adapt(minimum_jobs=1, maximum_jobs=jobs, interval="1s", wait_count=_IDLE_SECONDS)
+        # As long as Dask waits for a lost worker to come back, 15 s by default, it waits between looks at the queue.
+        watching = {"system": system, "patience": dask.config.get("distributed.deploy.lost-worker-timeout")}
+        cluster.adapt(
+            Resubmitting, minimum_jobs=1, maximum_jobs=jobs, interval="1s", wait_count=_IDLE_SECONDS, **watching
+        )
         logger.info("Using up to %d %s job(s), with logs in %s.", jobs, system, options["log_directory"])
         yield cluster
 
@@ -131,31 +133,10 @@ def cluster_class(system: str) -> Any:
     return getattr(dask_jobqueue, SYSTEMS[system])
 
 
-@contextmanager
-def _temporary_keys(parent: str) -> Iterator[Security]:
-    """New TLS keys, in a folder that only the user can read."""
-    place, new = Path(os.path.expandvars(parent)).expanduser(), Security.temporary()
-    with tempfile.TemporaryDirectory(prefix=".cherdask-keys-", dir=place) as folder:
-        # dask-jobqueue does not quote these paths in job scripts, so the current folder's name stays out.
-        certificate, key = (place / Path(folder).name / name for name in ("certificate.pem", "key.pem"))
-        for path, text in ((certificate, new.tls_ca_file), (key, new.tls_worker_key)):
-            path.touch(0o600)
-            path.write_text(text)
-        files: dict[str, Any] = {"tls_ca_file": str(certificate)}
-        for role in ("client", "scheduler", "worker"):
-            files |= {f"tls_{role}_cert": str(certificate), f"tls_{role}_key": str(key)}
-        yield Security(require_encryption=True, **files)
-
-
-class _MarksItselfClosed:
-    """dask-jobqueue's jobs do not, and closing their cluster then fails if one of them was rejected."""
-
-    async def close(self: Any) -> None:
-        await super().close()  # type: ignore[misc]
-        self.status = Status.closed
-
-
 async def _submit_first_job(cluster: Any) -> None:
-    """Adaptive scaling would retry a rejected job for ever. Submitted here, the rejection is an error."""
+    """If the first job is rejected, its settings are wrong, and trying again would not help."""
     cluster.worker_spec.update(cluster.new_worker_spec())
     await cluster
+    for job in cluster.workers.values():
+        if job.rejection:
+            raise RuntimeError(job.fate())

@@ -2,6 +2,9 @@
 
 A run first announces itself with an empty file, and then looks for others. Of two runs, the later one to look
 must see the other, so they never both go on.
+
+`filelock` has no lock for buckets. Its system locks hold only within a node on many cluster file systems, and its
+lease must be watched for a whole term before a dead run can be told from a living one.
 """
 
 import random

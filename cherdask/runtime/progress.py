@@ -3,54 +3,49 @@
 import logging
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from tqdm import tqdm
+from tqdm import TqdmWarning
+
+with warnings.catch_warnings(action="ignore", category=TqdmWarning):  # A notebook without widgets gets the text bar.
+    from tqdm.auto import tqdm
 
 logger = logging.getLogger(__name__)
 
 QUIET_SECONDS = 2.0
 LINE_SECONDS = 30.0
-_FORMAT = "{desc}: {percentage:3.0f}% |{bar}| {n_fmt}/{total_fmt} batches, {elapsed} so far, {remaining} left"
+_FORMAT = "{desc}: {percentage:3.0f}% |{bar}| {n_fmt}/{total_fmt} batches, {elapsed} so far{postfix}"
 
 
 @contextmanager
-def progress(label: str, *, total: int, done: int) -> Iterator[Callable[[], object]]:
+def progress(label: str, *, total: int, done: int) -> Iterator[Callable[[], None]]:
     """A function to call once per finished batch. `done` batches are from an earlier run, and not timed."""
     if done:
         logger.info("%s: resuming, with %d of %d batches already done.", label, done, total)
-    in_notebook = "ipykernel" in sys.modules
-    if not (in_notebook or sys.stderr.isatty()):
-        yield _log_lines(label, total, done)
-        return
-    with _bar_class(in_notebook)(
-        desc=label, total=total, initial=done, delay=QUIET_SECONDS, smoothing=0, bar_format=_FORMAT
-    ) as bar:
-        yield bar.update
-
-
-def _bar_class(in_notebook: bool) -> Any:
-    if in_notebook:
-        from tqdm import notebook
-
-        if notebook.IProgress is not None:  # Without ipywidgets, a notebook shows the text bar.
-            return notebook.tqdm
-    return tqdm
-
-
-def _log_lines(label: str, total: int, done: int) -> Callable[[], None]:
-    """The pause between lines grows with the run, so that a day's log stays short."""
-    start, count, due = time.monotonic(), done, LINE_SECONDS
+    watched = "ipykernel" in sys.modules or sys.stderr.isatty()
+    start, due, ends = time.monotonic(), LINE_SECONDS, []
 
     def advance() -> None:
-        nonlocal count, due
-        count += 1
-        if (elapsed := time.monotonic() - start) >= due:
-            due = elapsed + max(LINE_SECONDS, elapsed / 5)
+        nonlocal due
+        ends.append(time.monotonic() - start)
+        left = time_left(ends, total - done - len(ends))
+        bar.set_postfix_str(left, refresh=False)
+        bar.update()
+        if not watched and ends[-1] >= due:
+            due = ends[-1] + max(LINE_SECONDS, ends[-1] / 5)  # So that a day's log stays short.
             layout = _FORMAT.replace(" |{bar}|", ",")
-            line = tqdm.format_meter(count, total, elapsed, prefix=label, initial=done, bar_format=layout)
+            line = tqdm.format_meter(done + len(ends), total, ends[-1], prefix=label, bar_format=layout, postfix=left)
             print(line, file=sys.stderr, flush=True)
 
-    return advance
+    with tqdm(
+        desc=label, total=total, initial=done, delay=QUIET_SECONDS, bar_format=_FORMAT, disable=not watched
+    ) as bar:
+        yield advance
+
+
+def time_left(ends: list[float], to_do: int) -> str:
+    """At the pace of the later half of the finished batches. The first ones wait for compilation and for workers."""
+    steps = len(ends) // 2
+    return f"{tqdm.format_interval(to_do * (ends[-1] - ends[-1 - steps]) / steps)} left" if steps > 1 else ""

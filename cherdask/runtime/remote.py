@@ -103,6 +103,8 @@ def _result(future: Future) -> Any:
 def _wait_for_a_worker(client: Client) -> None:
     start, due = time.monotonic(), 1.0
     while not client.nthreads():
+        if reason := getattr(client.cluster, "given_up", None):
+            raise ConnectionError(f"{reason}\n")
         if (waited := time.monotonic() - start) >= due:
             due = waited + max(30, waited / 2)
             logger.warning(

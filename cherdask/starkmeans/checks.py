@@ -7,10 +7,13 @@ from cherdask.channels import channel_set
 from cherdask.channels.counts import proportion_total
 from cherdask.errors import InputError
 from cherdask.io.catalogs import as_catalog
+from cherdask.runtime.memory import check_memory
 from cherdask.starkmeans.cohort import Cohort, cohort_of
 from cherdask.starkmeans.points import varies
 from cherdask.starkmeans.settings import MOST_CHANNELS, MOST_TYPES, SignatureOptions
 from cherdask.words import listed
+
+_BYTES_PER_PAIR = 24  # at the peak, which is the table of distances behind the silhouettes
 
 ELSEWHERE = "`cherdask assign` gives tumours' exposures to known signatures, and `cherdask extract` finds signatures"
 _ANYWAY = "To cluster channels all the same, give --groups or --no-pool."
@@ -22,6 +25,7 @@ def check_rows(rows: int) -> None:
             f"*K-means clusters from 2 to {MOST_CHANNELS:,} channels (rows), but there are {rows:,}. "
             "Check that the channels are in rows."
         )
+    check_memory(_BYTES_PER_PAIR * rows**2, f"Clustering {rows:,} channels")
 
 
 def counted_cohort(catalog: xr.Dataset, what: str, *, pool: bool) -> Cohort:

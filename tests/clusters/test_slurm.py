@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 from sandbox import until
-from trials import METHODS, await_batches
+from trials import await_batches
 
 DRIVER = Path(__file__).parents[2] / "deploy" / "jobqueue" / "driver.sbatch"
 CLUSTER = """
 jobqueue:
-  slurm: {cores: 1, memory: 2GB, walltime: "00:20:00", max-jobs: 1, interface: lo, queue: debug}
+  slurm: {cores: 1, memory: 2GB, walltime: "00:20:00", max-jobs: 1, interface: lo, queue: debug,
+          job-script-prologue: ["if test -e broken; then echo no such module; exit 1; fi"]}
 """
 SLURM_CONF = """
 ClusterName=test
@@ -78,19 +79,23 @@ def jobs(slurm, states="pending,running,completing"):
 
 def assert_nothing_is_left(slurm):
     assert not jobs(slurm, "pending,running")
-    assert not list(slurm.folder.glob(".cherdask-keys-*"))
+    assert not list(slurm.folder.glob(".dask-jobqueue*"))
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_a_run_matches_the_local_one_though_its_job_is_cancelled(slurm, trial, method):
-    out = slurm.folder / method
-    process = slurm.start(*trial(method).command(out, "--cluster", "slurm.yaml"))
+def test_a_run_matches_the_local_one_though_jobs_are_cancelled_rejected_and_die_unconnected(slurm, trial):
+    out, broken = slurm.folder / "out", slurm.folder / "broken"
+    process = slurm.start(*trial("fit").command(out, "--cluster", "slurm.yaml"))
     await_batches(process, out)
     (job,) = jobs(slurm, "running")
-    slurm.run("scancel", job)
-    until(lambda: set(jobs(slurm, "running")) - {job}, "another job")
+    slurm.run("scontrol", "update", "PartitionName=debug", "State=DRAIN")  # sbatch refuses new jobs.
+    slurm.run("scancel", "--signal=KILL", "--full", job)
+    until(lambda: "The queue rejected a job: sbatch: error" in process.log.read_text(), "the rejection")
+    broken.touch()
+    slurm.run("scontrol", "update", "PartitionName=debug", "State=UP")
+    until(lambda: "Its log ends: no such module" in process.log.read_text(), "the death")
+    broken.unlink()
     assert process.wait(300) == 0, process.log.read_text()
-    trial(method).check(out)
+    trial("fit").check(out)
     assert "Traceback" not in process.log.read_text()
     assert_nothing_is_left(slurm)
 
@@ -102,7 +107,7 @@ def test_only_the_holder_of_the_keys_gets_in_and_ctrl_c_cancels_the_jobs(slurm, 
     (job,) = jobs(slurm, "pending")
     script = slurm.run("scontrol", "write", "batch_script", job, "-").stdout
     key = slurm.folder / re.search(r"--tls-key (\S+)", script)[1]
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (key.parent, key)] == [0o700, 0o600]
+    assert stat.S_IMODE(key.stat().st_mode) == 0o600
     assert slurm.run("python", "-c", INTRUDER, re.search(r"tls://\S+", script)[0]).stdout.split() == ["refused"] * 2
     dashboard = re.search(r"Dashboard: http://127.0.0.1:(\d+)/status", process.log.read_text())
     assert ("127.0.0.1", int(dashboard[1])) in slurm.listening(process.pid)
@@ -119,6 +124,15 @@ def test_cancelling_the_driver_job_cancels_its_workers(slurm, trial):
     until(lambda: len(jobs(slurm, "running")) == 2, "the worker's job")
     slurm.run("scancel", driver)
     until(lambda: not jobs(slurm), "the jobs to end", 25)
+    assert_nothing_is_left(slurm)
+
+
+def test_jobs_that_keep_dying_end_the_run_with_their_last_words(slurm, trial):
+    (slurm.folder / "dying.yaml").write_text(CLUSTER.replace("test -e broken", "true"))
+    impatient = {"DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT": "0.1s"}
+    done = slurm.run(*trial("signatures").command("dying", "--cluster", "dying.yaml"), code=1, env=impatient)
+    assert re.search(r"Error: Jobs failed 5 times.*Job \d+ ended before.*no such module", done.stderr)
+    assert "Traceback" not in done.stderr
     assert_nothing_is_left(slurm)
 
 

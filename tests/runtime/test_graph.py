@@ -102,6 +102,11 @@ def test_a_log_file_gets_a_few_plain_lines(capsys, monkeypatch):
     assert shown.endswith(" left\n")
 
 
+def test_the_time_left_leaves_out_compilation():
+    ends = [20.0 + 0.5 * number for number in range(6)]
+    assert [progress.time_left(ends[:count], 100) for count in (1, 3, 4, 6)] == ["", "", "00:50 left", "00:50 left"]
+
+
 def test_a_terminal_gets_a_bar_that_counts_batches(capsys, monkeypatch):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)

@@ -56,6 +56,7 @@ def test_each_example_gives_a_job_that_retires_in_time(system, tmp_path, monkeyp
     options = cluster_options(system, settings, dashboard="127.0.0.1:0")
     with cluster_class(system)(**options) as cluster:
         *_, change_folder, worker = map(shlex.split, cluster.job_script().splitlines())
+    assert "$(work)" not in shlex.join(worker) and "--tls-key" in worker
     assert change_folder == ["cd", str(folder)]
     assert "--nthreads 8 " in shlex.join(worker)
     assert "--lifetime 6120s --lifetime-stagger 360s" in shlex.join(worker)
