@@ -1,11 +1,13 @@
 """A cluster of Slurm, PBS, SGE or LSF jobs, described by a YAML file in dask-jobqueue's own layout."""
 
 import logging
+import os
 import re
 import shlex
 import shutil
 import signal
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -104,8 +106,12 @@ def queued_cluster(path: Path, cores: int | None, *, dashboard: str) -> Iterator
         try:
             jobs = int(settings.pop("max_jobs", _DEFAULT_JOBS))
             options = cluster_options(system, settings, dashboard=dashboard)
+            options["shared_temp_directory"] = stack.enter_context(_private_folder(options["shared_temp_directory"]))
             job_class = type("Job", (WatchedJob, make_cluster.job_cls), {})
-            cluster = stack.enter_context(make_cluster(job_cls=job_class, **options))
+            cluster = make_cluster(job_cls=job_class, **options)
+            for part in ("ca_file", "cert", "key"):  # Closed before their folder goes.
+                stack.enter_context(getattr(cluster, f"_job_{part}"))
+            stack.enter_context(cluster)
             cluster.sync(_submit_first_job, cluster)
         except (ValueError, TypeError, RuntimeError, OSError) as error:
             raise InputError(f"Cannot start the cluster in {path}: {error}") from error
@@ -131,6 +137,15 @@ def cluster_class(system: str) -> Any:
     if signal.getsignal(signal.SIGINT) is not on_interrupt:
         signal.signal(signal.SIGINT, on_interrupt)  # That import makes Ctrl-C exit as if all had gone well.
     return getattr(dask_jobqueue, SYSTEMS[system])
+
+
+@contextmanager
+def _private_folder(parent: str) -> Iterator[str]:
+    """For dask-jobqueue's keys, which it leaves to the garbage collector. It does not quote the path in job scripts."""
+    with tempfile.TemporaryDirectory(
+        prefix=".cherdask-keys-", dir=Path(os.path.expandvars(parent)).expanduser()
+    ) as made:
+        yield f"{parent}/{Path(made).name}"
 
 
 async def _submit_first_job(cluster: Any) -> None:

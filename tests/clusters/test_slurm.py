@@ -79,7 +79,7 @@ def jobs(slurm, states="pending,running,completing"):
 
 def assert_nothing_is_left(slurm):
     assert not jobs(slurm, "pending,running")
-    assert not list(slurm.folder.glob(".dask-jobqueue*"))
+    assert not list(slurm.folder.glob(".cherdask-keys-*"))
 
 
 def test_a_run_matches_the_local_one_though_jobs_are_cancelled_rejected_and_die_unconnected(slurm, trial):
@@ -107,7 +107,7 @@ def test_only_the_holder_of_the_keys_gets_in_and_ctrl_c_cancels_the_jobs(slurm, 
     (job,) = jobs(slurm, "pending")
     script = slurm.run("scontrol", "write", "batch_script", job, "-").stdout
     key = slurm.folder / re.search(r"--tls-key (\S+)", script)[1]
-    assert stat.S_IMODE(key.stat().st_mode) == 0o600
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (key.parent, key)] == [0o700, 0o600]
     assert slurm.run("python", "-c", INTRUDER, re.search(r"tls://\S+", script)[0]).stdout.split() == ["refused"] * 2
     dashboard = re.search(r"Dashboard: http://127.0.0.1:(\d+)/status", process.log.read_text())
     assert ("127.0.0.1", int(dashboard[1])) in slurm.listening(process.pid)
@@ -136,10 +136,11 @@ def test_jobs_that_keep_dying_end_the_run_with_their_last_words(slurm, trial):
     assert_nothing_is_left(slurm)
 
 
-def test_a_job_that_slurm_rejects_is_an_error(slurm, trial):
-    (slurm.folder / "typo.yaml").write_text(CLUSTER.replace("debug", "debgu"))
+@pytest.mark.parametrize(("typo", "message"), [("debug", "invalid partition"), ("queue", "unexpected keyword")])
+def test_a_mistyped_setting_is_an_error(slurm, trial, typo, message):
+    (slurm.folder / "typo.yaml").write_text(CLUSTER.replace(f" {typo}", f" {typo}x"))
     done = slurm.run(*trial("signatures").command("rejected", "--cluster", "typo.yaml"), code=2)
-    assert "invalid partition" in done.stderr.lower()
+    assert message in done.stderr.lower()
     assert "Traceback" not in done.stderr
     assert not (slurm.folder / "rejected").exists()
     assert_nothing_is_left(slurm)
