@@ -10,10 +10,11 @@ import pandas as pd
 import xarray as xr
 
 from cherdask.exposures.attribution import mutation_variables
-from cherdask.exposures.graph import Findings, Tumours, fit_tumours
+from cherdask.exposures.blocks import Findings, Tumours
+from cherdask.exposures.graph import fit_tumours
 from cherdask.exposures.inputs import Allowed, Table, allowed_signatures, counted_catalog, signature_profiles
 from cherdask.exposures.lending import borrow, prior_variables
-from cherdask.exposures.priors import general_knowledge
+from cherdask.exposures.knowledge import general_knowledge
 from cherdask.exposures.regions import for_regions
 from cherdask.exposures.settings import Settings
 from cherdask.exposures.summary import notes_on, summary_of
@@ -60,7 +61,7 @@ def assign(
     names, profiles = list(fitted.profiles.columns), np.ascontiguousarray(fitted.profiles.T)
     check_memory(_BYTES_PER_PAIR * catalog.sizes["sample"] * len(names), "Assigning these tumours")
     numbers, labels = pd.factorize(catalog["group"].to_numpy(), sort=True)
-    loan = borrow(prior, list(labels), names)
+    loan = borrow(prior, list(labels), fitted.profiles)
     allowed = allowed_signatures(allow, list(labels), names).reindex(loan.groups, fill_value=True).to_numpy()
     listed_mutations = {} if mutations is None else mutation_variables(mutations, catalog)
 
@@ -69,19 +70,19 @@ def assign(
     keys = np.array([zlib.crc32(sample.encode()) for sample in catalog["sample"].to_numpy()], np.uint32)
     tumours = Tumours(counts[filled], numbers[filled], keys[filled])
     knowledge = general_knowledge(names, profiles, allowed)
-    learn = not settings.separately
-    findings, moments = fit_tumours(tumours, profiles, knowledge, loan.moments, learn=learn, seed=settings.seed)
+    together = not settings.separately
+    findings, lessons = fit_tumours(tumours, profiles, knowledge, loan.lessons, together=together, seed=settings.seed)
 
     inputs = {name: catalog[name].to_numpy() for name in ("channel", "sample", "group", "counts")}
     given = {"catalog": inputs, "signatures": (names, profiles)}
     given |= {"allow": allowed} if allow is not None else {}
-    given |= {"prior": loan.moments} if prior is not None else {}
+    given |= {"prior": loan.lessons} if prior is not None else {}
     read = [f"The signatures. {line}" for line in signatures.attrs.get("record", []) if "profile" not in signatures]
     result = EXPOSURES.build(
         inputs
         | {"signature": names, "profile": profiles.T}
         | _sample_variables(findings, filled, counts, fitted.profiles)
-        | prior_variables(loan.groups, moments)
+        | prior_variables(loan.groups, lessons)
         | listed_mutations,
         parameters=settings.plain(),
         fingerprints={name: fingerprint(record) for name, record in given.items()},
@@ -112,7 +113,7 @@ def _sample_variables(
         name: for_all(getattr(calls, name)) for name in ("exposure", "probability", "low", "high", "unexplained")
     } | {
         "cosine": for_all((seen * rebuilt).sum(axis=1) / np.where(lengths > 0, lengths, 1), np.nan),
-        "explained": for_all(calls.unexplained == 0),
+        "explained": for_all((calls.unexplained == 0) & ~findings.misfits),
         "dispersion": for_all(findings.dispersion, np.nan),
         "ambiguous": for_all(np.array(ambiguous, object), ""),
     }

@@ -1,7 +1,7 @@
 """What `assign` is given, checked and lined up with the catalogue."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +21,7 @@ NO_GROUP = "all"
 MOST_SIGNATURES, MOST_GROUPS = 500, 2000
 
 _SAME_COSINE = 1 - 1e-6
+_KINDS = ("sbs", "dbs", "id", "cn", "sv")
 
 
 def counted_catalog(catalog: Table, groups: Mapping[Any, Any] | pd.Series | None = None) -> xr.Dataset:
@@ -77,8 +78,10 @@ def allowed_signatures(allow: Allowed | None, groups: Sequence[str], names: Sequ
     allowed = pd.DataFrame(allow is None, pd.Index(groups), pd.Index(names))
     if allow is None:
         return allowed
-    pairs = _pairs(allow)
     group_of, name_of = ({each.casefold(): each for each in labels} for labels in (groups, names))
+    # One list may serve substitutions, doublets and indels alike.
+    other_kinds = tuple(kind for kind in _KINDS if not any(name.startswith(kind) for name in name_of))
+    pairs = [(group, name) for group, name in _pairs(allow, name_of) if not name.casefold().startswith(other_kinds)]
     ours = [(group, name) for group, name in pairs if not group or group.casefold() in group_of]
     if unknown := sorted({name for _, name in ours if name.casefold() not in name_of}):
         raise InputError(f"--allow lists {listed(unknown)}, but the signatures are {listed(names)}. Correct the names.")
@@ -86,20 +89,24 @@ def allowed_signatures(allow: Allowed | None, groups: Sequence[str], names: Sequ
         exact = name if name in names else name_of[name.casefold()]
         allowed.loc[group_of[group.casefold()] if group else slice(None), exact] = True
     if bare := list(allowed.index[~allowed.any(axis=1)]):
-        listing = listed(sorted({group for group, _ in pairs})) or "nothing"
+        listing = listed(sorted({group for group, _ in pairs})) or "none of the signatures"
         whom = "the samples, which have no groups" if bare == [NO_GROUP] else f"the groups {listed(bare)}"
         raise InputError(f"--allow gives no signature to {whom}; it lists {listing}. Add them there, or give --groups.")
     return allowed
 
 
-def _pairs(allow: Allowed) -> list[tuple[str, str]]:
-    rows: Iterable[tuple[Any, Any]]
+def _pairs(allow: Allowed, known: Container[str]) -> list[tuple[str, str]]:
+    rows: Iterable[Sequence[Any]]
     if isinstance(allow, pd.DataFrame):
-        table = allow.rename(columns=lambda name: str(name).strip().casefold())
-        if table.shape[1] == 1:
-            rows = (("", name) for name in table.iloc[:, 0])
-        elif {"group", "signature"} <= set(table):
-            rows = zip(table["group"], table["signature"], strict=True)
+        header = [str(name).strip().casefold() for name in allow.columns]
+        # A header that ends in a signature is really a first row.
+        cells = [allow.columns] * (header[-1] in known) + list(allow.to_numpy())
+        if len(header) == 1:
+            rows = (("", *row) for row in cells)
+        elif {"group", "signature"} <= set(header):
+            rows = (row[[header.index("group"), header.index("signature")]] for row in cells)
+        elif len(header) == 2 and any(str(name).strip().casefold() in known for name in allow.iloc[:, 1]):
+            rows = cells
         else:
             raise InputError("--allow takes the columns 'group' and 'signature', or one column of signatures.")
     elif isinstance(allow, Mapping):

@@ -21,7 +21,7 @@ _SWEEPS_PER_TUNING = 4
 @routine
 def run_chains(
     counts: np.ndarray,
-    components: Components,
+    given: Components,
     priors: Prior,
     seeds: np.ndarray,
     schedule: Schedule,
@@ -35,14 +35,21 @@ def run_chains(
     Adds to `moments` (tumour, power, component + trait) the mean 0th, 1st and 2nd powers of each log size, less the
     scale, and of each trait. Fills `draws` (tumour, draw, component), evenly in time, with the mutations caused.
     """
+    components = Components(chain.profiles, given.likeness, given.misfit)
     for tumour in range(len(counts)):
         np.random.seed(seeds[tumour])
-        prior = Prior(priors.odds[tumour], priors.centre[tumour], priors.spread[tumour], priors.effort[tumour])
-        _start(states[tumour], prior, chain)
+        prior = Prior(
+            priors.odds[tumour],
+            priors.centre[tumour],
+            priors.spread[tumour],
+            priors.effort[tumour],
+            priors.bias[tumour],
+        )
+        _start(states[tumour], given.profiles, prior, chain)
         drawn = 0
         for sweep in range(-schedule.warm_up, schedule.sweeps):
             if sweep == -schedule.warm_up or (sweep <= 0 and sweep % _SWEEPS_PER_TUNING == 0):
-                tune(counts[tumour], components.profiles, prior, chain)
+                tune(counts[tumour], components, prior, chain)
             _sweep(counts[tumour], components, prior, chain)
             if sweep >= 0:
                 _observe(chain, 1 / schedule.sweeps, moments[tumour])
@@ -54,10 +61,12 @@ def run_chains(
 
 
 @part
-def _start(state: np.ndarray, prior: Prior, chain: Chain) -> None:
+def _start(state: np.ndarray, profiles: np.ndarray, prior: Prior, chain: Chain) -> None:
     mix, effort = chain.mix, 0.0
     mix.length[0] = 0
     for component in range(len(state) - TRAITS):
+        for channel in range(len(prior.bias)):
+            chain.profiles[component, channel] = profiles[component, channel] * prior.bias[channel]
         effort += prior.effort[component]
         chain.choices[component] = effort
         if state[component] > 0:
@@ -88,8 +97,8 @@ def _observe(chain: Chain, weight: float, moments: np.ndarray) -> None:
 
 
 @part
-def _fit(counts: np.ndarray, profiles: np.ndarray, mix: Mix, chain: Chain) -> float:
-    expect(profiles, mix, chain.traits, chain.by_channel[0], chain.by_channel[1])
+def _fit(counts: np.ndarray, components: Components, mix: Mix, chain: Chain) -> float:
+    expect(components, mix, chain.traits, chain.by_channel[0], chain.by_channel[1])
     return log_likelihood(counts, chain.by_channel[0], chain.by_channel[1])
 
 
@@ -101,11 +110,11 @@ def _accepts(gain: float) -> bool:
 @part
 def _sweep(counts: np.ndarray, components: Components, prior: Prior, chain: Chain) -> None:
     mix, trial, traits = chain.mix, chain.trial, chain.traits
-    fit, belief = _fit(counts, components.profiles, mix, chain), log_prior(prior, mix, traits)
+    fit, belief = _fit(counts, components, mix, chain), log_prior(prior, mix, traits)
     for _ in range(MOVES_PER_SWEEP):
         ratio = propose(components, prior, chain)
         if ratio > -math.inf:
-            new_fit, new_belief = _fit(counts, components.profiles, trial, chain), log_prior(prior, trial, traits)
+            new_fit, new_belief = _fit(counts, components, trial, chain), log_prior(prior, trial, traits)
             if _accepts(new_fit + new_belief + ratio - fit - belief):
                 fit, belief, mix.length[0] = new_fit, new_belief, trial.length[0]
                 for place in range(trial.length[0]):
@@ -114,7 +123,7 @@ def _sweep(counts: np.ndarray, components: Components, prior: Prior, chain: Chai
         old = traits[trait]
         traits[trait] += np.random.randn() * min(2 * prior.spread[trait], 1.5) * np.random.random()
         if math.log(LEAST_DISPERSION) <= traits[DISPERSION] <= math.log(MOST_DISPERSION):
-            new_fit = fit if trait == SCALE else _fit(counts, components.profiles, mix, chain)
+            new_fit = fit if trait == SCALE else _fit(counts, components, mix, chain)
             new_belief = log_prior(prior, mix, traits)
             if _accepts(new_fit + new_belief - fit - belief):
                 fit, belief = new_fit, new_belief

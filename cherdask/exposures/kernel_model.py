@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from cherdask.exposures.kernel_types import DISPERSION, SCALE, Mix, Prior
+from cherdask.exposures.kernel_types import DISPERSION, SCALE, Components, Mix, Prior
 from cherdask.runtime.jit import kernel
 
 # An unknown signature is a random spectrum. COSMIC's are about as uneven as gamma draws of this variance.
@@ -51,11 +51,11 @@ def _dispersion_of(member: int, profiles: np.ndarray, traits: np.ndarray) -> flo
 
 
 @part
-def expect(profiles: np.ndarray, mix: Mix, traits: np.ndarray, mean: np.ndarray, excess: np.ndarray) -> None:
+def expect(components: Components, mix: Mix, traits: np.ndarray, mean: np.ndarray, excess: np.ndarray) -> None:
     """Each channel's mean, and its variance beyond Poisson's."""
     for channel in range(len(mean)):
         mean[channel] = excess[channel] = 0.0
-    dispersion = math.exp(traits[DISPERSION])
+    profiles, dispersion = components.profiles, math.exp(traits[DISPERSION])
     for place in range(mix.length[0]):
         member, size = mix.members[place], mix.sizes[place]
         profile, noise = profiles[member], UNKNOWN_DISPERSION if member == len(profiles) - 1 else dispersion
@@ -63,6 +63,8 @@ def expect(profiles: np.ndarray, mix: Mix, traits: np.ndarray, mean: np.ndarray,
             expected = size * profile[channel]
             mean[channel] += expected
             excess[channel] += noise * expected * expected
+    for channel in range(len(mean)):
+        excess[channel] += components.misfit * mean[channel] * mean[channel]
 
 
 @routine

@@ -24,10 +24,11 @@ _LEAST_VARIANCE = 0.1
 
 
 @routine
-def tune(counts: np.ndarray, profiles: np.ndarray, prior: Prior, chain: Chain) -> None:
+def tune(counts: np.ndarray, components: Components, prior: Prior, chain: Chain) -> None:
     """Fit the quadratic to where the chain stands."""
     mean, excess, quadratic, mix = chain.by_channel[0], chain.by_channel[1], chain.quadratic, chain.mix
-    expect(profiles, mix, chain.traits, mean, excess)
+    profiles = components.profiles
+    expect(components, mix, chain.traits, mean, excess)
     for channel in range(len(counts)):
         quadratic.weights[channel] = 1 / (mean[channel] + excess[channel] + _LEAST_VARIANCE)
     for component in range(len(profiles)):

@@ -13,6 +13,7 @@ TRAITS = 2
 class Components(NamedTuple):
     profiles: np.ndarray  # (component, channel)
     likeness: np.ndarray  # (component, component): how readily one is proposed in place of the other
+    misfit: float  # squared relative error of any channel's mean, because the signatures are inexact
 
 
 class Prior(NamedTuple):
@@ -22,6 +23,7 @@ class Prior(NamedTuple):
     centre: np.ndarray  # (component + trait): of a Student's t for the log size, less the scale; and for each trait
     spread: np.ndarray
     effort: np.ndarray  # (component): how often each is the subject of a move, up to a factor
+    bias: np.ndarray  # (channel): multiplies every profile
 
 
 class Schedule(NamedTuple):
@@ -53,6 +55,7 @@ class Quadratic(NamedTuple):
 class Chain(NamedTuple):
     """One tumour's working memory."""
 
+    profiles: np.ndarray  # with the tumour's bias
     mix: Mix
     trial: Mix
     traits: np.ndarray
@@ -68,4 +71,5 @@ def new_chain(components: int, channels: int) -> Chain:
     square = (components, components)
     shapes = (channels, square, components, components, square, components)
     quadratic = Quadratic(*map(np.zeros, shapes))
-    return Chain(mix(), mix(), np.zeros(TRAITS), quadratic, np.zeros(components), np.zeros((4, channels)))
+    profiles = np.zeros((components, channels))
+    return Chain(profiles, mix(), mix(), np.zeros(TRAITS), quadratic, np.zeros(components), np.zeros((4, channels)))

@@ -1,68 +1,55 @@
 """What a tumour is expected to hold, from the other tumours of its group, then other groups, then general knowledge.
 
-Everything is learnt from moments: sums over tumours of the 0th, 1st and 2nd powers of each log size and trait.
-A tumour's own moments are taken out of its prior, so that it cannot confirm its own guess.
+Everything is learnt from sums over tumours. A tumour's own part is taken out of its prior, so that it cannot confirm
+its own guess.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cherdask.exposures.kernel_model import FREEDOM
 from cherdask.exposures.kernel_types import DISPERSION, SCALE, TRAITS, Prior
+from cherdask.exposures.knowledge import Knowledge
+from cherdask.exposures.misfit import bias_from, least_shares, misfit_of
 
-# By COSMIC's names: the clock-like signatures, which nearly all tumours have, and those of many cancer types.
-_CLOCK_LIKE, _CLOCK_LIKE_RATE = {"SBS1", "SBS5", "ID1", "ID2"}, 0.9
-_WIDESPREAD = {"SBS2", "SBS3", "SBS13", "SBS17a", "SBS17b", "SBS18", "SBS40", "SBS40a", "DBS2", "DBS4", "ID5", "ID8"}
-_WIDESPREAD_RATE = 0.2
-# How many of the other signatures a tumour is expected to have, however many are offered.
-_OTHERS_PRESENT, _MOST_RATE = 1.5, 0.4
-_UNKNOWN_RATE = 0.01
-# A signature's usual share runs from the first, if it has one peak, to the second, if it is flat. A small part of a
-# flat one could not be detected, so to expect it would make "present" meaningless.
-_PEAKED_SHARE, _FLAT_SHARE = 0.06, 0.45
-_UNKNOWN_SHARE = 0.15
-_DISPERSION = 0.02
-# Standard deviations within a group, on the log scale.
+# Standard deviations within a group, on the log scale, until it shows its own.
 _SIZE_SPREAD, _SCALE_SPREAD, _DISPERSION_SPREAD = 0.7, 0.3, 1.0
 # What is expected from outside a group weighs as much as this many of its tumours.
 _RATE_WEIGHT, _CENTRE_WEIGHT, _SPREAD_WEIGHT = 2.0, 0.7, 3.0
 # And general knowledge weighs as much as this many other groups.
 _KNOWLEDGE_WEIGHT = 1.0
 _LEAST_EFFORT = 0.02
+_SCALE_SHRINK = 0.5
+_PEN = 3
+_CREDIBLE = 1.0
 
 
 @dataclass(frozen=True)
-class Knowledge:
-    """What is expected before any tumour is seen."""
+class Lessons:
+    """What tumours teach: a row for each, or summed into a row for each group."""
 
-    rates: np.ndarray  # (group, component): the chance of being present; 0 where it is not allowed
-    centres: np.ndarray  # (component + trait)
+    moments: np.ndarray  # (row, power, component + trait): the 0th, 1st and 2nd of each log size and trait
+    tallies: np.ndarray  # (row, seen or expected, channel)
+
+    @staticmethod
+    def none(rows: int, components: int, channels: int) -> "Lessons":
+        return Lessons(np.zeros((rows, 3, components + TRAITS)), np.zeros((rows, 2, channels)))
 
 
 @dataclass(frozen=True)
 class Experience:
-    """For each group: its tumours' moments, and what is expected from outside it."""
+    """For each group: its lessons, and the rates and centres that are expected from outside it."""
 
-    moments: np.ndarray  # (group, power, component + trait)
+    lessons: Lessons
     rates: np.ndarray
     centres: np.ndarray
+    usual: np.ndarray  # the centres of general knowledge
+    misfit: float
+    clock: np.ndarray
 
 
-def general_knowledge(names: Sequence[str], profiles: np.ndarray, allowed: np.ndarray) -> Knowledge:
-    """`profiles` is (signature, channel), and `allowed` is (group, signature)."""
-    named = np.array([_CLOCK_LIKE_RATE * (n in _CLOCK_LIKE) + _WIDESPREAD_RATE * (n in _WIDESPREAD) for n in names])
-    others = (allowed & (named == 0)).sum(axis=1, keepdims=True)
-    expected = _OTHERS_PRESENT + (not named.any())
-    rates = allowed * np.maximum(named, np.minimum(_MOST_RATE, expected / np.maximum(others, 1)))
-    evenness = 1 / (profiles.shape[1] * (profiles**2).sum(axis=1))
-    shares = _PEAKED_SHARE + (_FLAT_SHARE - _PEAKED_SHARE) * evenness
-    centres = np.log([*shares, _UNKNOWN_SHARE, 1, _DISPERSION])
-    return Knowledge(np.column_stack([rates, np.full(len(rates), _UNKNOWN_RATE)]), centres)
-
-
-def experience_from(knowledge: Knowledge, moments: np.ndarray) -> Experience:
+def experience_from(knowledge: Knowledge, lessons: Lessons) -> Experience:
     """However large another group is, it counts as one example of what groups are like."""
 
     def from_outside(expected: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -70,20 +57,35 @@ def experience_from(knowledge: Knowledge, moments: np.ndarray) -> Experience:
         total = _KNOWLEDGE_WEIGHT * expected + means.sum(axis=0) - means
         return total / (_KNOWLEDGE_WEIGHT + weights.sum(axis=0) - weights)
 
-    present, tumours = moments[:, 0, :-TRAITS], moments[:, 0, [SCALE]]
-    rates = from_outside(knowledge.rates, present, tumours) * (knowledge.rates > 0)
-    return Experience(moments, rates, from_outside(knowledge.centres, moments[:, 1], moments[:, 0]))
+    count, total = lessons.moments[:, 0], lessons.moments[:, 1]
+    rates = from_outside(knowledge.rates, count[:, :-TRAITS], count[:, [SCALE]]) * (knowledge.rates > 0)
+    centres = from_outside(knowledge.centres, total, count)
+    return Experience(
+        lessons, rates, centres, knowledge.centres, misfit_of(lessons.tallies), knowledge.rates.max(axis=0) > 0.5
+    )
 
 
-def priors_for(experience: Experience, groups: np.ndarray, totals: np.ndarray, own: np.ndarray) -> Prior:
-    """The priors of tumours in these `groups`, with these mutations, whose `own` moments are in the experience."""
-    count, total, squares = np.moveaxis(experience.moments[groups] - own, 1, 0)
+def credible(moments: np.ndarray, totals: np.ndarray, experience: Experience) -> np.ndarray:
+    """These tumours' moments, without the components that are so small that they may only patch the misfit."""
+    count, total = moments[:, 0, :-TRAITS], moments[:, 1, :-TRAITS]
+    shares = np.exp(total / np.maximum(count, 1e-9) + moments[:, 1, [SCALE]]) / totals[:, None]
+    kept = np.ones(moments[:, 0].shape)
+    kept[:, :-TRAITS] = shares >= _CREDIBLE * np.sqrt(experience.misfit) * np.exp(experience.usual[:-TRAITS])
+    kept[:, :-TRAITS] = np.maximum(kept[:, :-TRAITS], experience.clock)
+    return moments * kept[:, None]
+
+
+def priors_for(
+    experience: Experience, groups: np.ndarray, counts: np.ndarray, profiles: np.ndarray, own: Lessons
+) -> Prior:
+    """The priors of tumours in these `groups`, with these `counts`, whose `own` lessons are in the experience."""
+    count, total, squares = np.moveaxis(experience.lessons.moments[groups] - own.moments, 1, 0)
     count = np.maximum(count, 0)
     outside = experience.rates[groups]
     rates = (outside > 0) * (_RATE_WEIGHT * outside + count[:, :-TRAITS]) / (_RATE_WEIGHT + count[:, [SCALE]])
 
     expected, spreads = experience.centres[groups], np.full(count.shape[1], _SIZE_SPREAD)
-    expected[:, SCALE] = np.log(totals)
+    expected[:, SCALE] = np.log(counts.sum(axis=1))
     spreads[[SCALE, DISPERSION]] = _SCALE_SPREAD, _DISPERSION_SPREAD
     # The predictions of a normal distribution with unknown mean and variance, under the conjugate prior.
     weight = _CENTRE_WEIGHT + count
@@ -93,10 +95,13 @@ def priors_for(experience: Experience, groups: np.ndarray, totals: np.ndarray, o
     variances[:, :-TRAITS] *= (FREEDOM - 2) / FREEDOM
     variances[:, SCALE] *= _SCALE_SHRINK
 
-    effort = (outside > 0) * (np.sqrt(np.maximum(rates, own[:, 0, :-TRAITS])) + _LEAST_EFFORT)
     with np.errstate(divide="ignore"):
         odds = np.log(rates) - np.log1p(-rates)
-    return Prior(*map(np.ascontiguousarray, (odds, centres, np.sqrt(variances), effort)))
-
-
-_SCALE_SHRINK = 0.5
+    # Or a group could learn that all its tumours have a signature, in amounts that none of them can show.
+    shares = least_shares(counts, profiles, np.exp(centres[:, DISPERSION]), experience.misfit)
+    least = np.minimum(np.log(shares), experience.usual[:-TRAITS]) + (expected - centres)[:, [SCALE]]
+    centres[:, :-TRAITS] = np.maximum(centres[:, :-TRAITS], least)
+    odds -= _PEN * ((count[:, [SCALE]] == 0) & (rates < 0.5))
+    effort = (outside > 0) * (np.sqrt(np.maximum(rates, own.moments[:, 0, :-TRAITS])) + _LEAST_EFFORT)
+    bias = bias_from(experience.lessons.tallies[groups] - own.tallies, experience.misfit)
+    return Prior(*map(np.ascontiguousarray, (odds, centres, np.sqrt(variances), effort, bias)))

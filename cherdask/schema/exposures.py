@@ -29,8 +29,8 @@ EXPOSURE_VARIABLES = {
     "high": Variable(_PAIR, "float32", "upper end of that interval"),
     "cosine": Variable(("sample",), "float64", "cosine of counts and reconstruction; NaN with no mutations"),
     "explained": Variable(("sample",), "bool", "the signatures explain the spectrum; false with no mutations"),
-    "unexplained": Variable(("sample",), "float64", "mutations given to no signature; 0 where explained"),
-    "dispersion": Variable(("sample",), "float64", "squared relative noise of a signature's part of a channel"),
+    "unexplained": Variable(("sample",), "float64", "mutations given to no signature, since they fit none"),
+    "dispersion": Variable(("sample",), "float64", "squared relative noise of a channel, beyond Poisson's"),
     "ambiguous": Variable(("sample",), "str", "signatures that cannot be told apart here, as 'A/B/C; D/E'"),
 }
 
@@ -39,6 +39,8 @@ PRIOR_VARIABLES = {
     "prior_group": Variable(("prior_group",), "str", "a group that priors were learnt for"),
     "prior_moment": Variable(("prior_moment",), "str", "what is summed: 'count', 'sum' or 'squares'"),
     "prior_quantity": Variable(("prior_quantity",), "str", "what is learnt besides the signatures' sizes"),
+    "prior_tally": Variable(("prior_tally",), "str", "'seen' or 'expected'"),
+    "prior_channels": Variable(("prior_tally", "prior_group", "channel"), "float64", "weighted sums of mutations"),
     "prior_sizes": Variable(("prior_moment", *_LEARNT), "float64", "moments of the log share, where present"),
     "prior_others": Variable(("prior_moment", "prior_group", "prior_quantity"), "float64", "moments of its log"),
 }
