@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cherdask.extraction.consensus import FOLDS, MATCH
+from cherdask.extraction.consensus import MATCH
 from cherdask.extraction.overlap import unit_rows
 
 KNOWN, MIXTURE, NEW = "known", "mixture", "new"
 MOST_PARTS = 3
 # A few of many known signatures can imitate most profiles at 0.9, so a mixture is held to more than a single match.
-MIXTURE_MATCH = 0.95
+CLOSE_MATCH = 0.95
 
 _LEAST_GAIN = 0.015  # in the cosine, for each part
 _BEAM = 20
@@ -35,8 +35,9 @@ def matches(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) 
     for cosines, agreed in zip(unit_rows(profiles) @ units.T, agreement, strict=True):
         fits, weights = _mixtures(gram, cosines)
         extra = int((fits - _LEAST_GAIN * np.arange(MOST_PARTS)).argmax())
-        needed = max(MATCH, MIXTURE_MATCH - (FOLDS - 1) * (1 - agreed))
-        verdict = MIXTURE if extra and fits[extra] >= needed else KNOWN if fits[0] >= MATCH else NEW
+        needed = max(MATCH, CLOSE_MATCH - (1 - agreed))
+        mixed = extra and fits[0] < CLOSE_MATCH and fits[extra] >= needed
+        verdict = MIXTURE if mixed else KNOWN if fits[0] >= MATCH else NEW
         mutations = weights[extra] / lengths
         chance = (imitations[:, extra] >= fits[extra]).mean()
         found.append(Match(verdict, cosines, mutations / (mutations.sum() or 1), fits[extra], needed, chance))

@@ -71,7 +71,9 @@ class Fit:
         for step in range(steps):
             now = fit.signatures
             coasting = before is not None and step < steps - 2
-            ahead = _moved(now, np.maximum(now.mean + momentum * (now.mean - before), now.mean / 3)) if coasting else now
+            ahead = (
+                _moved(now, np.maximum(now.mean + momentum * (now.mean - before), now.mean / 3)) if coasting else now
+            )
             before = now.mean if step else None
             fit = fit._new_exposures(ahead)._new_signatures()
             fit = fit._new_priors() if step % 2 else fit
@@ -118,7 +120,9 @@ class Fit:
     def _new_signatures(self) -> Self:
         (curvature, linear), exposures = self._likelihood(), self.exposures
         grid = self.cohort.channels.bit_length() + _CHANNEL_DEPTH
-        swept = self.signatures.swept(exposures.moments @ curvature.T, exposures.mean.astype(np.float32) @ linear.T, grid)
+        swept = self.signatures.swept(
+            exposures.moments @ curvature.T, exposures.mean.astype(np.float32) @ linear.T, grid
+        )
         real = self.cohort.real[:, 0]
         swept = replace(swept, mean=swept.mean * real, moments=swept.moments * real)
         return replace(self, signatures=_moved(swept, np.maximum(swept.mean, 1e-8) * real))

@@ -13,7 +13,7 @@ from cherdask.extraction.factorisation import Fit
 _SAME = 0.95
 # Pairs are parted fully above the higher correlation and in part between the two, so that no result hangs on a cut.
 _UNRELATED, _RELATED = 0.1, 0.3
-_OVERDRAFT = 0.04  # the share of what is taken out that may fall below 0, as noise does
+_OVERDRAFT = 0.06  # the share of what is taken out that may fall below 0, as noise does
 _AMOUNTS = np.linspace(0, 0.9, 91)
 _REMNANT = 0.02  # of each channel stays
 

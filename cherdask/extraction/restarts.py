@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cherdask.errors import InputError
 from cherdask.extraction.cohort import Cohort
 from cherdask.extraction.consensus import FOLDS, Candidates, Consensus, consensus_of
 from cherdask.extraction.overlap import merged, parted
@@ -12,6 +13,10 @@ from cherdask.extraction.settings import LOOKS, Settings
 from cherdask.runtime.graph import batch, batch_size, compute, concatenate, gather, share, spans
 from cherdask.runtime.memory import check_worker_memory
 from cherdask.runtime.seeds import generator
+from cherdask.runtime.work import one_blas_thread
+from cherdask.words import counted
+
+LEAST_TUMOURS = 3
 
 _SECONDS, _SECONDS_PER_CELL = 0.1, 2e-5
 # Of one restart: for each count, and for each pair of signatures in each tumour and channel.
@@ -23,6 +28,19 @@ class Problem:
     counts: np.ndarray  # (channel, tumour), sorted by group
     groups: np.ndarray
     fixed: np.ndarray  # (signature, channel)
+
+
+def check_size(channels: int, tumours: int, rank: int | None) -> None:
+    if tumours < LEAST_TUMOURS:
+        raise InputError(
+            f"Signatures are found from how tumours differ, and the catalogue has {counted(tumours, 'tumour')} with "
+            f"mutations. Give {LEAST_TUMOURS} at the very least, or look for known signatures with `assign`."
+        )
+    if rank and rank > min(channels, tumours):
+        raise InputError(
+            f"{counted(tumours, 'tumour')} and {counted(channels, 'channel')} cannot show {rank:,} signatures. "
+            "Ask for fewer, or leave out --rank."
+        )
 
 
 def find_signatures(
@@ -44,7 +62,8 @@ def find_signatures(
         numbers = spans(range(done, wanted), size)
         batches = [batch("restart", _restarts, problem, settings.rank, settings.seed, span) for span in numbers]
         parts += compute("Extracting", gather(batches))
-        consensus = consensus_of(concatenate(*parts), settings.rank, least=0 if len(fixed) else 1)
+        with one_blas_thread():
+            consensus = consensus_of(concatenate(*parts), settings.rank, least=0 if len(fixed) else 1)
         if consensus.clear:
             break
     return consensus

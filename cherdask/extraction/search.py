@@ -1,5 +1,7 @@
 """One restart: signatures are born from what the fit leaves over, and die, for as long as the evidence rises."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import nnls
 
@@ -49,22 +51,33 @@ def _first_fit(cohort: Cohort, fixed: np.ndarray) -> Fit:
 
 
 def _grown(fit: Fit, proposer: Proposer, most: int) -> Fit:
-    """Evidences are compared under the same noise, which falls from round to round as more is explained."""
-    births, failures = 2, 0
-    while failures < _FAILED_ROUNDS and _free(fit) < most:
-        fit = fit.with_learnt_noise().refined(_SHORT_STEPS)
-        trial = fit.adding(proposer.propose(fit, min(births, most - _free(fit))))
-        trial = _without_idle(trial.refined(_TRIAL_STEPS))
-        better, gained = trial.evidence() > fit.evidence(), trial.rank - fit.rank
-        fit = trial if better else fit
-        if better and gained > 0:
-            births = min(max(1, fit.rank // 2), 2 * gained, _MOST_BIRTHS)
+    """The noise is learnt again for each round, and falls as more is explained."""
+    births, failures, thinned = 2, 0, False
+    for _ in range(2 * most + _FAILED_ROUNDS):
+        if failures == _FAILED_ROUNDS or _free(fit) >= most:
+            break
+        before = fit.with_learnt_noise().refined(_SHORT_STEPS)
+        fit = _better(before, before.adding(proposer.propose(before, min(births, most - _free(before)))))
+        if (gained := fit.rank - before.rank) > 0:
+            births, failures = min(max(1, fit.rank // 2), 2 * gained, _MOST_BIRTHS), 0
             continue
         proposer.give_up()
         births, failures = 1, failures + 1
-        if failures == 1:
-            fit = _thinned(fit, most=most, least=0)
+        if not thinned:
+            fit, thinned = _thinned(fit, most=most, least=0), True
     return fit
+
+
+def _better(fit: Fit, larger: Fit) -> Fit:
+    """Evidences compare only under one noise. The smaller fit's own hides part of the gain, and the larger's adds."""
+    larger = _without_idle(larger.refined(_TRIAL_STEPS))
+    if (gain := larger.evidence() - fit.evidence()) > 0:
+        return larger
+    if larger.rank <= fit.rank:
+        return fit
+    larger = larger.with_learnt_noise().refined(_SHORT_STEPS)
+    gain += larger.evidence() - replace(fit, noise=larger.noise).refined(_SHORT_STEPS).evidence()
+    return larger if gain > 0 else fit
 
 
 def _without_idle(fit: Fit) -> Fit:
