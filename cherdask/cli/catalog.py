@@ -34,7 +34,7 @@ def command(
     from cherdask.io.catalogs import write_catalog
     from cherdask.io.results import check_table_target, write_table
     from cherdask.io.variants.counting import count
-    from cherdask.io.variants.sites import sites_path, write_sites
+    from cherdask.io.variants.sites import sites_path
     from cherdask.runtime.clusters import cluster_session
     from cherdask.runtime.storage import locate_target
     from cherdask.words import listed, repeated
@@ -47,7 +47,6 @@ def command(
     with cluster_session(cluster, workers):
         counts, listing = count(files, reference, regions, Counting(**options))
     write_catalog(counts, out)
-    write_sites(counts, out)
     if mutations:
         write_table(listing, mutations)
     written = [target for target in targets if "region_sites" in counts or target != sites_path(out)]

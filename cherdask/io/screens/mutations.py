@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import Input
-from cherdask.io.screens.long import is_text, measure_columns
+from cherdask.io.screens.layout import Input, is_text
+from cherdask.io.screens.long import measure_columns
 from cherdask.io.screens.matrix import Matrix, check_not_empty, distinct
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.reading import plain_name
@@ -66,10 +66,9 @@ def read_mutations(source: Input, id_column: int, gene_column: int) -> Matrix:
         f"and genes in {table.header[gene_column]!r}"
     )
     check_not_empty(source, table.text(id_column), id_column, np.ones(len(table), bool))
-    sample, samples = distinct(table.text(id_column))
-    chosen: set[int] = set()
-    counts = _is_call(source, sample, samples, chosen)
-    counts &= _changes_protein(source, counts, id_column, gene_column, chosen)
+    sample, samples = distinct(np.append(table.text(id_column), _also_sequenced(source, id_column)))
+    counts = _is_call(source, id_column)
+    counts &= _changes_protein(source, counts, id_column, gene_column)
     cells = pd.Series(table.text(gene_column), dtype=object)
     if gene_column in columns.named(table.header, *columns.ANNOVAR_GENES):
         cells = cells.str.split(r"[;,]|\\x3b").explode()  # ANNOVAR names every gene that a variant lies in.
@@ -90,25 +89,43 @@ def _other_columns(source: Input, id_column: int, gene_column: int) -> list[int]
     return sorted(set(source.table.texts) - source.skipped - {id_column, gene_column})
 
 
-def _is_call(source: Input, sample: np.ndarray, samples: np.ndarray, chosen: set[int]) -> np.ndarray:
+def _also_sequenced(source: Input, id_column: int) -> np.ndarray:
+    """The samples that lost every row to a choice among variants. A choice of centre or batch does leave them out."""
+    table, whole = source.table, source.unchosen
+    if whole is None:
+        return np.array([], object)
+    of_variants = columns.named(table.header, *_GENES, *columns.DETAILS, *columns.FILTERS, *columns.DRIVER_FLAGS)
+    of_variants += columns.named(table.header, ".*(mutation|somatic|validation)status", *columns.LOCUS_NAMES)
+    of_variants += consequence_columns(whole, source.kept_by)
+    samples = pd.Series(whole.text(id_column))
+    wanted = samples != ""
+    for column in source.kept_by.difference(of_variants):
+        cells = pd.Series(whole.text(column))
+        if not (_CLASS_NAME.search(table.plain_header[column]) and cells.groupby(samples).nunique().max() > 1):
+            wanted &= cells.isin(table.text(column))
+    if others := sorted(set(samples[wanted]) - set(table.text(id_column))):
+        source.note(f"took as wild type {counted(len(others), 'sample')} with none of the chosen variants")
+    return np.array(others, object)
+
+
+def _is_call(source: Input, id_column: int) -> np.ndarray:
     """A column by which the user chose rows, or that they skip, has no further say."""
     table, sieve = source.table, Sieve(len(source.table), Counter())
-    sift_rows(table, sieve, exempt=chosen | source.skipped)
+    sift_rows(table, sieve, exempt=source.kept_by | source.skipped)
     for reason, times in sorted(sieve.skipped.items()):
         source.note(f"did not count {counted(times, 'variant')}: {reason}")
     remedy = f"To count other verdicts than PASS, give {source.option('--keep', 'COLUMN=A,B')}"
     if sieve.skipped[FAILED_FILTER] == len(table):
         raise InputError(f"{table.name}: no row passed its filter. {remedy}.")
-    if len(without := np.delete(samples, sample[sieve.kept])) and sieve.skipped[FAILED_FILTER]:
+    samples = table.text(id_column)
+    if sieve.skipped[FAILED_FILTER] and (without := set(samples) - set(samples[sieve.kept])):
         source.note(
             f"took as wild type the samples none of whose rows is a call: {examples(without)}. {remedy}", warn=True
         )
     return sieve.kept
 
 
-def _changes_protein(
-    source: Input, calls: np.ndarray, id_column: int, gene_column: int, chosen: set[int]
-) -> np.ndarray:
+def _changes_protein(source: Input, calls: np.ndarray, id_column: int, gene_column: int) -> np.ndarray:
     table, others = source.table, _other_columns(source, id_column, gene_column)
     if source.consequence_column == _EVERY_VARIANT and table.find(_EVERY_VARIANT) is None:
         source.note("counted every variant, silent or not")
@@ -116,12 +133,12 @@ def _changes_protein(
     given = source.named(source.consequence_column, "--consequence-column")
     found = consequence_columns(table, [column for column in others if given is None or _is_annovars(source, column)])
     found = list(dict.fromkeys(found if given is None else [given, *found]))
-    if found and found[0] in chosen:
+    if found and found[0] in source.kept_by:
         source.note(f"counted every variant whose {table.header[found[0]]!r} was chosen")
         return calls
     effect = effects(table, found)
     if not found and (effect < Effect.SILENT).any():
-        _check_no_consequences(source, id_column, set(others) - chosen)
+        _check_no_consequences(source, id_column, set(others) - source.kept_by)
         source.note("no column gives the consequences, so every variant counts, silent or not", warn=True)
         return calls
     column = (found or columns.named(table.header, *columns.PROTEIN_CHANGES, *columns.CODING_CHANGES))[0]
@@ -129,8 +146,8 @@ def _changes_protein(
     drivers = calls & is_driver(table) & (effect != Effect.CHANGING)
     if (strange := calls & ~drivers & (effect == Effect.UNRECOGNISED)).any():
         raise InputError(
-            f"{table.place(int(strange.argmax()), column)}: it is not known whether {_kinds(cells[strange])} change "
-            f"a protein. List the classes that count with {source.option('--keep', f'{name}=A,B')}, or name "
+            f"{table.place(int(strange.argmax()), column)}: these classes are unknown, and may be silent: "
+            f"{_kinds(cells[strange])}. List the classes that count with {source.option('--keep', f'{name}=A,B')}, or name "
             f"another column with {source.option('--consequence-column', 'COLUMN')}."
         )
     changing, blank, silent = (

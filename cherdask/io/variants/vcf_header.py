@@ -44,6 +44,7 @@ class Header:
     def tumours(self) -> set[str]:
         """The samples that the file itself calls tumours, or derives from another sample."""
         names = self._declared(r"tumou?r_sample=(.+)") + [derived for derived, _ in self._pedigree]
+        names += [original for _, original in self._pedigree if _TUMOUR_WORD.search(original)]
         if key := self.caller.tumour_name:
             names += re.findall(rf"[\t;]{key}=([^;\t]+)", self.text)
         return set(names).intersection(self.samples)
@@ -57,7 +58,7 @@ class Header:
         roots = {original for _, original in self._pedigree} - self.tumours
         # A pedigree may also start from a primary tumour, and leave the normal out.
         if roots.issuperset(names.intersection(samples)):
-            names.update(root for root in roots if not _TUMOUR_WORD.search(root))
+            names |= roots
         if len(samples) == 2 and len(self.tumours) == 1 and names.isdisjoint(samples):
             names = set(samples) - self.tumours
         if samples and names.issuperset(samples):
