@@ -13,14 +13,14 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cherdask.cher.contexts import Contexts
+from cherdask.cher.cohort.labels import canonical
 from cherdask.cher.fitting import fit
-from cherdask.cher.labels import canonical
-from cherdask.cher.prediction import apply_fit
-from cherdask.cher.settings import FDR, MIN_SAMPLES, Settings
+from cherdask.cher.predictor.applying import Application
+from cherdask.cher.settings import MIN_SAMPLES, FitOptions
 from cherdask.cher.tables import terms_table
 from cherdask.errors import InputError
-from cherdask.schema.inputs import SCREEN
+from cherdask.schema.inputs import SCREEN, as_text
+from cherdask.schema.options import declared, takes
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +28,15 @@ Columns = str | int | Sequence[str | int] | None
 
 _LAYER = "X"
 _GROUPS = "related samples"
+_OWN_WAY = (
+    "context",
+    "split",
+    "covariate",
+    "drug",
+    "where",
+    "group_by",
+    "seed",
+)  # options of `fit` not passed as they are
 
 
 class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -52,35 +61,27 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     result_ : the dataset that `cherdask.fit` gives.
     """
 
+    @takes(FitOptions, omit=_OWN_WAY)
     def __init__(
         self,
         *,
         context: Columns = None,
         split: Columns = None,
         covariate: Columns = None,
-        fdr: float = FDR,
-        permutations: int | None = None,
-        resamples: int = Settings.resamples,
-        resampling: str = Settings.resampling,
-        rounds: int = Settings.rounds,
-        cost: float = Settings.cost,
         terms_only: bool = False,
-        random_state: int | np.random.RandomState | None = Settings.seed,
+        random_state: int | np.random.RandomState | None = FitOptions.seed,
+        **options: Any,
     ) -> None:
         self.context = context
         self.split = split
         self.covariate = covariate
-        self.fdr = fdr
-        self.permutations = permutations
-        self.resamples = resamples
-        self.resampling = resampling
-        self.rounds = rounds
-        self.cost = cost
         self.terms_only = terms_only
         self.random_state = random_state
+        vars(self).update(options)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`groups` marks related samples, which stay together in resamples and permutations."""
+        X, y = _as_pandas(X), _as_pandas(y)
         arrays = self._screen_arrays(X, y, reset=True)
         names = getattr(y, "columns", [getattr(y, "name", None) or "y"])
         several = np.asarray(y).ndim > 1
@@ -108,22 +109,17 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             covariate=self._named(self.covariate),
             group_by=None if groups is None else _GROUPS,
             seed=int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)),
-            **{
-                name: getattr(self, name)
-                for name in ("fdr", "permutations", "resamples", "resampling", "rounds", "cost")
-            },
+            **{name: getattr(self, name) for name, _, _ in declared(FitOptions, _OWN_WAY)},
         )
         self.terms_ = terms_table(self.result_).drop(columns="layer")
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        screen = canonical(SCREEN.build(self._screen_arrays(X, "no_validation", reset=False)))
-        rows = np.arange(screen.sizes["sample"])
-        predicted = np.tile(self._means, (len(rows), 1))
+        screen = canonical(SCREEN.build(self._screen_arrays(_as_pandas(X), "no_validation", reset=False)))
+        predicted = np.tile(self._means, (screen.sizes["sample"], 1))
         if self.result_ is not None:
-            placed = Contexts.from_json(self.result_.attrs["contexts"]).place(screen, rows)
-            modelled = apply_fit(self.result_, screen["features"].values, placed, terms_only=self.terms_only)
+            modelled = Application(self.result_, screen, terms_only=self.terms_only).apply().predicted.T
             modelled = modelled[:, self.result_.get_index("drug").get_indexer(self._drugs)]
             predicted = np.where(np.isnan(modelled), predicted, modelled)
         return predicted[:, 0] if self._one_output else predicted
@@ -182,6 +178,11 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return [column if isinstance(column, str) else self._column_names()[column] for column in listed]
 
 
+def _as_pandas(table: Any) -> Any:
+    """A table of polars or Arrow keeps its column names and types."""
+    return table.to_pandas() if hasattr(table, "to_pandas") else table
+
+
 def _check_order(X: Any, **others: Any) -> None:
     """Tables read from separate files often list the samples in other orders, which would shuffle the response."""
     for name, other in others.items():
@@ -209,6 +210,4 @@ def _check_numeric(features: pd.DataFrame) -> None:
 
 
 def _text(frame: pd.DataFrame) -> np.ndarray:
-    """Cells as text, in which 1 and 1.0 are the same and a missing value is empty."""
-    cells = [["" if pd.isna(cell) else str(cell).removesuffix(".0") for cell in row] for row in frame.to_numpy(object)]
-    return np.array(cells, object).reshape(frame.shape)
+    return as_text(frame.to_numpy(object).ravel()).reshape(frame.shape)

@@ -1,156 +1,104 @@
 """`evaluate`: cross-validation of CHER beside the usual models, as one Dask graph."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
 
-from cherdask.cher import baselines
-from cherdask.cher.graph import Training
-from cherdask.cher.inputs import Cohort, Where, select_cohort
-from cherdask.cher.labels import as_list
-from cherdask.cher.predictor import apply_predictor
-from cherdask.cher.reporting import report_terms
-from cherdask.cher.resampling import folds as deal_folds
-from cherdask.cher.scoring import METRICS, score_drugs, score_weights
-from cherdask.cher.settings import (
-    EXTRA_MODELS,
-    FDR,
-    FOLDS,
-    MIN_SAMPLES,
-    Settings,
-    check_error_control,
-    check_range,
-    permutation_count,
-)
+from cherdask.cher.cohort.resampling import folds as deal_folds
+from cherdask.cher.cohort.selection import Cohort, select_cohort
+from cherdask.cher.cohort.training import Training
+from cherdask.cher.compare import baselines
+from cherdask.cher.compare.scoring import METRICS, score_drugs, score_weights
+from cherdask.cher.inference.findings import reported_terms
+from cherdask.cher.inference.graph import report_terms
+from cherdask.cher.memory import check_fit_memory
+from cherdask.cher.predictor.graph import Predictors
+from cherdask.cher.search.graph import Search
+from cherdask.cher.settings import EXTRA_MODELS, MIN_SAMPLES, EvaluateOptions
 from cherdask.cher.summaries import evaluation_summary
 from cherdask.errors import InputError
-from cherdask.runtime.graph import batch, compute, gather, share, spans, step
-from cherdask.runtime.tasks import Arrays
+from cherdask.runtime.graph import batch, compute, gather, spans, step
 from cherdask.schema.fits import EVALUATION
+from cherdask.schema.options import check_range, takes
 
 _USUAL_MODELS = ("cher", "context_means", "ridge", "elastic_net", "shrunk_means")
 _SCORED_DRUGS = 16  # in a batch
 _CELLS_PER_BATCH = 4e6  # of the feature matrix, summed over the drugs that a library model fits in one batch
 
 
-def evaluate(
-    screen: xr.Dataset,
-    *,
-    folds: int = FOLDS,
-    also: str | Sequence[str] = (),
-    context: str | Sequence[str] = (),
-    split: str | Sequence[str] = (),
-    covariate: str | Sequence[str] = (),
-    drug: str | Sequence[str] = (),
-    where: Where | None = None,
-    group_by: str | None = None,
-    fdr: float = FDR,
-    permutations: int | None = None,
-    resamples: int = Settings.resamples,
-    resampling: str = Settings.resampling,
-    rounds: int = Settings.rounds,
-    cost: float = Settings.cost,
-    seed: int = Settings.seed,
-) -> xr.Dataset:
+@takes(EvaluateOptions)
+def evaluate(screen: xr.Dataset, **options: Any) -> xr.Dataset:
     """Score CHER's predictions for held-out samples, beside context means, ridge and an elastic net.
 
-    A sample is held out for all drugs at once, and everything is learnt again inside each fold.
-
-    Parameters
-    ----------
-    folds : how many parts the samples are dealt into, within contexts.
-    also : further models: "cher_no_splits", "cher_no_transfer", "cher_terms_only" and "multitask_lasso".
-
-    The other options are those of `fit`. `fdr` and `permutations` matter only to "cher_terms_only".
+    A sample is held out for all drugs at once, and everything is learnt again inside each fold. `also` takes
+    "cher_no_splits", "cher_no_transfer", "cher_terms_only" and "multitask_lasso". The other options are those of
+    `fit`; `fdr` and `permutations` matter only to "cher_terms_only".
     """
-    settings = Settings(resamples, resampling, rounds, cost, seed)
-    asked = set(as_list(also))
-    if unknown := asked - set(EXTRA_MODELS):
-        raise InputError(f"--also takes {', '.join(EXTRA_MODELS)}; not {min(unknown)!r}.")
-    models = [*_USUAL_MODELS, *(model for model in EXTRA_MODELS if model in asked)]
-    check_error_control(fdr, permutations)
-    cohort = select_cohort(
-        screen, context=context, split=split, covariate=covariate, drug=drug, where=where, group_by=group_by
-    )
-    inputs, drugs = cohort.arrays, cohort.screen.sizes["drug"]
-    permutations = permutation_count(permutations, fdr, drugs)
-    check_range("folds", folds, 2, inputs["groups"].max() + 1)
-    fold = deal_folds(inputs["strata"], inputs["groups"], folds, seed)
-    shared = share("cher-screen", inputs)
-    parts = [
-        part
-        for each in range(folds)
-        for part in _fold_predictions(shared, inputs, fold == each, models, settings, fdr, permutations)
-    ]
+    chosen = EvaluateOptions(**options)
+    models = [*_USUAL_MODELS, *(model for model in EXTRA_MODELS if model in chosen.also)]
+    cohort = select_cohort(screen, chosen)
+    check_fit_memory(cohort, library_models=True)
+    observed, drugs = cohort.observations, cohort.screen.sizes["drug"]
+    check_range("folds", chosen.folds, 2, observed.groups.max() + 1)
+    fold = deal_folds(observed.placement.strata, observed.groups, chosen.folds, chosen.seed)
+    parts = [part for each in range(chosen.folds) for part in _fold_predictions(cohort, fold == each, models, chosen)]
     held_out = step("cher-held-out", _assemble, fold, *parts)
-    draws = step("cher-score-draws", score_weights, shared, seed)
+    given = step("cher-score-draws", score_weights, cohort.shared, chosen.seed), fold, held_out
     some_drugs = spans(range(drugs), _SCORED_DRUGS)
-    scored = [batch("cher-scores", score_drugs, shared, span, draws, held_out) for span in some_drugs]
+    scored = [batch("cher-scores", score_drugs, cohort.shared, span, *given) for span in some_drugs]
     predicted, scores = compute("Cross-validation", held_out, gather(scored))
-    parameters = asdict(settings) | {"folds": folds, "fdr": fdr, "permutations": permutations}
-    return _labelled(cohort, models, fold, predicted["predicted"], scores["scores"], parameters)
+    parameters = chosen.plain() | {"permutations": chosen.permutation_count(drugs)}
+    return _labelled(cohort, models, fold, predicted, scores, parameters)
 
 
-def _fold_predictions(
-    shared: Delayed,
-    inputs: Arrays,
-    held: np.ndarray,
-    models: list[str],
-    settings: Settings,
-    fdr: float,
-    permutations: int,
-) -> list[Delayed]:
+def _fold_predictions(cohort: Cohort, held: np.ndarray, models: list[str], chosen: EvaluateOptions) -> list[Delayed]:
     """For each model, a task that gives (drug, held-out sample) predictions."""
-    train, test = np.flatnonzero(~held), np.flatnonzero(held)
-    training = Training(shared, inputs, train, settings)
-    standard = step("standardise", baselines.standardise, training.prepared, shared, training.samples, test)
-    size = max(1, int(_CELLS_PER_BATCH / training.cells))
+    training, settings = Training(cohort, np.flatnonzero(~held)), chosen.settings()
+    responses, train, test = training.responses, training.samples, training.others(np.flatnonzero(held))
+    predictors, placement = Predictors(training), cohort.observations.placement
+    x = step("standardise", baselines.standardise, cohort.blocks, train, test)
+    columns = training.features + int(placement.strata.max()) + 1 + placement.covariates.shape[1]
+    size = max(1, int(_CELLS_PER_BATCH / (len(training.places) * training.features)))
 
-    def cher(variant: Training) -> Delayed:
-        return batch("cher-predict", _predict, shared, test, variant.predictor(variant.rounds()))
+    def cher(search: Search) -> Delayed:
+        rounds = search.rounds().models
+        return predictors.predict(predictors.from_models(rounds, settings.resamples * len(rounds)), test)
 
-    def terms_only() -> Delayed:
-        real = training.rounds()
-        terms = report_terms(training, real, fdr, permutations)
-        return batch("cher-predict", _predict, shared, test, training.predictor(real), terms)
+    def terms_only(search: Search) -> Delayed:
+        findings = report_terms(search, search.rounds(), chosen.fdr, chosen.permutation_count(training.drugs))
+        return predictors.predict(predictors.from_terms(step("cher-terms", reported_terms, findings)), test)
 
+    over_drugs = training.over_drugs
     recipes = {
-        "cher": lambda: cher(training),
-        "context_means": lambda: training.over_drugs(
-            "context-means", baselines.context_means, training.drugs, shared, test
+        "cher": lambda: cher(Search(training, settings)),
+        "context_means": lambda: batch("context-means", baselines.context_means, responses, train, test),
+        "shrunk_means": lambda: over_drugs(
+            "shrunk-means", baselines.shrunk_means, _SCORED_DRUGS, responses, train, test
         ),
-        "shrunk_means": lambda: training.over_drugs(
-            "shrunk-means", baselines.shrunk_means, _SCORED_DRUGS, shared, test
+        "ridge": lambda: over_drugs(
+            "ridge", baselines.ridge, 8 * size, responses, step("rotate", baselines.rotate, x), columns
         ),
-        "ridge": lambda: training.over_drugs(
-            "ridge", baselines.ridge, 8 * size, step("rotate", baselines.rotate, standard)
-        ),
-        "elastic_net": lambda: training.over_drugs("elastic-net", baselines.elastic_net, size, standard, settings.seed),
-        "cher_no_splits": lambda: cher(Training(shared, inputs, train, settings, splits=False)),
-        "cher_no_transfer": lambda: cher(Training(shared, inputs, train, replace(settings, rounds=1))),
-        "cher_terms_only": terms_only,
+        "elastic_net": lambda: over_drugs("elastic-net", baselines.elastic_net, size, responses, train, x, chosen.seed),
+        "cher_no_splits": lambda: cher(Search(training, settings, splits=False)),
+        "cher_no_transfer": lambda: cher(Search(training, replace(settings, rounds=1))),
+        "cher_terms_only": lambda: terms_only(Search(training, settings)),
         "multitask_lasso": lambda: batch(
-            "multitask-lasso", baselines.multitask_lasso, training.prepared, standard, settings.seed
+            "multitask-lasso", baselines.multitask_lasso, responses, train, x, chosen.seed
         ),
     }
     return [recipes[model]() for model in models]
 
 
-def _predict(inputs: Arrays, test: np.ndarray, model: Arrays, terms: Arrays | None = None) -> Arrays:
-    held = {name: inputs[name][test] for name in ("rows", "strata", "covariates")}
-    held |= {"features": inputs["features"], "sides": inputs["sides"][:, test]}
-    return {"predicted": apply_predictor(model | (terms or {}), held, terms_only=terms is not None).T}
-
-
-def _assemble(fold: np.ndarray, *parts: Arrays) -> Arrays:
+def _assemble(fold: np.ndarray, *parts: np.ndarray) -> np.ndarray:
+    """(model, sample, drug) predictions."""
     models = len(parts) // (fold.max() + 1)
-    predicted = np.empty((models, len(fold), len(parts[0]["predicted"])))
+    predicted = np.empty((models, len(fold), len(parts[0])))
     for number, part in enumerate(parts):
-        predicted[number % models, fold == number // models] = part["predicted"].T
-    return {"predicted": predicted, "fold": fold}
+        predicted[number % models, fold == number // models] = part.T
+    return predicted
 
 
 def _labelled(
@@ -184,6 +132,7 @@ def _labelled(
         "mean_score": means[..., 0],
         "mean_score_interval": _interval(means),
         "lead_interval": _interval(means[0] - means),
+        "drug_lead_interval": _interval(scores[0] - scores),
     }
     result = EVALUATION.build(arrays, **cohort.provenance(parameters))
     return result.assign_attrs(summary=evaluation_summary(result))

@@ -1,119 +1,58 @@
 """`fit`: from a screen to reported terms, frequencies and predictors, as one Dask graph."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from cherdask.cher.graph import Training
-from cherdask.cher.inputs import Cohort, Where, select_cohort
-from cherdask.cher.preparation import FITTED, skip_reasons
-from cherdask.cher.reporting import report_terms
-from cherdask.cher.settings import FDR, Settings, check_error_control, permutation_count
+from cherdask.cher import result
+from cherdask.cher.cohort.selection import select_cohort
+from cherdask.cher.cohort.training import Training
+from cherdask.cher.inference.findings import reported_terms
+from cherdask.cher.inference.graph import report_terms
+from cherdask.cher.memory import check_fit_memory
+from cherdask.cher.predictor.graph import Predictors
+from cherdask.cher.predictor.storing import StoredPredictor
+from cherdask.cher.search.graph import Search
+from cherdask.cher.settings import FitOptions
 from cherdask.cher.summaries import fit_summary
-from cherdask.runtime.graph import compute, share, step
-from cherdask.runtime.tasks import Arrays
+from cherdask.runtime.graph import compute, gather, step
 from cherdask.schema.fits import FIT
-from cherdask.words import listed
-
-logger = logging.getLogger(__name__)
+from cherdask.schema.options import takes
 
 
-def fit(
-    screen: xr.Dataset,
-    *,
-    context: str | Sequence[str] = (),
-    split: str | Sequence[str] = (),
-    covariate: str | Sequence[str] = (),
-    drug: str | Sequence[str] = (),
-    where: Where | None = None,
-    group_by: str | None = None,
-    fdr: float = FDR,
-    permutations: int | None = None,
-    resamples: int = Settings.resamples,
-    resampling: str = Settings.resampling,
-    rounds: int = Settings.rounds,
-    cost: float = Settings.cost,
-    seed: int = Settings.seed,
-) -> xr.Dataset:
+@takes(FitOptions)
+def fit(screen: xr.Dataset, **options: Any) -> xr.Dataset:
     """Find each drug's biomarkers, where they act, and how sure they are.
 
-    Parameters
-    ----------
-    screen : from `import_screen` or `load`.
-    context : sample columns, such as the tissue. Each level has its own mean and is tried against the rest.
-    split : binary features to try as splits, as `LAYER:FEATURE`. With neither option, the commonest are tried.
-    covariate : sample columns or features to adjust for.
-    drug, where : keep only these drugs, and the samples with these values, as in `{"tissue": ["skin"]}`.
-    group_by : a sample column, such as a patient id, whose samples stay together.
-    fdr : the false discovery rate, over all drugs together, up to which terms are reported.
-    permutations : runs on permuted responses. By default 10, or more for a low `fdr` or under 10 drugs.
-    resamples, resampling : how many models each drug gets in a round, on "subsample" halves or a "bootstrap".
-    rounds : 1 means no transfer between drugs.
-    cost : scales the features' prices in the resampled models.
-
-    Returns
-    -------
-    A dataset for `tables`, `predict`, `write_report` and `save`.
+    `screen` is from `import_screen` or `load`. Each level of a `context` has its own mean, and is tried against the
+    rest; with neither `context` nor `split`, the commonest binary features are tried. `where` is a mapping, as in
+    `{"tissue": ["skin"]}`. The result is a dataset for `tables`, `predict`, `write_report` and `save`.
     """
-    settings = Settings(resamples, resampling, rounds, cost, seed)
-    check_error_control(fdr, permutations)
-    cohort = select_cohort(
-        screen, context=context, split=split, covariate=covariate, drug=drug, where=where, group_by=group_by
+    chosen = FitOptions(**options)
+    cohort = select_cohort(screen, chosen)
+    check_fit_memory(cohort)
+    training = Training(cohort, np.arange(len(cohort)))
+    search, predictors = Search(training, chosen.settings()), Predictors(training)
+    permutations = chosen.permutation_count(training.drugs)
+
+    real = search.rounds()
+    findings = report_terms(search, real, chosen.fdr, permutations)
+    terms = step("cher-terms", reported_terms, findings)
+    default = predictors.from_models(real.models, search.settings.resamples * len(real.models))
+    stored = StoredPredictor(predictors, default, predictors.from_terms(terms))
+    shown = gather(training.over_blocks("cher-shown", result.shown_values, cohort.shared, terms))
+    drugs = step("cher-drugs", result.about_drugs, training.responses)
+    found, tallies, values, about, learnt = compute("CHER", findings, real.tallies, shown, drugs, stored.tasks)
+
+    names = result.Names(cohort)
+    arrays = (
+        names.of_cohort(about, found.terms)
+        | names.of_rounds(tallies)
+        | names.of_findings(found, values)
+        | stored.arrays(learnt, names.of_terms)
     )
-    permutations = permutation_count(permutations, fdr, cohort.screen.sizes["drug"])
-    everyone = np.arange(len(cohort.rows))
-    training = Training(share("cher-screen", cohort.arrays), cohort.arrays, everyone, settings)
-    real = training.rounds()
-    terms = report_terms(training, real, fdr, permutations)
-    selections = step("cher-selections", _selections, training.prepared, *real.tallies)
-    parts = compute("CHER", terms, selections, training.predictor(real))
-    arrays = {name: values for part in parts for name, values in part.items()}
-    return _labelled(cohort, arrays, asdict(training.settings) | {"fdr": fdr, "permutations": permutations})
-
-
-def _selections(prepared: Arrays, *tallies: Arrays) -> Arrays:
-    features = len(prepared["scale"])
-    pairs = [tallied["drug"] * features + tallied["feature"] for tallied in tallies]
-    ever = np.unique(np.concatenate(pairs))
-    frequency = np.zeros((len(ever), len(tallies)))
-    for column, (pair, tallied) in enumerate(zip(pairs, tallies, strict=True)):
-        frequency[np.searchsorted(ever, pair), column] = tallied["frequency"]
-    return {
-        "round": 1 + np.arange(len(tallies)),
-        "selection_drug": ever // features,
-        "selection_feature": ever % features,
-        "selection_frequency": frequency,
-        "split_frequency": tallies[-1]["split_frequency"],
-        "similarity": prepared["similarity"],
-        "continuous": prepared["carrier_row"] < 0,
-    }
-
-
-def _labelled(cohort: Cohort, arrays: Arrays, parameters: dict[str, object]) -> xr.Dataset:
-    screen, splits = cohort.screen, cohort.contexts.splits
-    found = np.isin(np.arange(screen.sizes["drug"]), arrays["term_drug"])
-    outcome = np.where(found, "ok", "no reliable term")
-    shown = np.unique(arrays["term_feature"])
-    labels = cohort.labels() | {
-        "status": np.where(arrays["status"] == FITTED, outcome, skip_reasons(arrays["status"])),
-        "layer": screen["layer"].values,
-        "feature_name": screen["feature_name"].values,
-        "split": [split.label for split in splits],
-        "split_rest": [split.rest for split in splits],
-        "inside": cohort.arrays["sides"],
-        "side": ["all", "inside", "outside"],
-        "shown_feature": shown,
-        "shown_values": screen["features"].values[np.ix_(cohort.rows, shown)],
-    }
-    if len(turned := np.unique(arrays["term_drug"][arrays["term_on_ranks"]])):
-        cohort.notes.append(
-            f"Extreme responses to {listed(screen['drug'].values[turned])} would turn an effect against its evidence, "
-            "so the effects there come from the ranks, on the scale of the typical responses."
-        )
-        logger.warning(cohort.notes[-1])
-    declared = {name: values for name, values in (arrays | labels).items() if name in FIT.variables}
-    result = FIT.build(declared, contexts=cohort.contexts.to_json(), **cohort.provenance(parameters))
-    return result.assign_attrs(summary=fit_summary(result))
+    result.note_ranked_effects(cohort, found.terms)
+    parameters = chosen.plain() | search.settings.plain() | {"permutations": permutations}
+    fitted = FIT.build(arrays, contexts=cohort.contexts.to_json(), **cohort.provenance(parameters))
+    return fitted.assign_attrs(summary=fit_summary(fitted))

@@ -1,12 +1,11 @@
 """How a fit is run: what users may choose, and what is fixed."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 
 from cherdask.errors import InputError
-
-FDR = 0.1
-FOLDS = 10
+from cherdask.schema.options import Names, Options, Seeded, check_range, option
 
 MIN_SAMPLES = 20  # with a response, for a drug to be fitted
 MIN_SIDE = 15  # samples on each side of a split
@@ -14,48 +13,75 @@ MIN_CARRIERS = 5  # of a discrete feature, and as many non-carriers, where its t
 MIN_STRATUM = 3  # samples, for a context to have a mean of its own
 SEARCHED_SPLITS = 10  # binary features tried as splits where no context is given
 MAX_SPLITS = 200
-MAX_ROUNDS = 10
-MAX_RESAMPLES = 10_000
 MAX_PERMUTATIONS = 10_000
 
-RESAMPLINGS = ("subsample", "bootstrap")
 EXTRA_MODELS = ("cher_no_splits", "cher_no_transfer", "cher_terms_only", "multitask_lasso")
 
+Where = Mapping[str, str | Sequence[str]]
 
-@dataclass(frozen=True)
-class Settings:
+
+def _conditions(given: tuple[str, ...]) -> dict[str, str]:
+    conditions: dict[str, str] = {}
+    for condition in given:
+        column, _equals, values = condition.partition("=")
+        if not values or column.endswith("!"):
+            raise InputError(f"Write --where COLUMN=A,B to keep those values, not {condition!r}.")
+        conditions[column] = f"{conditions[column]},{values}" if column in conditions else values
+    return conditions
+
+
+@dataclass(frozen=True, kw_only=True)
+class CohortOptions(Options):
+    """Which samples and drugs are fitted, and what is known of the samples."""
+
+    context: Names = option((), "Sample column, such as the tissue, whose levels are contexts.", metavar="COLUMN")
+    split: Names = option((), "Binary feature to try as a split.", metavar="LAYER:FEATURE")
+    covariate: Names = option((), "Sample column or feature to adjust for.", metavar="COLUMN")
+    group_by: str | None = option(None, "Column, such as a patient id, of related samples.", metavar="COLUMN")
+    drug: Names = option((), "Keep only these drugs, for transfer too.", metavar="NAME")
+    where: Where | None = option(None, "Keep only these samples.", metavar="COLUMN=A,B", parse=_conditions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Seeded):
     """The choices that shape the resampled models."""
 
-    resamples: int = 100
-    resampling: str = "subsample"
-    rounds: int = 2
-    cost: float = 0.85
-    seed: int = 0
+    resamples: int = option(100, "Models for each drug in each round.", least=1, most=10_000)
+    resampling: str = option("subsample", "Halves, or draws with replacement.", choices=("subsample", "bootstrap"))
+    rounds: int = option(2, "Rounds; 1 means no transfer between drugs.", least=1, most=10)
+    cost: float = option(0.85, "Scales features' prices in resampled models.", least=0.5, most=10)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions(Settings, CohortOptions):
+    """All options of `fit`."""
+
+    fdr: float = option(
+        0.1, "False discovery rate of the reported terms, over all drugs.", least=1 / MAX_PERMUTATIONS, most=1
+    )
+    permutations: int | None = option(None, "Runs on permuted responses.  [default: 10 or more]")
 
     def __post_init__(self) -> None:
-        check_range("resamples", self.resamples, 1, MAX_RESAMPLES)
-        check_range("rounds", self.rounds, 1, MAX_ROUNDS)
-        check_range("cost", self.cost, 0.5, 10)
-        if self.resampling not in RESAMPLINGS:
-            raise InputError(f"--resampling is {' or '.join(RESAMPLINGS)}, not {self.resampling!r}.")
+        super().__post_init__()
+        if self.permutations is not None:
+            check_range("permutations", self.permutations, self._fewest_permutations(), MAX_PERMUTATIONS)
+
+    def settings(self) -> Settings:
+        """Tasks are given these alone, so that their checkpoints outlast a change of the others."""
+        return Settings(**{each.name: getattr(self, each.name) for each in fields(Settings)})
+
+    def permutation_count(self, drugs: int) -> int:
+        """As given; or else the fewest, and more where few drugs fill the null."""
+        return self.permutations or max(self._fewest_permutations(), 100 // drugs)
+
+    def _fewest_permutations(self) -> int:
+        """Enough for one clear term to pass."""
+        return max(10, math.ceil(round(1 / self.fdr, 9)))
 
 
-def check_range(option: str, value: float, least: float, most: float) -> None:
-    if not least <= value <= most:
-        raise InputError(f"--{option} must be between {least:g} and {most:g}, not {value:g}.")
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(FitOptions):
+    """All options of `evaluate`."""
 
-
-def check_error_control(fdr: float, permutations: int | None) -> None:
-    check_range("fdr", fdr, 1 / MAX_PERMUTATIONS, 1)
-    if permutations is not None:
-        check_range("permutations", permutations, _fewest_permutations(fdr), MAX_PERMUTATIONS)
-
-
-def permutation_count(permutations: int | None, fdr: float, drugs: int) -> int:
-    """As given; or else the fewest, and more where few drugs fill the null."""
-    return permutations or max(_fewest_permutations(fdr), 100 // drugs)
-
-
-def _fewest_permutations(fdr: float) -> int:
-    """Enough for one clear term to pass."""
-    return max(10, math.ceil(round(1 / fdr, 9)))
+    folds: int = option(10, "Parts that the samples are dealt into, within contexts.")
+    also: Names = option((), "Further models to score.", choices=EXTRA_MODELS)

@@ -1,11 +1,12 @@
-"""A fit and an evaluation as plain tables."""
+"""A fit and an evaluation as plain tables. Functions that take a fit for one table want it from `readable_fit`."""
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import special
 
-from cherdask.cher.labels import feature_labels
+from cherdask.schema.core import looked_up, positions
+from cherdask.schema.fits import readable_evaluation, readable_fit
 
 _Z95 = -special.ndtri(0.025)
 _DIRECTIONS = {
@@ -16,24 +17,26 @@ _DIRECTIONS = {
 
 
 def fit_tables(fit: xr.Dataset) -> dict[str, pd.DataFrame]:
+    fit = readable_fit(fit)
     return {"terms.csv": terms_table(fit), "frequencies.csv": frequencies_table(fit), "drugs.csv": drugs_table(fit)}
 
 
 def terms_table(fit: xr.Dataset) -> pd.DataFrame:
     """One row for each reported term, in the order of the `term` dimension."""
-    kind, split, candidate = (fit[f"term_{name}"].values for name in ("kind", "split", "candidate"))
+    context, inside = fit["term_context"].values, fit["term_split"].values
     effect, error, carriers = (fit[f"term_{name}"].values for name in ("effect", "error", "carriers"))
-    inside, rest = (np.append(fit[name].values, "")[split] for name in ("split", "split_rest"))
+    rest = looked_up(fit["split_rest"].values, positions(fit, "term_split", "split"))
+    kind = np.select([context == inside, context == rest], [1, 2], 0)
     acting = np.arange(len(kind)), kind
     table = _pairs(fit, "term") | {
-        "context": np.select([kind == 1, kind == 2], [inside, rest], "all"),
+        "context": context,
         "coefficient": _significant(effect[acting]),
-        "frequency": fit["candidate_frequency"].values[candidate],
-        "q_value": fit["candidate_q_value"].values[candidate],
+        "frequency": fit["term_frequency"].values,
+        "q_value": fit["term_q_value"].values,
         "direction": _directions(fit, effect[acting], ~np.isnan(carriers[:, 0])),
         "stand_ins": _stand_ins(fit),
         "group_frequency": fit["term_group_frequency"].values,
-        "evidence_bits": fit["candidate_evidence"].values[candidate].round(2),
+        "evidence_bits": fit["term_evidence"].values.round(2),
         "carriers": pd.array(carriers[acting], "Int64"),
         **_interval("", effect[acting], error[acting]),
         "split": inside,
@@ -42,16 +45,18 @@ def terms_table(fit: xr.Dataset) -> pd.DataFrame:
         table[f"effect_{name}"] = _significant(effect[:, side])
         table |= _interval(f"_{name}", effect[:, side], error[:, side])
         table[f"carriers_{name}"] = pd.array(carriers[:, side], "Int64")
-    return pd.DataFrame(table | {"rests_on": np.choose(_narrow_basis(fit), ["", inside, rest])})
+    return pd.DataFrame(table | {"rests_on": np.choose(_narrow_basis(fit, inside, rest), ["", inside, rest])})
 
 
-def _narrow_basis(fit: xr.Dataset) -> np.ndarray:
+def _narrow_basis(fit: xr.Dataset, inside: np.ndarray, rest: np.ndarray) -> np.ndarray:
     """1 or 2 for a term of all contexts whose effect shows only on that, the smaller, side of its split; else 0."""
-    inside = np.vstack([fit["inside"].values, np.zeros(fit.sizes["sample"], bool)])[fit["term_split"].values]
-    measured = ~np.isnan(fit["response"].values.T)[fit["term_drug"].values]
-    smaller = np.where(2 * (inside & measured).sum(axis=1) < measured.sum(axis=1), 1, 2)
+    counts = fit["member"].values.astype(np.float32) @ fit["response"].notnull().values.astype(np.float32)
+    drug, contexts = positions(fit, "term_drug", "drug"), fit.get_index("context")
+    smaller = np.where(counts[contexts.get_indexer(inside), drug] < counts[contexts.get_indexer(rest), drug], 1, 2)
     z, terms = np.abs(fit["term_effect"].values / fit["term_error"].values), np.arange(len(smaller))
-    return smaller * ((fit["term_kind"].values == 0) & (z[terms, smaller] > _Z95) & (z[terms, 3 - smaller] < _Z95))
+    return smaller * (
+        (fit["term_context"].values == "all") & (z[terms, smaller] > _Z95) & (z[terms, 3 - smaller] < _Z95)
+    )
 
 
 def frequencies_table(fit: xr.Dataset) -> pd.DataFrame:
@@ -60,14 +65,16 @@ def frequencies_table(fit: xr.Dataset) -> pd.DataFrame:
     table = _pairs(fit, "selection") | {"frequency": frequencies[:, -1]}
     for earlier in range(frequencies.shape[1] - 1):
         table[f"frequency_round_{earlier + 1}"] = frequencies[:, earlier]
-    order = np.lexsort((-frequencies[:, -1], fit["selection_drug"].values))
+    order = np.lexsort(
+        (table["feature"], table["layer"], -frequencies[:, -1], positions(fit, "selection_drug", "drug"))
+    )
     return pd.DataFrame(table).iloc[order].reset_index(drop=True)
 
 
 def drugs_table(fit: xr.Dataset) -> pd.DataFrame:
     """`split` is the commonest choice of the resampled models, where no split is one of the choices."""
     choices = split_choices(fit)
-    fitted = ~np.isnan(fit["intercept"].values[:, 0])
+    fitted = np.array([not status.startswith("skipped") for status in fit["status"].values], bool)
     return pd.DataFrame(
         {
             "drug": fit["drug"].values,
@@ -75,7 +82,7 @@ def drugs_table(fit: xr.Dataset) -> pd.DataFrame:
             "split": np.where(fitted, np.append("none", fit["split"].values)[choices.argmax(axis=1)], ""),
             "split_frequency": np.where(fitted, choices.max(axis=1), np.nan),
             "status": fit["status"].values,
-            "terms": np.bincount(fit["term_drug"].values, minlength=fit.sizes["drug"]),
+            "terms": np.bincount(positions(fit, "term_drug", "drug"), minlength=fit.sizes["drug"]),
         }
     )
 
@@ -88,7 +95,7 @@ def split_choices(fit: xr.Dataset) -> np.ndarray:
 
 def shown_columns(fit: xr.Dataset) -> np.ndarray:
     """For each term, its feature's column of `shown_values`."""
-    return np.searchsorted(fit["shown_feature"].values, fit["term_feature"].values)
+    return positions(fit, "term_feature", "shown")
 
 
 def binary_terms(fit: xr.Dataset) -> np.ndarray:
@@ -98,9 +105,14 @@ def binary_terms(fit: xr.Dataset) -> np.ndarray:
 
 
 def evaluation_tables(evaluation: xr.Dataset) -> dict[str, pd.DataFrame]:
+    evaluation = readable_evaluation(evaluation)
     scores = _with_intervals(evaluation["score"], evaluation["score_interval"], ["drug", "model"])
     for column, by_drug in {"samples": evaluation["response"].count("sample"), "status": evaluation["status"]}.items():
         scores[column] = scores["drug"].map(by_drug.to_series())
+    if "drug_lead_interval" in evaluation and "r2" in evaluation["metric"] and "cher" in evaluation["model"]:
+        r2 = evaluation.sel(metric=["r2"]).assign_coords(metric=["r2_lead"])
+        lead = r2["score"].sel(model="cher", drop=True) - r2["score"]
+        scores = scores.merge(_with_intervals(lead, r2["drug_lead_interval"], ["drug", "model"]))
     means = _with_intervals(evaluation["mean_score"], evaluation["mean_score_interval"], ["model"])
     return {"scores.csv": scores, "summary.csv": means}
 
@@ -115,9 +127,9 @@ def _with_intervals(score: xr.DataArray, interval: xr.DataArray, keys: list[str]
 
 
 def _pairs(fit: xr.Dataset, prefix: str) -> dict[str, np.ndarray]:
-    feature = fit[f"{prefix}_feature"].values
+    feature = positions(fit, f"{prefix}_feature", "feature")
     return {
-        "drug": fit["drug"].values[fit[f"{prefix}_drug"].values],
+        "drug": fit[f"{prefix}_drug"].values,
         "layer": fit["layer"].values[feature],
         "feature": fit["feature_name"].values[feature],
     }
@@ -145,8 +157,7 @@ def _directions(fit: xr.Dataset, effect: np.ndarray, discrete: np.ndarray) -> li
 
 
 def _stand_ins(fit: xr.Dataset) -> list[str]:
-    labels = feature_labels(fit)
     return [
-        "; ".join(f"{labels[other]} (r={r:.2f})" for other, r in zip(others, rs, strict=True) if other >= 0)
+        "; ".join(f"{other} (r={r:.2f})" for other, r in zip(others, rs, strict=True) if other)
         for others, rs in zip(fit["term_stand_in"].values, fit["term_stand_in_correlation"].values, strict=True)
     ]

@@ -4,20 +4,23 @@ from typing import Any
 
 import click
 
-from cherdask.cher.settings import EXTRA_MODELS, FOLDS
-from cherdask.cli.cher_options import cher_options
-from cherdask.cli.running import run_into, say
+from cherdask.cher.settings import EvaluateOptions
+from cherdask.cli.cher_options import screen_and_out
+from cherdask.cli.options import flags
+from cherdask.cli.running import computing_options, run_into, say
 
 
 @click.command("evaluate")
-@click.option("--folds", default=FOLDS, help="Parts that the samples are dealt into.")
-@click.option("--also", type=click.Choice(EXTRA_MODELS), multiple=True, help="Further models to score.")
-@cher_options
+@screen_and_out
+@flags(EvaluateOptions)
+@computing_options
 def command(screen: str, out: str, workers: int | None, cluster: str | None, overwrite: bool, **options: Any) -> None:
     """Cross-validate CHER's predictions, beside ridge and an elastic net."""
     from cherdask.cher.evaluation import evaluate
     from cherdask.io.store import load
 
     data = load(screen)
-    run_into(out, lambda: evaluate(data, **options), workers=workers, cluster=cluster, overwrite=overwrite)
+    run_into(
+        out, lambda: evaluate(data, **options), inputs=[screen], workers=workers, cluster=cluster, overwrite=overwrite
+    )
     say(f"See report.html, scores.csv and summary.csv in {out}.")

@@ -18,10 +18,11 @@ def command(fit: str, screen: str, out: str, terms_only: bool, overwrite: bool) 
 
     from cherdask.cher.prediction import predict
     from cherdask.io.results import check_table_target, load_result, write_table
-    from cherdask.io.store import load
+    from cherdask.io.store import RESULT, load
+    from cherdask.runtime.storage import inside
     from cherdask.words import counted
 
-    check_table_target(out, overwrite=overwrite)
+    check_table_target(out, overwrite=overwrite, inputs=[inside(fit, RESULT), screen])
     if (kind := (model := load_result(fit)).attrs["kind"]) != "fit":
         raise InputError(f"{fit} holds no fit, but the kind {kind!r}. Name the --out folder of `cherdask fit`.")
     predicted = pd.DataFrame(predict(model, load(screen), terms_only=terms_only)["predicted"].to_pandas())

@@ -108,3 +108,8 @@ def positions(dataset: xr.Dataset, name: str, dim: str) -> np.ndarray:
         raise InputError(f"The {dim} {index[index.duplicated()][0]!r} is in this dataset twice. Select it once.")
     labels = dataset.variables[name].values
     return index.get_indexer(labels.ravel()).reshape(labels.shape)
+
+
+def looked_up(labels: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The reverse of `positions`: the labels at these places, and "" for -1."""
+    return np.append(np.asarray(labels, object), "")[places]

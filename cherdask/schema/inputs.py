@@ -16,13 +16,13 @@ import xarray as xr
 
 from cherdask.schema.core import Schema, Variable
 
-LIST_SEPARATOR = "; "  # between a drug's synonyms, targets or classes
+LIST_SEPARATOR = ", "  # between a drug's synonyms or targets
 
 _COLUMN = "column"  # the attribute that keeps a column's name where no variable can bear it
 
 
 def _about_drug(meaning: str) -> Variable:
-    return Variable(("drug",), "str", f"{meaning}, parted by semicolons", optional=True, coordinate=True)
+    return Variable(("drug",), "str", meaning, optional=True, coordinate=True)
 
 
 class _ScreenSchema(Schema):
@@ -55,9 +55,9 @@ SCREEN = _ScreenSchema(
     {
         "sample": Variable(("sample",), "str", "sample id"),
         "drug": Variable(("drug",), "str", "drug name; none in a screen that is only for prediction"),
-        "synonyms": _about_drug("the drug's other names"),
-        "targets": _about_drug("the drug's targets"),
-        "drug_class": _about_drug("the drug's classes or pathways"),
+        "synonyms": _about_drug("the drug's other names, parted by commas"),
+        "targets": _about_drug("the drug's targets, parted by commas"),
+        "drug_class": _about_drug("the drug's class or pathway"),
         "feature": Variable(("feature",), "str", "LAYER:NAME; `sel` also takes the bare name"),
         "layer": Variable(("feature",), "str", "the feature's layer, such as expression", coordinate=True),
         "feature_name": Variable(("feature",), "str", "the feature's name, unique within its layer", coordinate=True),

@@ -34,4 +34,6 @@ def noise_features(random, samples, count=40):
 
 
 def with_values(screen, **arrays):
-    return screen.assign({name: screen[name].copy(data=np.asarray(values)) for name, values in arrays.items()})
+    return screen.assign(
+        {name: screen.variables[name].copy(data=np.asarray(values)) for name, values in arrays.items()}
+    )

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cherdask.cher.calibration import q_values
+from cherdask.cher.inference.calibration import q_values
 
 evidence = st.lists(st.integers(-20, 60), min_size=1, max_size=40).map(lambda values: np.array(values) / 4)
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cherdask.cher.resampling import folds, permutation, resample_weights
+from cherdask.cher.cohort.resampling import folds, permutation, resample_weights
 
 samples = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 25)), min_size=8, max_size=60)
 seeds = st.integers(0, 2**40)

@@ -8,8 +8,9 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit
 
 import cherdask
-from cherdask.cher import baselines
-from cherdask.cher.elastic_net import tuned_elastic_net
+from cherdask.cher.cohort.responses import Responses
+from cherdask.cher.compare import baselines
+from cherdask.cher.compare.elastic_net import tuned_elastic_net
 from cherdask.cher.settings import EXTRA_MODELS
 
 OPTIONS = {"context": "tissue", "folds": 3, "resamples": 10, "permutations": 10, "also": EXTRA_MODELS}
@@ -53,6 +54,7 @@ def test_a_fold_predicts_as_a_fit_on_its_training_samples_does(screen, evaluatio
 def test_scores_equal_the_libraries(evaluation):
     scores = cherdask.tables(evaluation)["scores.csv"]
     assert list(scores)[:6] == ["drug", "model", "pearson", "spearman", "pearson_within", "r2"]
+    cher = scores[scores["model"] == "cher"].set_index("drug")["r2"]
     for row in scores.itertuples():
         one = evaluation.sel(drug=row.drug, model=row.model)
         both = pd.DataFrame({name: one[name].values for name in ("response", "predicted", "stratum", "fold")}).dropna()
@@ -62,6 +64,8 @@ def test_scores_equal_the_libraries(evaluation):
         assert row.r2 == pytest.approx(r2_score(both["response"], both["predicted"]), abs=1e-6)
         expected = np.nan if row.model.endswith("_means") else within["response"].corr(within["predicted"])
         assert row.pearson_within == pytest.approx(expected, abs=1e-6, nan_ok=True)
+        assert row.r2_lead == pytest.approx(cher[row.drug] - row.r2, abs=2e-6)
+        assert row.r2_lead_low <= row.r2_lead <= row.r2_lead_high
         fisher = stats.pearsonr(both["response"], both["predicted"]).confidence_interval()
         assert (row.pearson_low, row.pearson_high) == pytest.approx(fisher, abs=0.07)
 
@@ -101,8 +105,8 @@ def test_ridge_on_rotated_features_equals_ridge_on_the_features(features, missin
     x = random.normal(size=(70, features)) + random.normal(size=(70, 1))
     x -= x[:60].mean(axis=0)
     y = x[:60, :10].sum(axis=1) + random.normal(size=60)
-    prepared = {"response": np.where(np.arange(60) < missing, np.nan, y)[:, None], "status": np.zeros(1)}
-    ours = baselines.ridge(prepared, range(1), baselines.rotate({"train": x[:60], "test": x[60:]}))["predicted"][0]
+    responses = Responses(np.zeros(1), *[np.where(np.arange(60) < missing, np.nan, y)[None]] * 3)
+    (ours,) = baselines.ridge(range(1), responses, baselines.rotate(baselines.Matrices(x[:60], x[60:])), features)
     model = RidgeCV(features * np.logspace(-4, 2.5, 27)).fit(x[missing:60], y[missing:])
     np.testing.assert_allclose(ours, model.predict(x[60:]), atol=1e-8)
 

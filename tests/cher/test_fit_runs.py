@@ -1,5 +1,7 @@
 """A fit as a job: the same tables however it is run, and clear words for bad input."""
 
+import uuid
+
 import dask
 import numpy as np
 import pandas as pd
@@ -8,6 +10,9 @@ from distributed import Client, LocalCluster
 from screens import noise_features, planted, screen_of, with_values
 
 import cherdask
+from cherdask.cher.cohort import survey
+from cherdask.runtime.graph import share
+from cherdask.simulate.screens import simulate_features
 
 OPTIONS = {"context": "tissue", "resamples": 12, "permutations": 10}
 
@@ -35,21 +40,27 @@ def test_threads_and_small_batches_give_the_same_tables(screen, expected, monkey
         assert as_text(screen) == expected
 
 
-def test_processes_give_the_same_tables(screen, expected):
+def test_processes_give_the_same_tables_wherever_the_features_are(screen, expected, tmp_path, monkeypatch):
+    cherdask.save(screen, tmp_path / "screen.zarr")
+    cherdask.save(screen, private := f"memory://{uuid.uuid4()}/screen.zarr")  # which only this process can read
+    shared = []
+    monkeypatch.setattr(survey, "share", lambda name, block: shared.append(block) or share(name, block))
     with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster, Client(cluster):
-        assert as_text(screen) == expected
-
-
-def test_order_and_chunks_do_not_matter(screen, expected):
-    random = np.random.default_rng(0)
-    shuffled = screen.isel({dim: random.permutation(size) for dim, size in screen.sizes.items()})
-    assert as_text(shuffled.transpose().chunk(sample=37, feature=11)) == expected
+        stored = cherdask.load(tmp_path / "screen.zarr")
+        assert as_text(stored) == expected
+        assert not shared
+        for sent in (screen, cherdask.load(private), stored.persist()):
+            assert as_text(sent) == expected
+        assert len(shared) == 3
+        fit = cherdask.fit(stored, **OPTIONS)
+        for new in (stored, cherdask.load(private)):
+            assert cherdask.predict(fit, new).equals(cherdask.predict(fit, screen))
 
 
 def test_unusable_drugs_are_skipped_with_a_reason_and_change_nothing_else(screen):
     response = screen["response"].values.copy()
     response[5:, 0], response[:, 1], response[:, 2] = np.nan, 3.7, np.nan
-    response[:, 3] = screen["annotations"].values[:, 0] == "skin"
+    response[:, 3] = screen["tissue"].values == "skin"
     result = cherdask.fit(with_values(screen, response=response), **OPTIONS)
     few, constant = "skipped: fewer than 20 responses", "skipped: constant response within contexts"
     assert list(cherdask.tables(result)["drugs.csv"]["status"]) == [few, constant, few, constant, "ok", "ok"]
@@ -58,7 +69,7 @@ def test_unusable_drugs_are_skipped_with_a_reason_and_change_nothing_else(screen
 
 def test_where_and_drug_equal_a_screen_cut_beforehand(screen):
     chosen = cherdask.fit(screen, where={"Tissue": "SKIN, lung"}, drug=["drug01-2", "DRUG01-1"], **OPTIONS)
-    cut = screen.isel(sample=np.isin(screen["annotations"].values[:, 0], ["skin", "lung"]), drug=[0, 1])
+    cut = screen.isel(sample=np.isin(screen["tissue"].values, ["skin", "lung"]), drug=[0, 1])
     for name, table in cherdask.tables(cherdask.fit(cut, **OPTIONS)).items():
         pd.testing.assert_frame_equal(cherdask.tables(chosen)[name], table)
     assert list(chosen["split_rest"].values) == ["tissue=skin"]
@@ -150,8 +161,36 @@ def test_the_demo_and_then_each_command_on_its_data(cli, tmp_path):
     assert len(terms.merge(pd.read_csv(data / "truth.csv"), on=["drug", "layer", "feature"])) >= 40
 
 
-def test_a_job_beyond_the_memory_is_refused_with_an_estimate(screen):
-    many = screen.isel(sample=slice(25), drug=np.zeros(400_000, int))
-    many = many.assign_coords(drug=[f"{number:06d}" for number in range(400_000)])
-    with pytest.raises(cherdask.InputError, match=r"400,000 drugs .* needs about 5,12\d.\d GB"):
-        cherdask.fit(many)
+def test_a_job_beyond_the_memory_is_refused_with_an_estimate(monkeypatch):
+    monkeypatch.setattr("cherdask.runtime.memory.memory_here", lambda: 4e8)
+    wide = simulate_features(samples=24, genes=100_000).drop_dims("drug")
+    wide = wide.assign(drug=["d"], response=(("sample", "drug"), np.arange(24.0)[:, None]))
+    with pytest.raises(cherdask.InputError, match=r"24 samples and 100,040 features needs about \d+\.\d GB"):
+        cherdask.fit(wide)
+
+
+def test_numpys_numbers_serve_as_options(screen, tmp_path):
+    options = {"seed": np.int64(1), "resamples": np.int32(2), "cost": np.float32(1), "permutations": np.array(10)}
+    cherdask.save(cherdask.fit(screen, drug=screen["drug"].values[:1], **options), tmp_path / "fit.zarr")
+    assert cherdask.load(tmp_path / "fit.zarr").attrs["parameters"].items() >= options.items()
+
+
+@pytest.mark.parametrize("split", [(), "x:gate"])
+@pytest.mark.parametrize("side", [0, 1])
+def test_samples_that_were_not_sequenced_are_on_neither_side(split, side):
+    random = np.random.default_rng(0)
+    features = noise_features(random, 300, 10) | {"gate": np.tile([0, 1, np.nan], 100)}
+    gate, gene = features["gate"], features["g000"]
+    # Counted on the acting side, the unsequenced samples would halve the effect.
+    response = 2 * gene * (gate == side) + 0.5 * random.normal(size=300)
+    screen = screen_of({"d": response}, features)
+    result = cherdask.fit(screen, split=split, resamples=10, permutations=10)
+    (term,) = cherdask.tables(result)["terms.csv"].itertuples()
+    assert (term.feature, term.context) == ("g000", ["x:gate!=1", "x:gate=1"][side])
+    assert term.coefficient == pytest.approx(2, abs=0.15)
+    assert result["member"].sum("sample").values.tolist() == [300, 100, 100]
+    assert "100 samples without a value for a split's feature" in " ".join(result.attrs["notes"])
+    for terms_only in (False, True):
+        predicted = cherdask.predict(result, screen, terms_only=terms_only)["predicted"].values[:, 0]
+        slopes = [np.polyfit(gene[rows], predicted[rows], 1)[0] for rows in (gate == side, np.isnan(gate))]
+        assert slopes == pytest.approx([2, 0], abs=0.2)

@@ -5,7 +5,7 @@ import pytest
 from screens import noise_features, planted, screen_of
 
 import cherdask
-from cherdask.cher import effects
+from cherdask.cher.inference import effects
 from cherdask.simulate.screens import recovery
 
 N = 240
@@ -58,7 +58,7 @@ def test_carriers_in_one_context_only_do_not_make_a_term_specific(random, x):
 
 def test_five_carriers_need_a_clearer_difference_than_many():
     estimate = effects._Estimates(1, 0.1, np.array([[2.0, 0.1]]), np.array([[0.6, 0.2]]), np.array([2.5]))
-    sides = np.arange(400)[None] < 200
+    sides = np.array([[np.arange(400) < 200, np.arange(400) >= 200]])
     for carriers, kind in [(5, 0), (100, 1)]:
         states = 1 + (np.arange(400) % 200 < carriers)
         assert effects._context(estimate, 0, effects._carrier_freedom(states, sides)) == (kind, 0)
@@ -204,6 +204,6 @@ def test_a_term_of_all_contexts_says_if_it_rests_on_the_smaller_side(random, x):
     y = 1.5 * x["g000"] + 2 * x["g001"] * SKIN + random.normal(size=N)
     result = cherdask.fit(screen_of({"d": y}, x, {"tissue": TISSUE}), context="tissue", resamples=20, fdr=0.02)
     assert set(cherdask.tables(result)["terms.csv"]["rests_on"]) == {""}
-    result["term_kind"][:] = 0  # as where too few carriers cannot show that the sides differ
+    result["term_context"][:] = "all"  # as where too few carriers cannot show that the sides differ
     terms = cherdask.tables(result)["terms.csv"].set_index("feature")
     assert terms["rests_on"].to_dict() == {"g000": "", "g001": "tissue=skin"}

@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from screens import planted, with_values
 from sklearn.linear_model import Ridge
 
 import cherdask
-from cherdask.cher import ridge
-from cherdask.cher.inputs import select_cohort
-from cherdask.cher.preparation import columns, prepare
+from cherdask.cher.cohort.selection import select_cohort
+from cherdask.cher.cohort.training import Training
+from cherdask.cher.predictor import ridge
+from cherdask.cher.settings import CohortOptions
+from cherdask.runtime.graph import compute
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +48,7 @@ def test_terms_only_moves_by_the_printed_coefficients(fit, new):
     for term in cherdask.tables(fit)["terms.csv"].itertuples():
         raised = new["features"] + 0.5 * ((new["layer"] == term.layer) & (new["feature_name"] == term.feature))
         change = predicted(fit, with_values(new, features=raised), terms_only=True) - before
-        acts = np.array([term.context in ("all", f"tissue={tissue}") for tissue in new["annotations"].values[:, 0]])
+        acts = np.array([term.context in ("all", f"tissue={tissue}") for tissue in new["tissue"].values])
         if "!=" not in term.context:
             mine = change[:, list(fit["drug"].values).index(term.drug)]
             np.testing.assert_allclose(mine, 0.5 * term.coefficient * acts, atol=1e-4)
@@ -56,7 +60,7 @@ def test_names_count_and_order_case_and_storage_do_not(fit, new, tmp_path):
     changed = with_values(
         changed,
         feature_name=[name.lower() for name in changed["feature_name"].values],
-        annotations=np.char.upper(changed["annotations"].values.astype(str)),
+        tissue=np.char.upper(changed["tissue"].values.astype(str)),
     )
     np.testing.assert_array_equal(predicted(cherdask.load(tmp_path / "fit.zarr"), changed), predicted(fit, new))
 
@@ -67,7 +71,7 @@ def test_each_sample_is_predicted_alone_as_in_company(fit, new):
 
 
 def test_missing_features_are_counted_and_refused_where_they_are_the_model(fit, new):
-    used = np.isin(np.arange(100), fit["term_feature"].values[fit["term_drug"].values == 0])
+    used = np.isin(new["feature"], fit["term_feature"].values[fit["term_drug"] == "drug01-1"])
     assert "lacks features that the fit uses (3 of expression)" in notes(
         fit, new.drop_isel(feature=np.flatnonzero(~used)[:3])
     )
@@ -83,13 +87,13 @@ def test_a_sample_without_features_is_left_empty(fit, new):
 
 
 def test_unseen_contexts_are_counted_and_refused_if_none_is_known(fit, new):
-    tissue = new["annotations"].values.copy()
+    tissue = new["tissue"].values.copy()
     tissue[:4] = "liver"
-    assert "not seen the tissue of 4 samples" in notes(fit, with_values(new, annotations=tissue))
+    assert "not seen the tissue of 4 samples" in notes(fit, with_values(new, tissue=tissue))
     with pytest.raises(cherdask.InputError, match="No sample has a tissue that the fit has seen"):
-        cherdask.predict(fit, with_values(new, annotations=np.full(tissue.shape, "liver")))
+        cherdask.predict(fit, with_values(new, tissue=np.full(tissue.shape, "liver")))
     with pytest.raises(cherdask.InputError, match="no sample column 'tissue'"):
-        cherdask.predict(fit, new.isel(annotation=[]))
+        cherdask.predict(fit, new.drop_vars("tissue"))
 
 
 @pytest.mark.parametrize("change", [np.exp2, lambda x: x - x.mean(axis=0), lambda x: 6 + (x - 6) / 10])
@@ -116,21 +120,36 @@ def test_a_moderate_shift_is_reported(fit, new):
 @pytest.mark.parametrize(("samples", "held"), [(30, True), (50, True), (200, False)])
 def test_ridge_equals_scikit_learns_on_each_drugs_own_samples(screen, samples, held, monkeypatch):
     monkeypatch.setattr(ridge, "_MOST_SPECTRAL_SAMPLES", 40)
-    choices = dict.fromkeys(["split", "covariate", "drug", "where", "group_by"])
-    inputs = select_cohort(screen, context="tissue", **choices).arrays
-    prepared = prepare(inputs, np.arange(samples))
-    kernel = ridge.sample_kernel(prepared)
-    assert ("matrix" in kernel) == held
-    penalty = ridge.penalties(kernel, prepared["response"])
-    intercept, weights = ridge.solve_ridge(prepared, kernel, penalty, prepared["response"])
-    ours = prepared["baseline"] @ intercept.T + columns(prepared, np.arange(100)) @ weights.T
-    raw = inputs["features"][:samples] / np.where(prepared["scale"] > 0, prepared["scale"], np.inf)
-    x = np.hstack([raw * kernel["gain"], prepared["baseline"] * np.sqrt(0.1)])
-    x -= x.mean(axis=0)
-    for drug, y in enumerate(prepared["response"].T):
+    cohort = select_cohort(screen, CohortOptions(context="tissue"))
+    weights = np.random.default_rng(0).choice([0.25, 1], len(cohort))
+    cohort = replace(cohort, observations=replace(cohort.observations, weights=weights))
+    training = Training(cohort, np.arange(samples))
+    train, responses, (block,) = compute("", training.samples, training.responses, training.blocks)
+    gains = ridge.feature_gains(block.learnt, cohort.observations)
+    kernel = ridge.add_kernels(ridge.baseline_kernel(train, 100), ridge.block_kernel(block, train, gains))
+    assert (kernel.matrix is not None) == held
+    penalty = ridge.penalties(ridge.spectrum(kernel), train, responses.values.T)
+    solution = ridge.solve_ridge(train, kernel, penalty, responses.values.T)
+    slopes = ridge.feature_weights(block, train, gains, solution.dual)
+    ours = train.baseline @ solution.intercept.T + block.adjusted(train) @ slopes.T
+    scale = block.learnt.scaling.scale
+    x = np.hstack([block.raw(train) / np.where(scale > 0, scale, np.inf) * gains, train.baseline * np.sqrt(0.1)])
+    x -= np.average(x, 0, train.weights)
+    for drug, y in enumerate(responses.values):
         known = ~np.isnan(y)
-        model = Ridge(penalty[drug], fit_intercept=False).fit(x[known], y[known] - y[known].mean())
-        np.testing.assert_allclose(ours[:, drug], model.predict(x) + y[known].mean(), atol=5e-3)
+        mean = np.average(y[known], weights=train.weights[known])
+        model = Ridge(penalty[drug], fit_intercept=False).fit(x[known], y[known] - mean, train.weights[known])
+        np.testing.assert_allclose(ours[:, drug], model.predict(x) + mean, atol=5e-3)
+
+
+def test_a_sample_and_its_copy_at_half_weight_prepare_features_as_the_sample_alone(screen):
+    cohort = select_cohort(screen, CohortOptions(context="tissue", covariate="expression:GENE00003"))
+    weights = np.where(np.arange(len(cohort)) < 30, 0.5, 1)
+    halved = replace(cohort, observations=replace(cohort.observations, weights=weights))
+    once, twice = compute("", Training(cohort, np.arange(99)).learnt, Training(halved, np.r_[:30, :99]).learnt)
+    np.testing.assert_allclose(twice.scaling.on_baseline, once.scaling.on_baseline, atol=1e-9)
+    np.testing.assert_allclose(twice.scaling.scale, once.scaling.scale)
+    np.testing.assert_allclose(twice.total_spread, once.total_spread)
 
 
 def test_the_command_counts_only_what_it_predicted(cli, screen, tmp_path):

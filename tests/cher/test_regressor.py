@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.metrics import r2_score
@@ -77,3 +78,12 @@ def test_bad_input_names_its_cause(data, options, gaps, cause):
     x, y = data
     with pytest.raises(InputError, match=cause):
         CHERRegressor(**options).fit(x, y.mask((y > 1) & gaps))
+
+
+def test_a_polars_frame_keeps_its_column_names(data):
+    x, y = pl.from_pandas(data[0]), pl.from_pandas(data[1].rename("auc"))
+    model = CHERRegressor(context="tissue", **QUICK).fit(x, y)
+    assert set(zip(model.terms_["drug"], model.terms_["feature"], strict=True)) == {("auc", "g1"), ("auc", "g12")}
+    assert model.score(x, y) > 0.8
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(x.select(x.columns[::-1]))

@@ -1,13 +1,14 @@
+import pickle
 from collections import namedtuple
 
 import numpy as np
 import pytest
 from slow_search import SlowSearch
 
-from cherdask.cher import kernel
-from cherdask.cher.kernel_types import KINDS, TILE, Design, Fits
-from cherdask.cher.preparation import aligned_tiles
-from cherdask.cher.search import coefficients, search
+from cherdask.cher.search import kernel
+from cherdask.cher.search.gathered import Gathered
+from cherdask.cher.search.greedy import coefficients, search
+from cherdask.cher.search.kernel_types import KINDS, TILE, Design, Fits
 
 Found = namedtuple("Found", "bits split terms coefficients")
 
@@ -40,7 +41,7 @@ def compiled(x, y, weights, sides, feature_bits, split_bits, carriers, resamples
     tiles = np.pad(x, ((0, 0), (0, padding))).reshape(n, -1, TILE).transpose(1, 0, 2).copy()
     carrier_row = np.full(p, -1)
     carrier_row[list(carriers)] = range(len(carriers))
-    design = Design(tiles, carrier_row, np.array(list(carriers.values())), sides, 8, 3)
+    design = Design(tiles, carrier_row, np.array(list(carriers.values())), sides, 8, 3, np.ones(len(sides), bool))
     zeros = np.zeros(len(resamples), int)
     bits = np.pad(feature_bits, (0, padding), constant_values=1)[None]
     fits = Fits(y[None], weights, bits, split_bits[None], zeros, np.array(resamples), zeros)
@@ -98,15 +99,13 @@ def test_a_perfect_fit_ends_the_search():
     assert np.isfinite(models.bits).all()
 
 
-def test_tiles_from_another_worker_are_moved_onto_cache_lines_once():
+def test_tiles_from_another_worker_are_moved_onto_cache_lines():
     memory = np.arange(2 * 5 * TILE + 32, dtype=np.float32)
     start = (16 - memory.ctypes.data) % 64 // 4
-    received = {"tiles": memory[start : start + 2 * 5 * TILE].reshape(2, 5, TILE), "other": memory[:6].reshape(2, 3).T}
-    before = dict(received)
-    tiles = aligned_tiles(received)
-    assert tiles.ctypes.data % 64 == 0
-    assert aligned_tiles(received) is tiles
-    for name, values in before.items():
-        np.testing.assert_array_equal(received[name], values)
-        assert received[name].strides == values.strides
-        assert not np.shares_memory(received[name], memory)
+    sent = Gathered(None, None, memory[start : start + 2 * 5 * TILE].reshape(2, 5, TILE), memory[:6], None, None)
+    buffers = []
+    received = pickle.loads(pickle.dumps(sent, 5, buffer_callback=buffers.append), buffers=buffers)
+    assert received.tiles.ctypes.data % 64 == 0
+    for name in ("tiles", "scale"):
+        np.testing.assert_array_equal(getattr(received, name), getattr(sent, name))
+        assert not np.shares_memory(getattr(received, name), memory)

@@ -9,7 +9,12 @@ OLDEST_FORMAT = 1
 
 # For each format, the kinds that the next one lays out in another way.
 _CHANGED = {
-    1: {"screen": screens.from_format_1, "fit": fits.from_format_1, "signatures": signatures.from_format_1},
+    1: {
+        "screen": screens.from_format_1,
+        "fit": fits.from_format_1,
+        "evaluation": fits.evaluation_from_format_1,
+        "signatures": signatures.from_format_1,
+    },
 }
 
 

@@ -1,0 +1,1 @@
+"""What is known before any search: the samples, their contexts, and the prepared responses and features."""

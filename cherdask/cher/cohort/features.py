@@ -1,0 +1,109 @@
+"""Features as the models see them: what is learnt of each from the training samples, a block at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cherdask.cher.cohort.blocks import Block
+from cherdask.cher.cohort.samples import Samples
+
+UNKNOWN, NON_CARRIER, CARRIER = 0, 1, 2
+
+_CELLS_AT_ONCE = 1 << 18  # few enough to keep the float64 temporaries in the cache
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """All that turns some features' values into a model's inputs, for training samples and new ones alike."""
+
+    on_baseline: np.ndarray  # (feature, baseline column) its least-squares fit
+    scale: np.ndarray  # (feature,) its standard deviation about that fit; 0 if it is unusable
+
+    def deviations(self, values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+        """(sample, feature) float32 distances from the baseline's fit, in scales. NaN where there is none."""
+        deviations = np.empty(values.shape, np.float32)
+        for part in _parts(values):
+            scale = np.where(self.scale[part] > 0, self.scale[part], np.nan)
+            deviations[:, part] = (values[:, part] - baseline @ self.on_baseline[part].T) / scale
+        return deviations
+
+    def adjust(self, values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+        """The same, with 0 for a missing value and for a feature without a scale."""
+        adjusted = self.deviations(values, baseline)
+        adjusted[np.isnan(adjusted)] = 0
+        return adjusted
+
+    def between(self) -> np.ndarray:
+        """(feature, baseline column) the part of each feature that the baseline explains, in scales."""
+        return self.on_baseline / np.where(self.scale > 0, self.scale, np.inf)[:, None]
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """What the training samples say of some features."""
+
+    scaling: Scaling
+    usual: np.ndarray  # (feature,) the value of non-carriers; NaN if the feature is continuous
+    total_spread: np.ndarray  # (feature,) in scales, with the differences between contexts
+
+    @property
+    def discrete(self) -> np.ndarray:
+        return ~np.isnan(self.usual)
+
+
+@dataclass(frozen=True)
+class PreparedBlock:
+    """A block, ready for passes over the features. It is small: each method reads the values anew."""
+
+    block: Block
+    learnt: Learnt
+
+    @property
+    def place(self) -> slice:
+        """Among all features."""
+        return slice(self.block.start, self.block.stop)
+
+    def raw(self, samples: Samples) -> np.ndarray:
+        """(sample, feature) values as they were imported."""
+        return self.block.read().take(samples.rows, axis=0)
+
+    def adjusted(self, samples: Samples) -> np.ndarray:
+        """(sample, feature) float32 inputs of the models, for the training samples or for held-out ones."""
+        return self.learnt.scaling.adjust(self.raw(samples), samples.baseline)
+
+    def carriers(self, raw: np.ndarray) -> np.ndarray:
+        """(discrete feature, sample) UNKNOWN, NON_CARRIER or CARRIER."""
+        values, usual = raw[:, self.learnt.discrete].T, self.learnt.usual[self.learnt.discrete, None]
+        return np.select([np.isnan(values), values == usual], [UNKNOWN, NON_CARRIER], CARRIER).astype(np.uint8)
+
+
+def learn_features(block: Block, samples: Samples) -> Learnt:
+    raw = block.read().take(samples.rows, axis=0)
+    on_baseline = np.empty((raw.shape[1], samples.baseline.shape[1]))
+    scale, total_spread, usual = np.empty((3, raw.shape[1]))
+    centred_baseline = samples.baseline - samples.mean(samples.baseline)
+    for part in _parts(raw):
+        values = raw[:, part].astype(np.float64)
+        on_baseline[part] = samples.regress(values).T
+        residuals = values - samples.baseline @ on_baseline[part].T
+        scale[part] = samples.spread(residuals, values)
+        about_mean = np.where(np.isnan(residuals), 0, residuals) + centred_baseline @ on_baseline[part].T
+        total_spread[part] = np.sqrt(samples.mean(about_mean**2)) / np.where(scale[part] > 0, scale[part], np.inf)
+        usual[part] = _usual_values(raw[:, part])
+    return Learnt(Scaling(on_baseline, scale), usual, total_spread)
+
+
+def _parts(values: np.ndarray) -> list[slice]:
+    width = max(_CELLS_AT_ONCE // len(values), 32)
+    return [slice(start, start + width) for start in range(0, values.shape[1], width)]
+
+
+def _usual_values(values: np.ndarray) -> np.ndarray:
+    """A feature is discrete if half its values are equal. Carriers differ from that value, or from the lower of two."""
+    known = ~np.isnan(values)
+    counts = known.sum(axis=0)
+    ordered = np.sort(values.T, axis=1)
+    median, lowest = ordered[np.arange(len(ordered)), np.maximum(counts - 1, 0) // 2], ordered[:, 0]
+    binary = ((values == lowest) | (values == np.fmax.reduce(values, axis=0)) | ~known).all(axis=0)
+    discrete = 2 * (values == median).sum(axis=0) >= counts
+    return np.where(discrete, np.nan_to_num(np.where(binary, lowest, median)), np.nan)

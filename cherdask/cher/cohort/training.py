@@ -1,0 +1,43 @@
+"""The tasks that prepare one set of training samples: a whole cohort, or the training part of a fold."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from dask.delayed import Delayed
+
+from cherdask.cher.cohort.features import PreparedBlock, learn_features
+from cherdask.cher.cohort.responses import prepare_responses
+from cherdask.cher.cohort.samples import take_samples
+from cherdask.cher.cohort.selection import Cohort
+from cherdask.runtime.graph import batch, gather, spans, step
+
+
+class Training:
+    """The tasks that every later stage starts from. Each attribute's comment names the type of its result."""
+
+    def __init__(self, cohort: Cohort, train: np.ndarray) -> None:
+        self.cohort = cohort
+        self.drugs, self.features = cohort.screen.sizes["drug"], cohort.features.count
+        # A context's samples are then side by side in memory.
+        self.places = train[np.argsort(cohort.observations.placement.strata[train], kind="stable")]
+        self.samples = self.others(self.places)  # Samples
+        self.responses = step(
+            "cher-responses", prepare_responses, cohort.shared, self.places, self.samples
+        )  # Responses
+        learnt = [batch("cher-prepare", learn_features, block, self.samples) for block in cohort.blocks]
+        self.learnt = gather(learnt)  # Learnt, of all features
+        # PreparedBlock
+        self.blocks = [step("cher-block", PreparedBlock, *each) for each in zip(cohort.blocks, learnt, strict=True)]
+
+    def others(self, places: np.ndarray) -> Delayed:
+        """The `Samples` at these places in the cohort, such as held-out ones, on the training samples' baseline."""
+        return step("cher-samples", take_samples, self.cohort.shared, places, self.places)
+
+    def over_blocks(self, name: str, function: Callable[..., Any], *args: Any) -> list[Delayed]:
+        """One pass over the features: `function(block, *args)` for each `PreparedBlock`, for `reduce` or `gather`."""
+        return [step(name, function, block, *args) for block in self.blocks]
+
+    def over_drugs(self, name: str, function: Callable[..., Any], size: int, *args: Any) -> Delayed:
+        """`function(span, *args)` for spans of at most `size` drugs, joined."""
+        return gather([batch(name, function, span, *args) for span in spans(range(self.drugs), size)])

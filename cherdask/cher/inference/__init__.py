@@ -1,0 +1,1 @@
+"""From models to reported terms: evidence, error control and effects."""

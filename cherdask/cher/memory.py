@@ -1,0 +1,35 @@
+"""What a fit needs of memory, so that one which cannot fit is refused before it starts."""
+
+from cherdask.cher.cohort.selection import Cohort
+from cherdask.cher.predictor.ridge import holds_matrix
+from cherdask.cher.search.graph import most_drugs
+from cherdask.runtime.graph import active_client
+from cherdask.runtime.memory import check_memory, check_worker_memory
+from cherdask.schema.blocks import block_width
+
+_PROGRAM = 300e6  # Python, the libraries and the compiled search
+_PER_LABEL = 400  # a feature's three names, and their sorting
+_PER_RESPONSE = 48  # its copies in the screen, the cohort and the result, its residual and its score
+_PER_BLOCK_CELL = 24  # a block, its chosen rows, and the temporaries of a pass
+_PER_PRICE = 44  # the votes, priors and bits of one drug and feature in a batch, or its products with their rivals
+
+
+def check_fit_memory(cohort: Cohort, *, library_models: bool = False) -> None:
+    """With `library_models`, scikit-learn's take the whole matrix, and a copy of it for each drug being fitted."""
+    samples, (features, drugs) = len(cohort), (cohort.screen.sizes[dim] for dim in ("feature", "drug"))
+    placement = cohort.observations.placement
+    columns = placement.strata.max() + 1 + placement.covariates.shape[1]
+    matrix, responses = 4 * samples * features, _PER_RESPONSE * samples * drugs
+    scalings = 2 * 8 * (columns + 3) * features
+    kernel = 8 * 4 * samples**2 if holds_matrix(samples, features) else 2 * matrix
+    held = cohort.features.blocks[0].values is not None or not cohort.features.on_workers
+    driver = _PER_LABEL * features + scalings
+    shared = _PROGRAM + matrix * (1 + held + library_models) + responses + scalings + kernel
+    each_task = max(
+        _PER_BLOCK_CELL * samples * min(block_width(samples), features),
+        _PER_PRICE * most_drugs(features) * features + 32 * samples * drugs,
+        2 * matrix * library_models,
+    )
+    what = f"Fitting {drugs:,} drugs on {samples:,} samples and {features:,} features"
+    check_memory(_PROGRAM + driver + responses, what)
+    check_worker_memory(what, shared=shared + (driver if active_client() is None else 0), each_task=each_task)

@@ -1,0 +1,63 @@
+"""A predictor, and what one block of features adds to its predictions.
+
+A prediction is the baseline times an intercept, plus a weight on every feature, plus terms that act in some samples.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cherdask.cher.cohort.features import PreparedBlock
+from cherdask.cher.cohort.samples import Samples
+from cherdask.cher.cohort.sets import ALL
+from cherdask.cher.predictor.ridge import feature_weights
+from cherdask.cher.terms import Terms
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The models of the drugs from `first` on. Ridge is kept as duals, since drugs × features may not fit in memory."""
+
+    first: int
+    intercept: np.ndarray  # (drug, baseline column); NaN for a drug that was not fitted
+    terms: Terms
+    dual: np.ndarray | None = None  # (drug, training sample); None if the terms are all there is
+
+    @property
+    def drugs(self) -> range:
+        return range(self.first, self.first + len(self.intercept))
+
+    @property
+    def sided(self) -> Terms:
+        """The terms that are no part of the weights."""
+        return self.terms if self.dual is None else self.terms.take(self.terms.set != ALL)
+
+
+def block_weights(block: PreparedBlock, train: Samples, gains: np.ndarray, predictor: Predictor) -> np.ndarray:
+    """(drug, feature) float32: ridge's weights, and the terms that act in all samples."""
+    assert predictor.dual is not None
+    weights = feature_weights(block, train, gains, predictor.dual)
+    shared = predictor.terms.take(predictor.terms.set == ALL).in_block(block.place)
+    weights[shared.drug - predictor.first, shared.feature - block.place.start] += shared.coefficient
+    return weights
+
+
+def contribution(
+    drugs: range, place: slice, adjusted: np.ndarray, members: np.ndarray, weights: np.ndarray | None, terms: Terms
+) -> np.ndarray:
+    """(drug, sample) what the (sample, feature) block at `place` adds to the predictions."""
+    total = terms.in_block(place).sum(drugs, place, adjusted, members)
+    return total if weights is None else total + weights.astype(np.float64) @ adjusted.T
+
+
+def term_sums(block: PreparedBlock, samples: Samples, drugs: range, *lists: Terms) -> np.ndarray:
+    """(list, drug, sample) what each list's terms in this block add up to. A block without any is not read."""
+    own = [terms.of_drugs(drugs).in_block(block.place) for terms in lists]
+    if not any(own):
+        return np.zeros((len(lists), len(drugs), len(samples)))
+    adjusted = block.adjusted(samples)
+    return np.array([terms.sum(drugs, block.place, adjusted, samples.members) for terms in own])
+
+
+def added(*parts: np.ndarray) -> np.ndarray:
+    return np.asarray(sum(parts))
