@@ -10,10 +10,13 @@ from common import PCAWG, TESTS, pooled_counts, real_screen, seconds_of
 from threadpoolctl import threadpool_limits
 
 import cherdask
-from cherdask.cher import batches, preparation
-from cherdask.cher.inputs import select_cohort
-from cherdask.cher.resampling import resample_weights
-from cherdask.cher.settings import Settings
+from cherdask.cher.cohort.resampling import resample_weights
+from cherdask.cher.cohort.selection import select_cohort
+from cherdask.cher.cohort.training import Training
+from cherdask.cher.search.batches import resampled_models
+from cherdask.cher.search.graph import Search
+from cherdask.cher.settings import CohortOptions, Settings
+from cherdask.runtime.graph import compute
 from cherdask.starkmeans import sampling
 from cherdask.starkmeans.matrix import choose_clusters, clustered_points
 
@@ -31,15 +34,13 @@ def peak(dtype: type) -> float:
 
 def sweep_rate(shared: Path, *, paired: bool) -> float:
     """At a prohibitive cost each fit is one sweep: two multiply-adds for each drawn sample and feature."""
-    choices = dict.fromkeys(["split", "covariate", "drug", "where", "group_by"])
     screen = real_screen(shared, "gdsc").isel(drug=slice(100, 100 + DRUGS))
-    inputs = select_cohort(screen, context="tissue", **choices).arrays
-    prepared, settings = preparation.prepare(inputs, np.argsort(inputs["strata"])), Settings(cost=10)
-    weights = resample_weights(prepared["strata"], prepared["groups"], "subsample", 2 * settings.resamples, 0)
-    draws = {"weights": weights[:: 1 if paired else 2][: settings.resamples].copy()}
-    fits = range(DRUGS * settings.resamples)
-    seconds = seconds_of(lambda: batches.resampled_models(prepared, draws, settings, 0, fits), 3)
-    return 4 * (draws["weights"] @ (1.0 - np.isnan(prepared["response"]))).sum() * screen.sizes["feature"] / seconds
+    cohort, settings = select_cohort(screen, CohortOptions(context=("tissue",))), Settings(cost=10)
+    (prepared,) = compute("Preparing", Search(Training(cohort, np.arange(len(cohort))), settings).prepared)
+    weights = resample_weights(prepared.samples.strata, prepared.samples.groups, "subsample", 2 * settings.resamples, 0)
+    draws = weights[:: 1 if paired else 2][: settings.resamples].copy()
+    seconds = seconds_of(lambda: resampled_models(prepared, draws, settings, 0, range(DRUGS * settings.resamples)), 3)
+    return 4 * (draws @ (1.0 - np.isnan(prepared.responses.values.T))).sum() * screen.sizes["feature"] / seconds
 
 
 def kmeans_work(points: np.ndarray, clusters: int, timed: int, counted: int) -> tuple[np.ndarray, Counter, float]:

@@ -73,10 +73,10 @@ def workers_can_read(blocks: Iterable[Block]) -> bool:
         if block.values is not None:
             return False
         try:
-            (there,) = compute("Reading", step("cher-probe", _fingerprint, block))
-        except (InputError, OSError, TypeError, pickle.PicklingError):
+            (there,) = compute("Reading", step("cher-probe", _fingerprint_if_readable, block))
+        except (TypeError, pickle.PicklingError):  # It reads from a file that is open here.
             there = None
-        if there != _fingerprint(block):
+        if there != block_fingerprint(block.read()):
             logger.info("The workers cannot read the features where they are stored, so this process reads them.")
             return False
     return True
@@ -96,8 +96,11 @@ def fold_blocks(
     return compute("Reading", reduce(name, merge, [step(name, function, *each) for each in arguments]))[0]
 
 
-def _fingerprint(block: Block) -> str:
-    return block_fingerprint(block.read())
+def _fingerprint_if_readable(block: Block) -> str | None:
+    try:
+        return block_fingerprint(block.read())
+    except (InputError, OSError):
+        return None
 
 
 def _is_persisted(matrix: Any) -> bool:
