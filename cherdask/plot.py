@@ -1,241 +1,177 @@
-"""The report's figures, as matplotlib figures.
+"""The reports' figures, as matplotlib figures.
 
 They belong to no pyplot window. Save one with `figure.savefig("name.pdf")`, or end a notebook's cell with it.
+Where a figure spans drugs, `drugs` chooses them.
 """
 
-import io
-import textwrap
-from typing import Any
+from collections.abc import Sequence
 
-import matplotlib
 import numpy as np
 import xarray as xr
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.transforms import ScaledTranslation
 
-from cherdask.cher.labels import find
-from cherdask.report import evaluation_charts, fit_charts, signature_charts
-from cherdask.report.charts import Axis, Boxes, Chart, Heat, Label, Line, Mark, Panel, Points
-from cherdask.report.drug_charts import DrugCharts
-from cherdask.schema.fits import EVALUATION, FIT
-from cherdask.schema.signatures import SIGNATURES
+from cherdask.cher.cohort.labels import as_list, find
+from cherdask.report.catalogs import cluster_charts, exposure_charts
+from cherdask.report.catalogs.exposures import whole_exposures
+from cherdask.report.charts import Chart
+from cherdask.report.drawing import draw
+from cherdask.report.each import chosen
+from cherdask.report.screens import drug_charts, evaluation_charts, fit_charts
+from cherdask.report.screens.findings import Findings, findings
+from cherdask.schema.fits import readable_evaluation, readable_fit
+from cherdask.schema.signatures import SIGNATURES, arranged
 
-_PER_INCH, _POINTS = 96, 0.75  # CSS pixels in an inch, and points in a pixel
-_PAGE_WIDTH, _LETTER = 1200, 6.3  # pixels; the letter is of 8-point text
-# These hold only while a figure is built, and keep a "$" or "_" in a name from being read as markup.
-_TEXT = {"text.parse_math": False, "text.usetex": False, "axes.formatter.use_mathtext": False}
+Drugs = str | Sequence[str] | None
 
 
 def terms(fit: xr.Dataset, drug: str) -> Figure:
-    """One drug's response against each of its reported terms, by context."""
-    return _draw(DrugCharts(FIT.check(fit)).terms(_drug(fit, drug)))
+    """One drug's response against each of its terms, in and outside the term's context."""
+    found = _findings(fit, drug)
+    return _draw_only(drug_charts.TermCharts(found).responses_by("drug"), found.fit["drug"])
 
 
 def evidence(fit: xr.Dataset, drug: str) -> Figure:
-    """One drug's candidates against the permutation null, and the frequencies of its splits."""
-    return _draw(DrugCharts(FIT.check(fit)).support(_drug(fit, drug)))
+    """How strongly the fit supports one drug's terms, and the features that fell short."""
+    found = _findings(fit, drug)
+    return _draw_only(drug_charts.support(found, "drug"), found.fit["drug"])
 
 
-def biomarkers(fit: xr.Dataset) -> Figure:
+def feature(fit: xr.Dataset, feature: str, *, drugs: Drugs = None) -> Figure:
+    """One feature against the response to each drug whose term it is. Name it as LAYER:FEATURE, or by itself."""
+    found = _findings(fit, drugs)
+    bare = [label for label in found.terms["label"].unique() if label.partition(":")[2] == feature]
+    place = find(bare[0] if len(bare) == 1 else feature, found.features, "reported feature")
+    return draw(chosen(drug_charts.TermCharts(found).responses_by("feature"), place), found.features[place])
+
+
+def biomarkers(fit: xr.Dataset, *, drugs: Drugs = None) -> Figure:
     """The strongest biomarkers × their drugs."""
-    return _draw(fit_charts.biomarkers(FIT.check(fit)))
+    return draw(fit_charts.biomarkers(_findings(fit, drugs)))
 
 
-def similarity(fit: xr.Dataset) -> Figure:
+def similarity(fit: xr.Dataset, *, drugs: Drugs = None) -> Figure:
     """The drugs' correlations, clustered."""
-    return _draw(fit_charts.similarity(FIT.check(fit)))
+    return draw(fit_charts.similarity(_findings(fit, drugs)))
 
 
-def transfer(fit: xr.Dataset) -> Figure:
+def transfer(fit: xr.Dataset, *, drugs: Drugs = None) -> Figure:
     """Frequencies before and after each round of transfer."""
-    return _draw(fit_charts.transfer(FIT.check(fit)))
+    return draw(fit_charts.transfer(_findings(fit, drugs)))
 
 
-def scores(evaluation: xr.Dataset) -> Figure:
-    """Each model's mean scores, with intervals."""
-    return _draw(evaluation_charts.scores(EVALUATION.check(evaluation)))
+def scores(evaluation: xr.Dataset, *, drugs: Drugs = None) -> Figure:
+    """Each model's mean scores. They have intervals if they are over all the drugs."""
+    return draw(evaluation_charts.scores(_evaluation(evaluation, drugs)))
 
 
-def comparison(evaluation: xr.Dataset) -> Figure:
+def comparison(evaluation: xr.Dataset, *, drugs: Drugs = None) -> Figure:
     """CHER against each baseline, drug by drug, overall and within contexts."""
-    return _draw(evaluation_charts.comparison(EVALUATION.check(evaluation)))
+    evaluation = _evaluation(evaluation, drugs)
+    return draw(evaluation_charts.comparison(evaluation, evaluation_charts.score_rows(evaluation)))
+
+
+def wins(evaluation: xr.Dataset, *, drugs: Drugs = None) -> Figure:
+    """For how many drugs CHER clearly beats each model, and for how many it clearly loses."""
+    return draw(evaluation_charts.wins(evaluation_charts.score_rows(_evaluation(evaluation, drugs))))
 
 
 def predictions(evaluation: xr.Dataset, drug: str) -> Figure:
     """One drug's observed response against CHER's held-out prediction."""
-    charts = evaluation_charts.PredictionCharts(EVALUATION.check(evaluation))
-    return _draw(charts.predictions(_drug(evaluation, drug)))
+    evaluation = _evaluation(evaluation, drug)
+    return _draw_only(evaluation_charts.predictions(evaluation), evaluation["drug"])
+
+
+def exposures(result: xr.Dataset) -> Figure:
+    """The share of each tumour's mutations by signature; for `signatures`, of each group's by cluster of channels."""
+    if _kind(result) == SIGNATURES.kind:
+        return draw(cluster_charts.exposures(arranged(result)))
+    return draw(exposure_charts.composition(_tumours(result)))
+
+
+def prevalence(result: xr.Dataset) -> Figure:
+    """The share of each group's tumours that have each signature."""
+    return draw(exposure_charts.prevalence(_tumours(result)))
+
+
+def tumour_fit(result: xr.Dataset) -> Figure:
+    """Each tumour's cosine with its reconstruction, against its number of mutations."""
+    return draw(exposure_charts.quality(_tumours(result)))
+
+
+def spectrum(result: xr.Dataset, tumour: str) -> Figure:
+    """One tumour's spectrum and its reconstruction."""
+    result = _tumours(result, tumour)
+    return _draw_only(exposure_charts.tumour_spectrum(result), result["sample"])
+
+
+def activities(result: xr.Dataset, tumour: str) -> Figure:
+    """One tumour's mutations by signature, with intervals."""
+    result = _tumours(result, tumour)
+    return _draw_only(exposure_charts.tumour_exposures(result, exposure_charts.activities(result)), result["sample"])
 
 
 def signatures(result: xr.Dataset) -> Figure:
     """Each cluster's weights over the channels."""
-    return _draw(signature_charts.signatures(SIGNATURES.check(result)))
+    return draw(cluster_charts.signatures(arranged(result)))
 
 
 def modes(result: xr.Dataset) -> Figure:
     """The commonest partitions, and the winner's lead."""
-    return _draw(signature_charts.modes(SIGNATURES.check(result)))
+    return draw(cluster_charts.modes(arranged(result)))
 
 
 def coclustering(result: xr.Dataset) -> Figure:
     """How often each two channels fell in one cluster."""
-    return _draw(signature_charts.coclustering(SIGNATURES.check(result)))
+    return draw(cluster_charts.coclustering(arranged(result)))
 
 
 def rank(result: xr.Dataset) -> Figure:
     """The eigenvalues behind the number of clusters, and the scan if there was one."""
-    return _draw(signature_charts.rank(SIGNATURES.check(result)))
-
-
-def exposures(result: xr.Dataset) -> Figure:
-    """The share of each group's mutations in each cluster."""
-    return _draw(signature_charts.exposures(SIGNATURES.check(result)))
+    return draw(cluster_charts.rank(arranged(result)))
 
 
 def group_fit(result: xr.Dataset) -> Figure:
     """Each group's cosine beside that of random clusters, in the other catalogue too if there was one."""
-    return _draw(signature_charts.group_fit(SIGNATURES.check(result)))
+    return draw(cluster_charts.group_fit(arranged(result)))
 
 
 def matches(result: xr.Dataset) -> Figure:
     """Cosines with the closest reference signatures. Needs `compare`."""
-    return _draw(signature_charts.matches(SIGNATURES.check(result)))
+    return draw(cluster_charts.matches(arranged(result)))
 
 
 def stability(result: xr.Dataset) -> Figure:
     """Agreement with clusterings of resampled data. Needs `stability`."""
-    return _draw(signature_charts.stability(SIGNATURES.check(result)))
+    return draw(cluster_charts.stability(arranged(result)))
 
 
 def nmf(result: xr.Dataset) -> Figure:
     """NMF's signatures over the channels. Needs `nmf`."""
-    return _draw(signature_charts.nmf(SIGNATURES.check(result)))
+    return draw(cluster_charts.nmf(arranged(result)))
 
 
-def _drug(result: xr.Dataset, name: str) -> int:
-    return find(name, result["drug"].values, "drug")
+def _kind(result: xr.Dataset) -> str:
+    return getattr(result, "attrs", {}).get("kind", "")
 
 
-class _Figure(Figure):
-    def savefig(self, *args: Any, **options: Any) -> None:
-        """Text stays text, in fonts that journals accept and editors can change."""
-        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}):
-            super().savefig(*args, **options)
-
-    def _repr_png_(self) -> bytes:
-        """Jupyter shows a plain figure only after pyplot has chosen a backend."""
-        picture = io.BytesIO()
-        self.savefig(picture, format="png")
-        return picture.getvalue()
+def _only(result: xr.Dataset, dim: str, names: Drugs) -> xr.Dataset:
+    if names is None:
+        return result
+    return result.isel({dim: np.unique([find(name, result[dim].values, dim) for name in as_list(names)]).astype(int)})
 
 
-def _draw(chart: Chart) -> Figure:
-    with matplotlib.rc_context(_TEXT):  # type: ignore[arg-type]
-        if chart.panels:
-            figure = _grid(list(chart.panels))
-        else:
-            figure = _Figure(figsize=(6, 1.2))
-            figure.text(0.5, 0.4, textwrap.fill(chart.caption, 80), ha="center", va="center", fontsize=9)
-        width = int(10 * figure.get_figwidth())
-        figure.suptitle(textwrap.fill(chart.title, width), fontsize=11, fontweight="bold")
-    return figure
+def _findings(fit: xr.Dataset, drugs: Drugs) -> Findings:
+    return findings(readable_fit(_only(readable_fit(fit), "drug", drugs)))
 
 
-def _grid(panels: list[Panel]) -> Figure:
-    width, height = np.max([_outer_size(panel) for panel in panels], axis=0)
-    rows = -(-len(panels) // max(1, int(_PAGE_WIDTH // width)))
-    columns = -(-len(panels) // rows)
-    size = max(columns * width, 400) / _PER_INCH, (rows * height + 40) / _PER_INCH
-    figure = _Figure(figsize=size, layout="constrained")
-    for number, panel in enumerate(panels, 1):
-        _draw_panel(figure.add_subplot(rows, columns, number), panel)
-    return figure
+def _evaluation(evaluation: xr.Dataset, drugs: Drugs) -> xr.Dataset:
+    return readable_evaluation(_only(readable_evaluation(evaluation), "drug", drugs))
 
 
-def _outer_size(panel: Panel) -> tuple[float, float]:
-    """With room for the labels, in pixels."""
-
-    def longest(axis: Axis) -> float:
-        return 0.6 * axis.font_size * max((len(text) for _, text in axis.ticks or ()), default=4)
-
-    colour_bar = 90 * any(isinstance(mark, Heat) for mark in panel.marks)
-    names = [name for mark in panel.marks if (name := getattr(mark, "name", ""))]
-    legend = 10 + 15 * len(names) / _legend_columns(names, panel.width) if names else 0
-    below = (longest(panel.x) if panel.x.upright else 15) + 20 * bool(panel.x.label) + legend
-    above = 20 * bool(panel.title) + 16 * len(_subtitle_lines(panel))
-    return panel.width + longest(panel.y) + colour_bar + 45, panel.height + below + above + 15
+def _tumours(result: xr.Dataset, tumour: str | None = None) -> xr.Dataset:
+    return _only(whole_exposures(result), "sample", tumour)
 
 
-def _subtitle_lines(panel: Panel) -> list[str]:
-    """Text that overhangs its panel would make the layout shrink the panel further."""
-    return textwrap.wrap(panel.subtitle, max(int(panel.width / _LETTER), 20))
-
-
-def _legend_columns(names: list[str], width: float) -> int:
-    return len(names) if sum(_LETTER * len(name) + 30 for name in names) < width else 1
-
-
-def _draw_panel(axes: Axes, panel: Panel) -> None:
-    drawn = [(_draw_mark(axes, mark), getattr(mark, "name", "")) for mark in panel.marks]
-    for axis, target in [(panel.x, axes.xaxis), (panel.y, axes.yaxis)]:
-        target.set_label_text(axis.label, fontsize=9)
-        if axis.ticks is not None:
-            target.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks])
-        target.set_tick_params(labelsize=_POINTS * axis.font_size, labelrotation=90 * axis.upright, length=2)
-    if panel.x.limits:
-        axes.set_xlim(panel.x.limits)
-    if panel.y.limits:
-        axes.set_ylim(panel.y.limits)
-    axes.spines[["top", "right"]].set_visible(False)
-    subtitle = _subtitle_lines(panel)
-    axes.set_title(panel.title, loc="left", fontsize=10, fontweight="bold", pad=6 + 11 * len(subtitle))
-    if subtitle:
-        axes.annotate("\n".join(subtitle), (0, 1), (0, 5), "axes fraction", "offset points", fontsize=8)
-    if named := [(artist, name) for artist, name in drawn if name]:
-        _draw_legend(axes, named, panel.width)
-
-
-def _draw_legend(axes: Axes, named: list[tuple[Artist, str]], width: float) -> None:
-    legend = axes.legend(
-        [artist for artist, _ in named],
-        [f" {name}" for _, name in named],  # Older matplotlib drops a label that starts with "_".
-        loc="upper left",
-        ncols=_legend_columns([name for _, name in named], width),
-        fontsize=8,
-        frameon=False,
-        handlelength=1.2,
-        handletextpad=0.1,
-        columnspacing=1,
-        borderpad=0,
-    )
-    under_label = ScaledTranslation(0, -0.4, axes.figure.dpi_scale_trans)
-    legend.set_bbox_to_anchor((0, 0), axes.transAxes + under_label)
-
-
-def _draw_mark(axes: Axes, mark: Mark) -> Artist:
-    match mark:
-        case Points():
-            area = (2 * _POINTS * mark.radius) ** 2
-            return axes.scatter(mark.x, mark.y, area, color=mark.colour, alpha=mark.opacity, lw=0, zorder=2)
-        case Line():
-            style, width = ("--", 0.8) if mark.dashed else ("-", 1.5)
-            # Of equal zorder, lines and points keep the order in which they are listed.
-            return axes.plot(mark.x, mark.y, style, color=mark.colour, lw=width, zorder=2)[0]
-        case Boxes():
-            across = np.column_stack([mark.left, mark.right, mark.right, mark.left])
-            up = np.column_stack([mark.bottom, mark.bottom, mark.top, mark.top])
-            boxes = PolyCollection(list(np.dstack([across, up])), facecolors=mark.colour, linewidths=0)
-            return axes.add_collection(boxes)
-        case Label():
-            return axes.text(mark.x, mark.y, mark.text, ha=mark.align, va="center", fontsize=8)
-        case Heat():
-            palette = LinearSegmentedColormap.from_list("palette", list(mark.palette))
-            image = axes.imshow(mark.values, palette, clim=mark.limits, aspect="auto", interpolation="none")
-            bar = axes.figure.colorbar(image, ax=axes, shrink=0.6, pad=0.02)
-            bar.set_label(mark.meaning, fontsize=9)
-            bar.ax.tick_params(labelsize=8)
-            return image
+def _draw_only(chart: Chart, names: xr.DataArray) -> Figure:
+    """A chooser's chart, made for one item."""
+    return draw(chosen(chart, 0), names.item())

@@ -1,36 +1,74 @@
 """The parts that a report is made of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from cherdask.io.tables.cells import guard
 from cherdask.report.charts import Chart
+
+
+@dataclass(frozen=True)
+class Column:
+    """How a frame's column is shown. `form` is one of the FORMS in assets/tables.js.
+
+    An interval runs from this column `to` another. A cell with a `link`, the key of a chooser, opens the item that
+    it names, or that the column `to` names. A `filter` gets a menu of its values.
+    """
+
+    name: str
+    heading: str
+    form: str = "text"
+    to: str = ""
+    link: str = ""
+    filter: bool = False
+
+
+@dataclass
+class Cells:
+    """Numbers; or places in `texts`, with the `guarded` spelling of any that a spreadsheet would run."""
+
+    values: np.ndarray
+    texts: np.ndarray | None = None
+    guarded: dict[int, str] | None = None
 
 
 @dataclass
 class Table:
-    """Searchable and sortable. A column is a heading and one of the FORMATS in assets/page.js."""
+    """`key` names it in the page's address. In a chooser, an item shows the rows that it owns."""
 
+    key: str
     title: str
     caption: str
-    columns: Sequence[tuple[str, str]]
-    rows: list[list[object]]
+    columns: Sequence[Column]
+    cells: dict[str, Cells]
+    otherwise: str = ""
+    owners: np.ndarray | None = None
+
+    def by_item(
+        self, owners: np.ndarray, title: str, caption: str, otherwise: str = "", *, without: Sequence[str]
+    ) -> "Table":
+        """The same rows for a chooser, `without` the columns that name the item. The page holds them once."""
+        columns = [column for column in self.columns if column.name not in without]
+        return Table(self.key, title, caption, columns, self.cells, otherwise, owners)
 
 
 @dataclass
-class DrugChooser:
-    """The charts of each drug, of which the page draws one drug's at a time."""
+class Chooser:
+    """Shows its blocks for one item at a time. `key` is what an item is, and names it in the page's address."""
 
-    drugs: Sequence[str]
-    charts: Sequence[Sequence[Chart]]
+    key: str
+    names: np.ndarray
     first: int
+    blocks: Sequence[Chart | Table]
 
 
 @dataclass
 class Section:
     title: str
-    blocks: Sequence[Chart | Table | DrugChooser]
+    blocks: Sequence[Chart | Table | Chooser]
 
 
 @dataclass
@@ -43,9 +81,28 @@ class Report:
     methods: str
 
 
-def table(title: str, caption: str, frame: pd.DataFrame, columns: Mapping[str, tuple[str, str]]) -> Table:
-    """Those of `columns` that the frame has, each under its heading and in its format."""
-    present = [name for name in columns if name in frame]
-    cells = frame[present].astype(object)
-    rows = cells.where(cells.notna(), None).to_numpy().tolist()
-    return Table(title, caption, [columns[name] for name in present], rows)
+def table(
+    key: str, title: str, caption: str, frame: pd.DataFrame, columns: Sequence[Column], otherwise: str = ""
+) -> Table:
+    """Those of the columns that the frame has and that are not blank. With no rows, `otherwise` is said, if any."""
+    shown = [column for column in columns if column.name in frame and not _blank(frame[column.name])]
+    names = dict.fromkeys(name for column in shown for name in (column.name, column.to) if name)
+    return Table(key, title, caption, shown, {name: _cells(frame[name]) for name in names}, otherwise)
+
+
+def places(names: pd.Series | np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Each name's place, or -1."""
+    return pd.Index(among).get_indexer(names)
+
+
+def _blank(values: pd.Series) -> bool:
+    return bool((values.isna() | values.astype(object).isin([""])).all())
+
+
+def _cells(values: pd.Series) -> Cells:
+    if pd.api.types.is_bool_dtype(values):
+        values = values.map({True: "yes", False: "no"})
+    if pd.api.types.is_numeric_dtype(values):
+        return Cells(values.to_numpy(float, na_value=np.nan))
+    codes, texts = pd.factorize(values.astype(object).fillna("").astype(str).to_numpy())
+    return Cells(codes, texts, {code: safe for code, text in enumerate(texts) if (safe := guard(text)) != text})

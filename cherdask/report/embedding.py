@@ -1,69 +1,72 @@
-"""A report's charts and tables as compact JavaScript data."""
+"""A report's charts and tables as JSON, which assets/data.js reads."""
 
 import base64
 import json
-from dataclasses import MISSING, fields
+import math
 from typing import Any
 
 import numpy as np
 
-from cherdask.report.charts import Chart, Heat, Points
-
-_PACKED_FROM = 150  # points
-_LEVELS, _MISSING = 254, 255
+_PACKED_FROM = 32  # columns; shorter rows are no smaller when packed
+_COARSE_FROM = 4_000_000  # cells; past this, two bytes a value would make the file too large to send
 
 
 def embedded(content: object) -> str:
-    """An object literal, safe inside a script element: JSON, but for NaN.
-
-    It holds `content`; the `defaults` that its parts leave out; and a `pool` of the captions and long arrays,
-    each held once, which the parts point to as {"pooled": place}.
-    """
-    encoder = _Encoder()
-    # Encoding the content fills the two that follow it.
-    data = {"content": content, "pool": encoder.pool, "defaults": encoder.defaults}
-    return json.dumps(data, separators=(",", ":"), default=encoder.plain).replace("<", "\\u003c")
+    """`content`, and a `pool` that holds each of its arrays once. Safe inside a script element."""
+    pool = _Pool()
+    data = {"content": pool.plain(content), "pool": [_listed(values) for values in pool.arrays]}
+    return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
-class _Encoder:
+class _Pool:
     def __init__(self) -> None:
-        self.pool: list[object] = []
-        self.places: dict[int | str, int] = {}
-        self.defaults: dict[str, dict[str, object]] = {}
+        self.arrays: list[np.ndarray] = []
+        self.places: dict[int, int] = {}
 
     def plain(self, value: Any) -> object:
         if isinstance(value, np.ndarray):
-            return [float(f"{number:.6g}") for number in value.tolist()]
-        if isinstance(value, np.generic):
-            return value.item()
-        kind = type(value).__name__
-        if kind not in self.defaults:
-            self.defaults[kind] = _defaults(type(value))
-        defaults = self.defaults[kind]
-        given = {name: each for name, each in vars(value).items() if each is not defaults.get(name, MISSING)}
-        if isinstance(value, Points) and len(value.x) >= _PACKED_FROM:
-            given |= {"x": self._pooled(value.x), "y": self._pooled(value.y)}
-        elif isinstance(value, Heat):
-            given["values"] = _packed(value.values)
-        elif isinstance(value, Chart):
-            given["caption"] = self._pooled(value.caption)
-        return given | {"is": kind}
-
-    def _pooled(self, value: np.ndarray | str) -> dict[str, int]:
-        key = value if isinstance(value, str) else id(value)
-        if key not in self.places:
-            self.places[key] = len(self.pool)
-            self.pool.append(value if isinstance(value, str) else _packed(value))
-        return {"pooled": self.places[key]}
+            if id(value) not in self.places:
+                self.places[id(value)] = len(self.arrays)
+                self.arrays.append(value)
+            return {"is": "Pooled", "at": self.places[id(value)]}
+        if isinstance(value, list | tuple):
+            return [self.plain(entry) for entry in value]
+        if isinstance(value, dict):
+            # As pairs, since a key may be a user's text, such as "__proto__".
+            return [[key, self.plain(entry)] for key, entry in value.items()]
+        if hasattr(value, "__dataclass_fields__"):
+            return {name: self.plain(entry) for name, entry in vars(value).items()} | {"is": type(value).__name__}
+        return _listed(value)
 
 
-def _defaults(kind: type) -> dict[str, object]:
-    return {field.name: field.default for field in fields(kind) if field.default is not MISSING}
+def _listed(value: Any) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind == "f" and value.ndim == 2 and value.shape[1] >= _PACKED_FROM:
+            return _packed(value)
+        if value.dtype.kind in "biuU":
+            return value.tolist()
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_listed(entry) for entry in value]
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return None
+        return int(value) if value.is_integer() else float(f"{value:.6g}")
+    return value
 
 
-def _packed(values: np.ndarray) -> dict[str, object]:
-    """A byte for each value, which places it to 0.2% of the range: about a pixel."""
-    low, high = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
-    step = (high - low) / _LEVELS or 1
-    codes = np.where(np.isnan(values), _MISSING, np.rint((values - low) / step)).astype(np.uint8)
-    return {"low": low, "step": step, "bytes": base64.b64encode(codes.tobytes()).decode()}
+def _packed(matrix: np.ndarray) -> list[dict[str, object]]:
+    """Each row as steps up from its least value, so that the page unpacks only the rows that it draws."""
+    dtype = np.dtype("<u2" if matrix.size < _COARSE_FROM else "u1")
+    missing, rows = np.iinfo(dtype).max, []
+    for row in matrix:
+        known = np.isfinite(row)
+        values = row[known].astype(float)
+        low, span = (values.min(), np.ptp(values)) if len(values) else (0, 0)
+        # Whole numbers stay exact where they fit.
+        step = span / (missing - 1) if span >= missing or (values != np.rint(values)).any() else 1
+        codes = np.full(len(row), missing, dtype)
+        codes[known] = np.rint((values - low) / (step or 1))
+        text = base64.b64encode(codes.tobytes()).decode()
+        rows.append({"is": "Packed", "low": float(low), "step": float(step), "size": dtype.itemsize, "bytes": text})
+    return rows

@@ -1,58 +1,72 @@
 """A result as one HTML file, which needs no network."""
 
 from collections.abc import Callable
+from functools import cache
 
 import jinja2
 import xarray as xr
 
 from cherdask.io.drafts import write_file
 from cherdask.io.results import tables
-from cherdask.report.cher_reports import evaluation_report, fit_report
-from cherdask.report.content import Report, Section, table
+from cherdask.report.catalogs.clusters import signature_report
+from cherdask.report.catalogs.exposures import exposure_report, whole_exposures
+from cherdask.report.content import Column, Report, Section, table
 from cherdask.report.embedding import embedded
-from cherdask.report.signature_report import signature_report
+from cherdask.report.libraries import libraries
+from cherdask.report.screens.evaluation import evaluation_report
+from cherdask.report.screens.fit import fit_report
 from cherdask.runtime.storage import Location
-from cherdask.schema.core import Schema
-from cherdask.schema.fits import EVALUATION, FIT
-from cherdask.schema.signatures import SIGNATURES
+from cherdask.schema.fits import readable_evaluation, readable_fit
+from cherdask.schema.signatures import arranged
 
-_REPORTS: dict[str, tuple[Schema, Callable[[xr.Dataset], Report]]] = {
-    FIT.kind: (FIT, fit_report),
-    EVALUATION.kind: (EVALUATION, evaluation_report),
-    SIGNATURES.kind: (SIGNATURES, signature_report),
+# For each kind of result: how it is made ready to read, and what its report holds.
+_REPORTS: dict[str, tuple[Callable[[xr.Dataset], xr.Dataset], Callable[[xr.Dataset], Report]]] = {
+    "fit": (readable_fit, fit_report),
+    "evaluation": (readable_evaluation, evaluation_report),
+    "exposures": (whole_exposures, exposure_report),
+    "signatures": (arranged, signature_report),
 }
 
 
 def write_report(result: xr.Dataset, path: Location) -> None:
-    """Write a result of `fit`, `evaluate` or `signatures` as a page, to a file or URL, which it replaces."""
+    """Write a result as a page, to a file or URL, which it replaces."""
     write_file(_page(result).encode(errors="replace"), path)
 
 
 def _page(result: xr.Dataset) -> str:
     kind = getattr(result, "attrs", {}).get("kind", type(result).__name__)
     if kind in _REPORTS:
-        schema, make = _REPORTS[kind]
-        report = make(schema.check(result))
+        readable, make = _REPORTS[kind]
+        result = readable(result)
+        report = make(result)
     else:
         report = _plain_report(result)
     attrs = {"summary": [], "notes": [], "record": [], "parameters": {}, "fingerprints": {}} | result.attrs
-    assets = jinja2.Environment(
-        loader=jinja2.PackageLoader("cherdask.report", "assets"), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    return assets.get_template("page.html").render(
+    return _template().render(
         report=report,
         attrs=attrs,
         parameters={name: _spelled(value) for name, value in sorted(attrs["parameters"].items())},
         data=embedded([section.blocks for section in report.sections]),
+        libraries=libraries(),
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("cherdask.report", "assets")
+    return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined).get_template(
+        "page.html"
     )
 
 
 def _plain_report(result: xr.Dataset) -> Report:
     blocks = []
     for name, frame in tables(result).items():
-        formats = {str(column): "number" if frame[column].dtype.kind in "fiu" else "text" for column in frame}
-        columns = {column: (column, form) for column, form in formats.items()}
-        blocks.append(table(name, "The first 1,000 rows.", frame.head(1000).rename(columns=str), columns))
+        frame = frame.head(1000).rename(columns=str)
+        columns = [
+            Column(column, column, "number" if frame[column].dtype.kind in "fiu" else "text") for column in frame
+        ]
+        blocks.append(table(name, name, "The first 1,000 rows.", frame, columns))
     return Report(result.attrs["kind"].capitalize(), [], [Section("Tables", blocks)], "")
 
 

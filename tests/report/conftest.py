@@ -1,4 +1,6 @@
+import shutil
 from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -6,10 +8,19 @@ import pytest
 
 import cherdask
 from cherdask.channels import CHANNELS
-from cherdask.simulate.catalogs import simulate_catalog
+from cherdask.simulate.catalogs import simulate_catalog, simulate_tumours
 from cherdask.simulate.screens import plant_responses, simulate_features
 
-DRUGS = ["<script>window.ran=1</script>", "=1+1", r"$\frac$ & <!--", "__proto__", "drug 10", "drug 9"]
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+DRUGS = ["<script>window.ran=1</script>", "=1+1", r"$\frac$ & <!--", "__proto__", "drug 10", "Trametinib 9"]
 
 
 def _screen(strength):
@@ -36,6 +47,20 @@ def _signatures():
     )
 
 
+def _tumours():
+    """One has no mutations, and one is unlike any signature."""
+    tumours = simulate_tumours(4, groups=2, samples_per_group=10, mutations=2000)
+    counts = tumours.catalog["counts"].to_pandas().rename(columns=lambda name: name.replace("S0", "<b>$S^$"))
+    counts.iloc[:, 0] = 0
+    counts.iloc[:, 1] = 500 * (np.arange(96) % 12 == 0)
+    return counts, tumours.signatures.rename(columns={"SIM2": "=<i>2"})
+
+
+def _one_tumour():
+    counts, signatures = _tumours()
+    return cherdask.assign(counts.iloc[:, [5]], signatures)
+
+
 _QUICK = {"resamples": 8, "permutations": 10}
 MAKERS = {
     "fit": lambda: cherdask.fit(_screen(0.8), context="tissue", rounds=3, **_QUICK),
@@ -43,8 +68,10 @@ MAKERS = {
     "one drug, no splits": lambda: cherdask.fit(_screen(0.8).isel(feature=slice(40)), drug="=1+1", **_QUICK),
     "evaluation": lambda: cherdask.evaluate(_screen(0.8), context="tissue", folds=2, **_QUICK),
     "evaluation without contexts": lambda: cherdask.evaluate(_screen(0.8), drug="=1+1", folds=2, **_QUICK),
+    "exposures": lambda: cherdask.assign(*_tumours()),
+    "one tumour": _one_tumour,
     "signatures": _signatures,
-    **{name: lambda name=name: _spectra(list(CHANNELS[name])) for name in CHANNELS if name != "SBS96"},
+    "ID83": lambda: _spectra(list(CHANNELS["ID83"])),
     "unlabelled": lambda: _spectra([f"<i>${number}^$" for number in range(20)]),
 }
 
@@ -58,3 +85,37 @@ def results():
 @pytest.fixture(params=MAKERS)
 def any_result(request, results):
     return results(request.param)
+
+
+@pytest.fixture(scope="module")
+def browser(require):
+    require(shutil.which("chromium") and find_spec("playwright"), "needs Playwright, and chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Open a result's report, offline. Afterwards, the page must have said nothing and asked for nothing."""
+    path, events, pages = tmp_path / "report.html", [], []
+
+    def open_report(result, address="", *, phone=False):
+        cherdask.write_report(result, path)
+        pages.append(page := browser.new_page(offline=True, **(PHONE if phone else {})))
+        page.on("console", lambda message: events.append(message.text))
+        page.on("pageerror", lambda error: events.append(error.stack))
+        page.on(
+            "request", lambda sent: sent.url.startswith(("data:", "blob:", path.as_uri())) or events.append(sent.url)
+        )
+        page.goto(path.as_uri() + address)
+        page.wait_for_selector("main[aria-busy=false]")
+        return page
+
+    yield open_report
+    for page in pages:
+        page.close()
+    assert events == []

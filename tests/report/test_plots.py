@@ -10,17 +10,30 @@ from matplotlib.colors import to_hex
 
 import cherdask
 from cherdask import plot
+from cherdask.channels import CHANNELS
 
 FIGURES = {
-    "fit": "terms evidence biomarkers similarity transfer",
-    "evaluation": "scores comparison predictions",
+    "fit": "terms evidence feature biomarkers similarity transfer",
+    "evaluation": "scores comparison wins predictions",
+    "exposures": "exposures prevalence tumour_fit spectrum activities",
     "signatures": "signatures modes coclustering rank exposures group_fit matches stability nmf",
+}
+ITEMS = {
+    "drug": lambda result: "=1+1",
+    "feature": lambda result: cherdask.tables(result)["terms.csv"]["feature"][0],
+    "tumour": lambda result: result["sample"].values[5],
 }
 
 
 def draw(name, result):
     function = getattr(plot, name)
-    return function(result, "=1+1") if "drug" in inspect.signature(function).parameters else function(result)
+    return function(
+        result, *(item(result) for key, item in ITEMS.items() if key in inspect.signature(function).parameters)
+    )
+
+
+def bar_heights(axes):
+    return np.array([np.ptp(path.vertices[:4, 1]) for path in axes.collections[0].get_paths()])
 
 
 def tick_texts(axis):
@@ -43,16 +56,36 @@ def test_a_figure_saves_as_pdf_and_shows_in_a_notebook(results):
     assert figure._repr_png_().startswith(b"\x89PNG")
 
 
-def test_long_context_names_do_not_squeeze_the_panels(results):
-    fit = results("fit")
-    wordy = {
-        name: "a subtype with a very long and winding name: " + fit[name].values for name in ("split", "split_rest")
-    }
-    fit = fit.assign({name: ("split", values) for name, values in wordy.items()})
-    for drug in set(cherdask.tables(fit)["terms.csv"]["drug"]):
-        figure = plot.terms(fit, drug)
-        figure.savefig(io.BytesIO(), format="png")
-        assert min(axes.get_position().width for axes in figure.axes) * figure.get_figwidth() > 2.4  # inches
+def test_a_choice_of_drugs_limits_a_figure(results):
+    drugs = ["=1+1", "__proto__"]
+    for draw_across in (plot.biomarkers, plot.similarity):
+        assert sorted(tick_texts(draw_across(results("fit"), drugs=drugs).axes[0].xaxis)) == drugs
+    r2 = results("evaluation")["score"].sel(drug=drugs, model="cher", metric="r2")
+    points = plot.comparison(results("evaluation"), drugs=drugs).axes[0].collections
+    np.testing.assert_allclose(sorted(y for each in points for _, y in each.get_offsets()), sorted(r2), atol=1e-6)
+
+
+def test_the_order_of_a_result_does_not_change_a_figure(results):
+    def picture(result, name):
+        draw(name, result).savefig(saved := io.BytesIO(), format="raw", dpi=30)
+        return saved.getvalue()
+
+    for kind, name, dims in [("fit", "terms", "drug term shown"), ("exposures", "spectrum", "channel signature")]:
+        turned = results(kind).isel(dict.fromkeys(dims.split(), slice(None, None, -1)))
+        assert picture(turned, name) == picture(results(kind), name)
+
+
+def test_a_tumours_figures_show_its_own_counts_and_intervals(results):
+    result = results("exposures")
+    tumour = result.isel(sample=7, drop=True).sel(channel=list(CHANNELS["SBS96"]))
+    axes = plot.spectrum(result, result["sample"].values[7]).axes[0]
+    np.testing.assert_array_equal(bar_heights(axes), tumour["counts"])
+    np.testing.assert_allclose(axes.collections[1].get_offsets()[:, 1], tumour["profile"] @ tumour["exposure"])
+    axes = plot.activities(result, result["sample"].values[7]).axes[0]
+    called = [tumour.sel(signature=name) for name in tick_texts(axes.yaxis) if tumour["exposure"].sel(signature=name)]
+    assert len(called) == np.count_nonzero(tumour["exposure"])
+    for signature, segment in zip(called, axes.collections[0].get_segments(), strict=False):
+        np.testing.assert_allclose(segment[:, 0], [signature["low"], signature["high"]], atol=0.5)
 
 
 def test_pyplot_is_left_alone():
@@ -89,14 +122,9 @@ def test_each_channel_has_its_place_height_and_colour(results):
     colours |= {"T>C": "#a2cf63", "T>G": "#ecc7c5"}
     order = [f"{left}[{change}]{right}" for change in colours for left in "ACGT" for right in "ACGT"]
     for cluster, axes in enumerate(plot.signatures(result).axes):
-        drawn = np.zeros(96)
-        for boxes in axes.collections[:-1]:
-            for corners in (path.vertices[:4] for path in boxes.get_paths()):
-                if corners[0, 1] == 0:
-                    place = round(corners[:, 0].mean())
-                    drawn[place] = corners[:, 1].max()
-                    assert to_hex(boxes.get_facecolor()[0]) == colours[order[place][2:5]]
-        np.testing.assert_allclose(drawn, 100 * result["signature"].sel(channel=order, cluster=cluster))
+        expected = 100 * result["signature"].isel(cluster=cluster).sel(channel=order)
+        np.testing.assert_allclose(bar_heights(axes), expected)
+        assert list(map(to_hex, axes.collections[0].get_facecolor())) == [colours[channel[2:5]] for channel in order]
         assert tick_texts(axes.xaxis) == [channel[0] + channel[2] + channel[6] for channel in order]
 
 
@@ -122,9 +150,12 @@ def test_a_terms_panel_shows_its_samples_and_its_effect(results):
     assert terms["context"].nunique() > 1
     for drug, rows in terms.groupby("drug"):
         response = fit["response"].sel(drug=drug).dropna("sample").values
-        for axes, term in zip(plot.terms(fit, drug).axes, rows.itertuples(), strict=True):
-            drawn = np.concatenate([points.get_offsets()[:, 1].compressed() for points in axes.collections])
-            assert axes.get_title("left") == term.feature and sorted(drawn) == sorted(response)
+        panels = {axes.get_title("left"): axes for axes in plot.terms(fit, drug).axes}
+        for term in rows.itertuples():
+            axes = panels[term.feature]
+            outside, inside = (np.ma.compress_rows(points.get_offsets())[:, 1] for points in axes.collections)
+            assert sorted([*outside, *inside]) == sorted(response)
+            assert len(inside) == fit["response"].sel(drug=drug)[fit["member"].sel(context=term.context)].count()
             if term.layer == "expression":
                 slopes = [np.polyfit(*line.get_data(), 1)[0] for line in axes.lines]
                 assert np.isclose(slopes, term.coefficient, rtol=1e-4).any()

@@ -11,9 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cherdask
-from cherdask.report.charts import Chart, Points
-from cherdask.report.cher_reports import fit_report
+from cherdask.report.charts import Chart
+from cherdask.report.each import members_of
 from cherdask.report.embedding import embedded
+from cherdask.report.panels import thinned
+from cherdask.report.screens.fit import fit_report
 from cherdask.simulate.screens import plant_responses, simulate_features
 
 
@@ -46,7 +48,15 @@ def test_a_report_at_a_url_says_where_the_result_came_from(results):
     page = fsspec.filesystem("memory").cat_file("/reports/report.html").decode()
     for expected in [*fit.attrs["fingerprints"].values(), *fit.attrs["record"], cherdask.__version__]:
         assert expected in page
-    for expected in ["seed 0", "8 half-size subsamples", "10 permutations", "Over 3 rounds"]:
+    for expected in [
+        "Plotly Technologies",
+        "SpryMedia",
+        "Permission is hereby granted",
+        "seed 0",
+        "8 half-size subsamples",
+        "10 permutations",
+        "Over 3 rounds",
+    ]:
         assert expected in page
 
 
@@ -65,8 +75,7 @@ def test_a_report_shows_carriers_and_leaves_skipped_drugs_out_of_its_headline():
     report = fit_report(cherdask.fit(cherdask.import_screen(response, {"mutation": features}), resamples=4))
     assert report.tiles[2][0] == "1 of 1"
     terms = report.sections[0].blocks[0]
-    assert ("Carriers", "count") in terms.columns
-    assert all(any(column) for column in zip(*terms.rows, strict=True))
+    assert terms.cells["carriers"].values[0] == features["g0"].sum()
 
 
 def test_reports_do_not_load_matplotlib():
@@ -81,13 +90,26 @@ def test_text_survives_embedding_and_cannot_end_the_script(text):
     assert json.loads(data)["content"]["title"] == f"</script>{text}"
 
 
-@given(st.lists(st.floats(-1e6, 1e6, allow_subnormal=False) | st.just(np.nan), min_size=1, max_size=20))
-def test_packed_points_are_held_once_and_stay_within_their_precision(numbers):
-    values = np.tile(numbers, 200)
-    (packed,) = json.loads(embedded(Points(values, values, "black")))["pool"]
-    codes = np.frombuffer(base64.b64decode(packed["bytes"]), np.uint8)
+@given(st.lists(st.floats(-1e6, 1e6, allow_subnormal=False) | st.integers(0, 9999) | st.just(np.nan), min_size=1))
+def test_packed_rows_are_held_once_and_stay_within_their_precision(numbers):
+    matrix = np.tile(np.array(numbers, float), (1, 40))
+    ((packed,),) = json.loads(embedded([matrix, matrix]))["pool"]
+    codes, values = np.frombuffer(base64.b64decode(packed["bytes"]), "<u2"), matrix[0]
     known = ~np.isnan(values)
-    assert ((codes != 255) == known).all()
+    assert ((codes != 65535) == known).all()
     if known.any():
-        error = packed["low"] + packed["step"] * codes[known].astype(float) - values[known]
-        assert np.abs(error).max() <= 0.002 * np.ptp(values[known]) + 1e-9
+        error = packed["low"] + packed["step"] * codes[known] - values[known]
+        assert np.abs(error).max() <= (0 if {*map(type, numbers)} == {int} else 1e-5 * np.ptp(values[known]) + 1e-9)
+
+
+@given(st.lists(st.integers(-1, 4)))
+def test_an_item_has_the_first_rows_that_it_owns(owners):
+    expected = [[row for row, owner in enumerate(owners) if owner == item][:3] for item in range(5)]
+    assert [rows.tolist() for rows in members_of(np.array(owners, int), 5, 3)] == expected
+
+
+def test_thinning_keeps_the_points_that_stand_apart():
+    x, y = np.random.default_rng(0).normal(size=(2, 50_000))
+    x[[11, 4321]], y[[11, 4321, 5]] = (9, 0), (0, -8, np.nan)
+    kept = thinned(x, y)
+    assert len(kept) < 4000 and {11, 4321} <= set(kept) and 5 not in kept

@@ -1,118 +1,192 @@
-import shutil
-from importlib.util import find_spec
+import io
+import re
+from urllib.parse import urlencode
+from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.image import imread
 
 import cherdask
 
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
+TERMS = "Reliable terms"
 
 
-@pytest.fixture(scope="module")
-def browser(require):
-    require(shutil.which("chromium") and find_spec("playwright"), "needs Playwright, and chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-        yield chromium
-        chromium.close()
+def card(page, title):
+    return page.locator(f".card:has(> h3:text-is('{title}'))")
 
 
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Open a result's report. Afterwards, the page must have said nothing and asked for nothing."""
-    page, path, events = browser.new_page(offline=True), tmp_path / "report.html", []
-    page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", lambda error: events.append(error.stack))
-    page.on("request", lambda request: request.url.startswith("data:") or events.append(request.url))
-
-    def open_report(result):
-        cherdask.write_report(result, path)
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert events == [path.as_uri()]
+def column(page, title, heading):
+    table = card(page, title).locator("table")
+    number = table.locator("th").all_text_contents().index(heading) + 1
+    return table.locator(f"td:nth-child({number}):not(.dt-empty)").all_text_contents()
 
 
-def column(page, table, number):
-    return page.get_by_role("table", name=table).locator(f"td:nth-child({number})").all_text_contents()
+def settled(page):
+    page.wait_for_selector("main[aria-busy=false]")
 
 
-def test_every_report_leads_with_its_findings_and_draws_cleanly(opened, any_result):
-    page = opened(any_result)
-    assert page.locator("#findings li").all_text_contents() == [
-        *any_result.attrs["summary"],
-        *any_result.attrs["notes"],
-    ]
-    for drug in range(any_result.sizes.get("drug", 0)):
-        page.select_option("#drug", index=drug)
-        assert page.locator(".chooser h3").first.text_content().startswith(any_result["drug"].values[drug])
-    assert page.locator(".drawn:not(:has(.card))").count() == 0
+def chosen(page, key):
+    return page.locator(f"#{key} > .controls h3")
+
+
+def choose(page, key, name):
+    page.get_by_label(f"Choose a {key}").fill(name)
+    page.keyboard.press("Enter")
+    settled(page)
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def drawn(plot, field):
+    return plot.evaluate("(plot, field) => plot.data.map((trace) => trace[field])", field)
+
+
+def middle_of(mark):
+    mark.evaluate("(node) => node.scrollIntoView({block: 'center', inline: 'center'})")
+    box = mark.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_every_report_leads_with_its_findings_and_is_legible_on_a_phone(opened, any_result):
+    page = opened(any_result, phone=True)
+    assert page.locator("#findings li").all_text_contents() == any_result.attrs["summary"] + any_result.attrs["notes"]
+    assert page.locator("section:not(:has(.card)), .plot:not(:has(svg))").count() == 0
     text = page.locator("main").text_content()
-    assert not [word for word in ("NaN", "nan ", "undefined", "None") if word in text]
-    assert page.locator("main :is(script, img), td b, .panel header i").count() == 0
+    assert not [word for word in ("NaN", "nan ", "undefined", "None", "_means") if word in text]
+    assert page.locator("main :is(script, img), td :is(b, i), figcaption i").count() == 0
     assert page.evaluate("window.ran") is None
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    thinnest = """(texts) => Math.min(10, ...texts.filter((text) => text.textContent).map((text) =>
+        parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)))"""
+    assert page.locator(".plot text").evaluate_all(thinnest) > 9.9  # pixels
 
 
-def test_search_keeps_the_rows_with_every_word(opened, results):
-    page, terms = opened(results("fit")), cherdask.tables(results("fit"))["terms.csv"]
-    search = page.get_by_label("Search Reliable terms")
+def test_a_tap_names_a_bar_and_a_cell(opened, results):
+    result = results("exposures")
+    tumour = result["sample"].values[5]
+    page = opened(result, "#" + urlencode({"tumour": tumour}), phone=True)
+    counts = result["counts"].sel(sample=tumour).to_series()
+    bars = card(page, "Spectrum and reconstruction").locator(".bars .point")
+    tallest = np.argmax(bars.evaluate_all("(bars) => bars.map((bar) => bar.getBBox().height)"))
+    page.touchscreen.tap(*middle_of(bars.nth(tallest)))
+    assert page.locator(".hovertext").text_content() == f"{counts.idxmax()}Mutations: {counts.max():,.0f}"
+    x, y = middle_of(card(page, "Where each signature acts").locator(".hm image"))
+    page.touchscreen.tap(x - 45, y + 10)
+    tip = card(page, "Where each signature acts").locator(".hovertext").text_content()
+    assert re.match(r"Type02 × SIM1\d+ of 10 tumours", tip)
+
+
+def test_the_address_holds_the_choices_through_links_and_history(opened, results):
+    terms = cherdask.tables(results("fit"))["terms.csv"]
+    first, second = "=1+1", "__proto__"
+    page = opened(results("fit"), "#" + urlencode({"drug": first}))
+    search = page.get_by_label(f"Search {TERMS}")
+
+    def check(drug, typed):
+        settled(page)
+        titles = page.locator("#drug .card:has(h3:text('Response against')) figcaption b").all_text_contents()
+        assert chosen(page, "drug").text_content() == drug
+        assert sorted(titles) == sorted(terms.query("drug == @drug")["feature"])
+        assert search.input_value() == typed
+        assert (set(column(page, TERMS, "Drug")) == {second}) == bool(typed)
+
+    check(first, "")
+    assert 0 <= chosen(page, "drug").bounding_box()["y"] < 100
+    choose(page, "drug", "TRAM")
+    search.fill(second)
+    card(page, TERMS).get_by_role("link", name=second).first.press("Enter")
+    check(second, second)
+    assert page.evaluate("document.activeElement.textContent") == second
+    assert page.evaluate("document.activeElement.tagName") == "H3"
+    page.go_back()
+    check("Trametinib 9", second)
+    assert card(page, "Response against each term").first.text_content().count("This drug was skipped") == 1
+    page.go_back()
+    check(first, "")
+    page.go_forward()
+    page.go_forward()
+    page.reload()
+    check(second, second)
+
+    feature = card(page, TERMS).locator("td:nth-child(2) a").first
+    name = feature.text_content()
+    feature.click()
+    assert chosen(page, "feature").text_content().endswith(f":{name}")
+    drugs = page.locator("#feature table").first.locator("td:first-child").all_text_contents()
+    assert sorted(drugs) == sorted(terms.query("feature == @name")["drug"])
+    choose(page, "drug", "aspirin")
+    assert page.locator("#drug .card").count() == 0 and page.get_by_text("no page for that drug").is_visible()
+
+
+def test_search_filters_and_sorting(opened, results):
+    fit = results("fit")
+    page, terms = opened(fit), cherdask.tables(fit)["terms.csv"]
     for drug in ("=1+1", "<script>window.ran=1</script>"):
-        search.fill(f"{drug.upper()} EXPRESSION")
+        page.get_by_label(f"Search {TERMS}").fill(f"{drug.upper()} EXPRESSION")
         expected = terms.query("drug == @drug and layer == 'expression'")["feature"]
-        assert sorted(column(page, "Reliable terms", 2)) == sorted(expected) != []
-    search.fill("no such thing")
-    assert column(page, "Reliable terms", 1) == []
-    assert page.get_by_text("Nothing matches").is_visible()
+        assert sorted(column(page, TERMS, "Feature")) == sorted(expected) != []
+    page.get_by_label(f"Search {TERMS}").fill("")
+    page.get_by_label(f"Specific to a context in {TERMS}").select_option("yes")
+    assert sorted(column(page, TERMS, "Feature")) == sorted(terms.query("context != 'all'")["feature"]) != []
+    assert not re.search("!?=", " ".join(column(page, TERMS, "Acts in")))
+
+    for typed, expected in [("MET", []), ("met", []), ("tram", ["Trametinib 9"]), ("1", 2), ("", 6)]:
+        page.get_by_label("Search Drugs").fill(typed)
+        found = column(page, "Drugs", "Drug")
+        assert expected in (found, len(found))
+    counts = sorted(fit["response"].count("sample").values)
+    for order, expected in [("ascending", counts), ("descending", counts[::-1])]:
+        card(page, "Drugs").locator("th", has_text="Samples").click()
+        card(page, "Drugs").locator(f"th[aria-sort={order}]").wait_for()
+        assert list(map(int, column(page, "Drugs", "Samples"))) == expected
 
 
-def test_sorting_is_by_value_with_gaps_last(opened, results):
-    page = opened(results("fit"))
-    drugs = page.get_by_role("table", name="Drugs")
-    counts = sorted(results("fit")["response"].count("sample").values)
-    for expected in (counts, counts[::-1]):
-        drugs.get_by_role("button", name="Samples").click()
-        assert list(map(int, column(page, "Drugs", 2))) == expected
-    for _ in range(2):
-        drugs.get_by_role("button", name="Its frequency").click()
-        assert column(page, "Drugs", 5)[-1] == ""
-    drugs.locator("th button").first.click()
-    names = column(page, "Drugs", 1)
-    assert names.index("drug 9") < names.index("drug 10")
+def test_figures_and_tables_can_be_saved(opened, results):
+    evaluation = results("evaluation")
+    page = opened(evaluation, "#" + urlencode({"drug": "=1+1"}))
+    figure = card(page, "CHER against each baseline").locator("figure").first
+    name, content = saved(page, figure.get_by_role("button", name="SVG"))
+    texts = " ".join(ElementTree.fromstring(content).itertext())
+    legend = figure.locator(".legendtext").all_text_contents()
+    assert name.endswith(".svg") and legend and all(text in texts for text in ["against each baseline", *legend])
+    name, content = saved(page, figure.get_by_role("button", name="PNG"))
+    picture = imread(io.BytesIO(content))
+    assert name.endswith(".png") and picture.shape[1] > 1500 and picture[..., 3].min() == 1 and picture.std() > 0.01
+
+    scores = cherdask.tables(evaluation)["scores.csv"]
+    listing = page.locator(".card:has([aria-label='Search Scores'])")
+    table = pd.read_csv(io.BytesIO(saved(page, listing.get_by_role("button", name="CSV"))[1]))
+    assert len(table) == len(scores) > 15
+    assert table["Drug"].tolist() == scores["drug"].replace("=1+1", "'=1+1").tolist()
+    np.testing.assert_allclose(table[["R²", "R², 95% interval: high"]], scores[["r2", "r2_high"]], rtol=1e-5)
+    page.get_by_label("Search Scores").fill("ridge")
+    table = pd.read_csv(io.BytesIO(saved(page, listing.get_by_role("button", name="CSV"))[1]))
+    np.testing.assert_allclose(table["R²"], scores.query("model == 'ridge'")["r2"], rtol=1e-5)
+    copied = listing.locator("table").evaluate("(table) => table.innerText").strip("\n").split("\n")
+    assert {line.count("\t") for line in copied} == {listing.locator("th").count() - 1}
+
+    plot = card(page, "Observed against predicted").locator(".plot").first
+    truth = evaluation.sel(drug="=1+1", model="cher")
+    for axis, variable in [("x", "predicted"), ("y", "response")]:
+        np.testing.assert_allclose(np.array(drawn(plot, axis)[0], float), truth[variable], atol=1e-3)
+    assert all(map(str.startswith, drawn(plot, "hovertext")[0], evaluation["sample"].values))
 
 
-def test_pages_of_a_table_hold_every_row(opened, results):
-    page = opened(results("signatures"))
-    onward = page.locator(".card:has(table[aria-label=Channels])").get_by_role("button", name="Next")
-    seen = column(page, "Channels", 1)
-    while onward.is_enabled():
-        onward.click()
-        seen += column(page, "Channels", 1)
-    assert seen == results("signatures")["channel"].values.tolist()
-
-
-def test_a_drug_in_a_table_opens_its_own_samples(opened, results):
-    evaluation = results("evaluation").sel(drug=["=1+1"])
-    page = opened(results("evaluation"))
-    page.get_by_label("Search Scores").fill("=1+1")
-    page.get_by_role("table", name="Scores").get_by_role("button", name="=1+1").first.click()
-    circles = page.locator(".chooser svg").first.locator("circle")
-    drawn = np.array(circles.evaluate_all("all => all.map(c => [c.cx.baseVal.value, c.cy.baseVal.value])"))
-    truth = np.column_stack([evaluation["predicted"].values[0], evaluation["response"].values])
-    truth = truth[~np.isnan(truth).any(axis=1)]
-    for axis, direction in enumerate([1, -1]):
-        line = np.polyfit(truth[:, axis], drawn[:, axis], 1)
-        assert np.sign(line[0]) == direction
-        assert np.abs(np.polyval(line, truth[:, axis]) - drawn[:, axis]).max() < 1  # pixel
+@pytest.mark.parametrize(("kind", "title"), [("fit", TERMS), ("signatures", "Channels")])
+def test_print_has_every_row_and_cuts_nothing_off(opened, results, kind, title):
+    page = opened(results(kind))
+    rows = len(cherdask.tables(results(kind))["terms.csv" if kind == "fit" else "clusters.csv"])
+    page.set_viewport_size({"width": 700, "height": 1000})  # an A4 or Letter page, inside its margins
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert card(page, title).locator("tbody tr").count() == rows
+    edges = page.locator("table, .plot").evaluate_all("(all) => all.map((each) => each.getBoundingClientRect().right)")
+    assert max(edges) <= 700
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert card(page, title).locator("tbody tr").count() == min(rows, 15)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import xarray as xr
 
-from cherdask.cher.inputs import conditions
+from cherdask.cher.cohort.selection import conditions
 from cherdask.cher.summaries import count_fitted
-from cherdask.report.evaluation_charts import model_names
+from cherdask.report.wording import model_name, program
 from cherdask.words import counted
 
 
@@ -25,11 +25,12 @@ def fit_methods(fit: xr.Dataset) -> str:
 
 
 def evaluation_methods(evaluation: xr.Dataset) -> str:
+    baselines = [model_name(model) for model in evaluation["model"].values if model != "cher"]
     return (
         f"{' '.join(_cher(evaluation))} Predictions are the average of the resampled models, plus a ridge "
         f"regression on what that leaves. They were scored by {evaluation.attrs['parameters']['folds']}-fold "
         "cross-validation, in which a sample is held out for all drugs at once and every step is learnt "
-        f"again in each fold, beside these models: {'; '.join(model_names(evaluation)[1:])}. Scores are over "
+        f"again in each fold, beside these models: {'; '.join(baselines)}. Scores are over "
         "all folds together. Their 95% intervals come from a bootstrap of the samples' held-out "
         "predictions, without refitting."
     )
@@ -39,7 +40,7 @@ def _cher(result: xr.Dataset) -> Iterator[str]:
     options = result.attrs["parameters"]
     yield (
         f"Responses of {counted(result.sizes['sample'], 'sample')} to "
-        f"{counted(count_fitted(result), 'drug')} were modelled with {_program(result)}, an independent "
+        f"{counted(count_fitted(result), 'drug')} were modelled with {program(result)}, an independent "
         "reconstruction of CHER (Chen, Litvin, Ungar and Pe'er, PLoS ONE 10: e0133850, 2015)."
     )
     if options["where"]:
@@ -63,29 +64,3 @@ def _cher(result: xr.Dataset) -> Iterator[str]:
             f"Over {options['rounds']} rounds, the frequencies with which similar drugs chose a feature "
             "raised its prior in the next round."
         )
-
-
-def signature_methods(result: xr.Dataset) -> str:
-    options = result.attrs["parameters"]
-    chosen = "as given" if options["clusters"] else "the rounded effective rank of the channels' correlations"
-    among = "" if result["mode_eligible"].all() else " that merged no plainly separate clusters"
-    caveats = "" if result["clear"] else " Its lead over the next was not statistically clear."
-    if not result["structured"]:
-        caveats += " The counts showed no evidence of cluster structure."
-    return (
-        f"Counts in {counted(result.sizes['channel'], 'channel')} for "
-        f"{counted(result.sizes['sample'], 'sample')}, in {counted(result.sizes['group'], 'group')}, were "
-        f"clustered with {_program(result)}, an independent reconstruction of *K-means (Kakushadze and Yu, "
-        "2017). The logarithms ln(1 + count) were centred within each group and scaled by each channel's "
-        f"standard deviation. K was {int(result['clusters_sought'])}, {chosen}. Each of "
-        f"{counted(int(result['runs']), 'run')} aggregated {counted(options['tries'], 'sampling')} of "
-        f"Hartigan–Wong k-means by vote, and the commonest partition{among} ({float(result['share']):.1%} of "
-        f"runs) is reported.{caveats} Weights within clusters use the "
-        f"{options['weighting'].replace('_', ', ')} weighting. Exposures are the numbers of mutations in each "
-        "cluster's channels, whatever their cause. Fit is the cosine between each group's counts and their "
-        "reconstruction, set against random clusters of the same sizes."
-    )
-
-
-def _program(result: xr.Dataset) -> str:
-    return f"cherdask {result.attrs['cherdask_version']} (seed {result.attrs['parameters']['seed']})"

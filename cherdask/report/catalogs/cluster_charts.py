@@ -1,19 +1,24 @@
 """The figures of a *K-means result."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from cherdask.errors import InputError
+from cherdask.report.catalogs.methods import how_many
+from cherdask.report.catalogs.spectra import Spectrum
 from cherdask.report.charts import (
     BLUE,
+    DIVERGING,
     GREEN,
     GREY,
     INK,
     ORANGE,
     SEQUENTIAL,
     SKY,
+    YELLOW,
     Axis,
-    Boxes,
+    Bars,
     Chart,
     Heat,
     Line,
@@ -21,37 +26,42 @@ from cherdask.report.charts import (
     Panel,
     Points,
 )
-from cherdask.report.panels import heat_panel, rows_panel, spread
-from cherdask.report.spectra import Spectrum
+from cherdask.report.panels import heat_panel, largest, rows_panel, spread
+from cherdask.starkmeans.assess.matches import alike, correlated
+from cherdask.starkmeans.tables import signature_tables
 from cherdask.words import counted
 
 _MOST_SPECTRA = 40
-_MOST_CELLS = 500  # along a side of the co-clustering matrix
+_MOST_CELLS = 300  # along a side of the co-clustering matrix
 _SHOWN_MODES = 10
 _REPLICATES = {"repeat": "same data", "resample": "resampled samples", "leave_out": "one group left out"}
 
 
 def signatures(result: xr.Dataset) -> Chart:
     spectrum = Spectrum(result["channel"].values.tolist())
+    pairs = meaningful_matches(result)
     doubtful = (result["certainty"].values < 0.5) | result["tied"].values
     shares, sizes = _shares(result["exposure"].values.sum(axis=0)), np.bincount(result["label"].values)
-    shown = np.sort(np.argsort(-shares, kind="stable")[:_MOST_SPECTRA])
-    panels = [
-        spectrum.panel(
-            result["signature"].values[:, cluster],
-            result["cluster_name"].values[cluster],
-            f"{counted(sizes[cluster], 'channel')} · {shares[cluster]:.1%} of all mutations",
-            doubtful,
-        )
-        for cluster in shown
-    ]
+    shown, panels = np.sort(largest(shares + 1, _MOST_SPECTRA)), []
+    for cluster in shown:
+        heights = 100 * spectrum.ordered(result["signature"].values[:, cluster])
+        facts = f"{counted(sizes[cluster], 'channel')}, which hold {shares[cluster]:.1%} of all mutations"
+        over = [spectrum.dots(np.where(spectrum.ordered(doubtful) & (heights > 0), heights, np.nan), "doubtful")]
+        if len(closest := pairs[pairs["cluster"] == cluster]):
+            names = closest["reference"].to_numpy()
+            facts += " · alike in shape: " + ", ".join(names + closest["cosine"].map(" (cosine {:.2f})".format))
+            shape = spectrum.ordered(result["reference_signature"].sel(reference=names[0]).values)
+            over.insert(0, spectrum.dots(100 * shape, names[0], YELLOW))
+        panels.append(spectrum.panel(heights, "Weight (%)", result["cluster_name"].values[cluster], facts, over))
     caption = (
-        "Each channel belongs to one cluster, and a cluster's weights sum to 100%. A dot marks a doubtful "
+        "Each channel belongs to one cluster, and a cluster's weights sum to 100%. A black dot marks a doubtful "
         "channel: under half of the runs put it here, or the tied top partitions disagree on it."
     )
     if len(shown) < len(shares):
         caption += f" Shown are the {len(shown)} clusters with most mutations, of {len(shares):,}."
-    return Chart("Signatures" if result["structured"] else "Clusters, which are not signatures", caption, panels)
+    return Chart(
+        "Clusters of channels" + ", with no evidence of structure" * (not result["structured"]), caption, panels
+    )
 
 
 def coclustering(result: xr.Dataset) -> Chart:
@@ -60,12 +70,13 @@ def coclustering(result: xr.Dataset) -> Chart:
     order = np.lexsort((-result["certainty"].values, labels))[::step]
     names = (result["channel"].values + " in " + result["cluster_name"].values[labels])[order].tolist()
     values = result["coclustering"].values[np.ix_(order, order)]
-    panel = heat_panel(Heat(values, names, names, (0, 1), SEQUENTIAL, "Share of runs"), "", "")
+    heat = Heat(values, names, names, (0, 1), SEQUENTIAL, "Share of runs")
     clusters, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
-    wide = sizes >= len(order) / 60
-    ticks = list(zip((starts + sizes / 2 - 0.5)[wide], result["cluster_name"].values[clusters[wide]], strict=True))
-    panel.x, panel.y = (Axis("Channels", axis.limits, ticks, axis is panel.x) for axis in (panel.x, panel.y))
-    panel.width = panel.height = 480
+    wide = sizes >= len(order) / 30
+    at, named = (starts + sizes / 2 - 0.5)[wide], result["cluster_name"].values[clusters[wide]]
+    limits = (-0.5, len(order) - 0.5)
+    panel = Panel([heat], Axis("Channels", limits, named, at, upright=True), Axis("Channels", limits[::-1], named, at))
+    panel.width, panel.height, panel.least = 530, 450, 440
     caption = (
         "How often two channels fell in one cluster, over all runs. Dark blocks on the diagonal are firm "
         "clusters; colour elsewhere shows which clusters merge or trade channels."
@@ -81,14 +92,10 @@ def modes(result: xr.Dataset) -> Chart:
         [shown == 0, result["mode_tied"].values[shown], result["mode_eligible"].values[shown]], [0, 1, 2], 3
     )
     styles = [(BLUE, "reported"), (SKY, "tied"), (GREY, "behind"), (ORANGE, "merges distinct clusters")]
-    marks: list[Mark] = [
-        Boxes(rows[at] - 0.38, rows[at] + 0.38, 0 * rows[at], shares[at], *style)
-        for number, style in enumerate(styles)
-        if (at := kind == number).any()
-    ]
+    marks: list[Mark] = [Bars(np.where(kind == number, shares, np.nan), *style) for number, style in enumerate(styles)]
     interval = 100 * np.array([result["share_low"].item(), result["share_high"].item()])
     marks.append(Line((0, 0), interval, INK))
-    across = Axis("Partition", (-0.6, max(len(rows), 5) - 0.4), [(row, str(row + 1)) for row in rows.tolist()])
+    across = Axis("Partition", (-0.6, max(len(rows), 5) - 0.4), [str(row + 1) for row in rows])
     up = Axis("Share of runs (%)", (0, 1.05 * max(*shares, *interval)))
     caption = (
         f"The commonest of the {counted(len(counts), 'partition')} seen in {counted(counts.sum(), 'run')}, "
@@ -97,7 +104,7 @@ def modes(result: xr.Dataset) -> Chart:
     )
     if (kind == 3).any():
         caption += " Orange partitions merge clusters that are plainly apart, so they cannot win."
-    return Chart("The winner's lead", caption, [Panel(marks, across, up, width=340, height=300)])
+    return Chart("The winner's lead", caption, [Panel(marks, across, up, width=530, height=400)])
 
 
 def rank(result: xr.Dataset) -> Chart:
@@ -108,35 +115,43 @@ def rank(result: xr.Dataset) -> Chart:
         Points(number, values, BLUE),
         Line((sought, sought), (0, values.max(initial=1)), INK, dashed=True, name=f"K = {sought}"),
     ]
-    panels = [Panel(marks, Axis("Component"), Axis("Eigenvalue"), "Eigenvalues", width=380)]
+    panels = [Panel(marks, Axis("Component"), Axis("Eigenvalue"), "Eigenvalues", width=530)]
     caption = (
-        "The largest eigenvalues of the channels' correlations. Unless it is given, the number of clusters "
-        f"sought, K, is their effective rank ({float(result['effective_rank']):.2f}), rounded."
+        f"The largest eigenvalues of the channels' correlations, whose effective rank is "
+        f"{float(result['effective_rank']):.2f}. K, the number of clusters sought, was {how_many(result)}."
     )
     if "scan_k" in result:
         k, marks = result["scan_k"].values, []
         for name, colour in {"explained": GREEN, "consistency": ORANGE, "silhouette": BLUE, "share": INK}.items():
             values = result[f"scan_{name}"].values
-            marks += [Line(k, values, colour, name=name), Points(k, values, colour)]
-        ticks = [(each, str(each)) for each in k[:: 1 + len(k) // 16].tolist()]
-        panels.append(Panel(marks, Axis("K", ticks=ticks), Axis("Score"), "Other numbers of clusters", width=380))
+            marks += [
+                Line(k, values, colour, name=name),
+                Points(k, values, colour, tips=[f"{name} at K = {each}" for each in k]),
+            ]
+        ticks = k[:: 1 + len(k) // 16]
+        panels.append(
+            Panel(
+                marks, Axis("K", None, ticks.astype(str), ticks), Axis("Score"), "Other numbers of clusters", width=530
+            )
+        )
         caption += " The scan gives the variance explained, the runs' agreement, the silhouette and the winner's share."
     return Chart("The number of clusters", caption, panels)
 
 
 def exposures(result: xr.Dataset) -> Chart:
     shares = _shares(result["exposure"].values)
-    order = np.lexsort((-shares.max(axis=1), shares.argmax(axis=1)))
+    leading = shares / np.maximum(shares.mean(axis=0), 1e-6)
+    order = np.lexsort((-leading.max(axis=1), leading.argmax(axis=1)))
     groups, clusters = result["group"].values[order].tolist(), result["cluster_name"].values.tolist()
-    heat = Heat(100 * shares[order].T, clusters, groups, (0, 100 * shares.max()), SEQUENTIAL, "Mutations (%)")
-    panel = heat_panel(heat, "clusters", "groups")
-    panel.width = min(22 * len(groups), 860)
+    ratios = np.log2(np.maximum(leading, 1e-3))
+    tips = np.char.mod("%.1f%% of the group's mutations", 100 * shares[order])
+    heat = Heat(ratios[order], groups, clusters, (-2, 2), DIVERGING, "log₂(share / mean)", tips)
     caption = (
-        "The share of each group's mutations in each cluster's channels, with groups ordered by main cluster. It "
-        "counts mutations by channel, not by cause: a tumour that never saw sunlight still has many in the channels "
-        "of a UV-like cluster."
+        "The share of each group's mutations that lie in each cluster's channels, over that cluster's mean share. "
+        "These are counts in a set of channels, and not exposures: a tumour that never saw sunlight still has many "
+        "in the channels of a UV-like cluster. For exposures, use cherdask assign or cherdask extract."
     )
-    return Chart("Exposures", caption, [panel])
+    return Chart("Mutations in each cluster's channels", caption, [heat_panel(heat, "groups", "clusters")])
 
 
 def group_fit(result: xr.Dataset) -> Chart:
@@ -152,18 +167,19 @@ def group_fit(result: xr.Dataset) -> Chart:
 
 def matches(result: xr.Dataset) -> Chart:
     _require(result, "reference", "compare")
-    cosine = result["reference_cosine"].values
-    closest = np.unique(np.argsort(-cosine, axis=1, kind="stable")[:, :3])
-    closest = closest[np.argsort(cosine[:, closest].argmax(axis=0), kind="stable")]
-    names = result["cluster_name"].values.tolist(), result["reference"].values[closest].tolist()
+    title, kept = "Reference matches", alike(result) | correlated(result)
+    if not kept.any():
+        return Chart(title, otherwise="No cluster resembles any of the references.")
+    cosine, closest = np.where(kept, result["reference_cosine"].values, np.nan), np.flatnonzero(kept.any(axis=0))
+    closest = closest[np.argsort(np.nanargmax(cosine[:, closest], axis=0), kind="stable")]
+    names = result["cluster_name"].values, result["reference"].values[closest]
     caption = (
-        "Cosine over all channels, for each cluster's three closest references. Clusters cannot overlap and "
-        "reference signatures do, so a broad signature is spread over several clusters and matches none well. "
-        "A match is a likeness of shape, and no evidence of that process in any group. A cluster of one or two "
-        "channels matches any reference with a peak there."
+        "Cosine over all channels, where a likeness means something. Clusters cannot overlap and reference signatures "
+        "do, so a broad signature is spread over several clusters and matches none. A match is a likeness of shape, "
+        "and no evidence of that process in any group."
     )
-    heat = Heat(cosine[:, closest], *names, (0, 1), SEQUENTIAL, "Cosine")
-    return Chart("Reference matches", caption, [heat_panel(heat, "clusters", "references")])
+    heat = Heat(cosine[:, closest], *names, (0.5, 1), SEQUENTIAL[1:], "Cosine")
+    return Chart(title, caption, [heat_panel(heat, "clusters", "references")])
 
 
 def stability(result: xr.Dataset) -> Chart:
@@ -175,10 +191,9 @@ def stability(result: xr.Dataset) -> Chart:
     points = Points(index, row + 0.6 * spread(len(row)), BLUE, 3, 0.6, tips=tips)
     across = Axis("Adjusted Rand index", (min(0, index.min()) - 0.03, 1.03))
     whole = rows_panel([_REPLICATES[kind] for kind in kinds], [points], across, "The whole partition")
-    whole.height *= 2
+    whole.height += 60
     jaccard, names = result["stability_cluster"].values, result["cluster_name"].values.tolist()
-    rows = np.arange(len(names))
-    bars = Boxes(0 * rows, jaccard, rows - 0.35, rows + 0.35, BLUE, tips=[f"{each:.2f}" for each in jaccard])
+    bars = Bars(jaccard, BLUE, tips=names, lying=True)
     each = rows_panel(names, [bars], Axis("Mean Jaccard index", (0, 1)), "Each cluster, resampled", "clusters")
     caption = (
         "Agreement of short searches with the reported clusters; 1 is identical. Searches on the same data "
@@ -192,11 +207,11 @@ def nmf(result: xr.Dataset) -> Chart:
     spectrum, mass = Spectrum(result["channel"].values.tolist()), result["nmf_mass"].values
     panels = [
         spectrum.panel(
-            result["nmf_signature"].values[:, number],
+            100 * spectrum.ordered(result["nmf_signature"].values[:, number]),
+            "Share (%)",
             name,
             f"{mass[number].max():.0%} within {result['cluster_name'].values[mass[number].argmax()]} · "
             f"restarts agree at a cosine of {result['nmf_stability'].values[number]:.2f}",
-            False,
         )
         for number, name in enumerate(result["nmf"].values[:_MOST_SPECTRA])
     ]
@@ -218,6 +233,14 @@ def _fit_panel(result: xr.Dataset, prefix: str, title: str) -> Panel:
         if prefix + variable in result
     ]
     return rows_panel(groups, marks, Axis("Cosine"), title, "groups")
+
+
+def meaningful_matches(result: xr.Dataset) -> pd.DataFrame:
+    """Each pair of matches.csv once, the closest first."""
+    if "reference" not in result:
+        return pd.DataFrame(columns=["cluster", "reference", "cosine"])
+    pairs = signature_tables(result)["matches.csv"].drop_duplicates(["cluster", "reference"])
+    return pairs.sort_values(["cluster", "cosine"], ascending=[True, False])
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The reports of mutation catalogues: exposures, extracted signatures and clusters of channels."""

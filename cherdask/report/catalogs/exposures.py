@@ -1,0 +1,116 @@
+"""What the report of `assign` holds. That of `extract` shares its sections."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cherdask.report.catalogs import exposure_charts as charts
+from cherdask.report.catalogs.methods import exposure_methods
+from cherdask.report.content import Chooser, Column, Report, Section, Table, places, table
+from cherdask.schema.exposures import checked
+
+_TUMOUR = Column("sample", "Tumour", "strong", link="tumour")
+_SIGNATURE = Column("signature", "Signature", "strong", link="signature")
+_GROUP = Column("group", "Group", filter=True)
+_ACTIVITY_COLUMNS = [
+    _TUMOUR,
+    _GROUP,
+    _SIGNATURE,
+    Column("probability", "Probability", "percent"),
+    Column("mutations", "Mutations", "count"),
+    Column("low", "90% interval", "count", to="high"),
+    Column("share", "Share", "percent"),
+]
+_TUMOUR_COLUMNS = [
+    _TUMOUR,
+    _GROUP,
+    Column("mutations", "Mutations", "count"),
+    Column("cosine", "Cosine", "score"),
+    Column("explained", "Explained", filter=True),
+    Column("signatures", "Signatures, the largest first", "aside"),
+]
+_SIGNATURE_COLUMNS = [
+    _SIGNATURE,
+    Column("tumours", "Tumours", "count"),
+    Column("prevalence", "Share of tumours", "percent"),
+    Column("mutations", "Mutations in all", "count"),
+    Column("median", "Median mutations", "count"),
+    Column("share", "Median share", "percent"),
+]
+
+
+def whole_exposures(result: xr.Dataset) -> xr.Dataset:
+    """A result of `assign` or `extract`, with any choice of its tumours. A reconstruction needs all else."""
+    return checked(result, whole=["channel", "signature"])
+
+
+def exposure_report(result: xr.Dataset) -> Report:
+    called = np.count_nonzero(result["exposure"].values.any(axis=0))
+    tiles = [(f"{called:,} of {result.sizes['signature']:,}", "signatures found"), *exposure_tiles(result)]
+    return Report("Exposures to mutational signatures", tiles, exposure_sections(result), exposure_methods(result))
+
+
+def exposure_tiles(result: xr.Dataset) -> list[tuple[str, str]]:
+    counted = result["counts"].values.any(axis=0)
+    return [
+        (f"{len(counted):,}", "tumour" if len(counted) == 1 else "tumours"),
+        (f"{np.count_nonzero(counted & ~result['explained'].values):,}", "not explained by the signatures"),
+        (f"{result['cosine'].to_series().median():.3f}" if counted.any() else "none", "median cosine"),
+    ]
+
+
+def exposure_sections(result: xr.Dataset) -> list[Section]:
+    rows, tumours, signatures = charts.activities(result), result["sample"].values, result["signature"].values
+    called = rows[rows["called"]]
+    listing = table("activities", "", "", rows, _ACTIVITY_COLUMNS)
+    of_tumour = listing.by_item(
+        places(rows["sample"], tumours),
+        "Signatures",
+        "The probability is the chance that the signature caused any of this tumour's mutations.",
+        without=("sample", "group"),
+    )
+    of_signature = listing.by_item(
+        np.where(rows["called"], places(rows["signature"], signatures), -1),
+        "Tumours that have it",
+        "Those in which it was called, with most mutations first.",
+        "It was called in no tumour.",
+        without=("signature",),
+    )
+    # A tumour of the median burden opens the page, as the most typical.
+    typical = int(np.argsort(result["counts"].values.sum(axis=0), kind="stable")[len(tumours) // 2])
+    blocks = [charts.tumour_spectrum(result), charts.tumour_exposures(result, rows), of_tumour]
+    by_tumour = Chooser("tumour", tumours, typical, blocks)
+    commonest = int((result["exposure"].values > 0).sum(axis=0).argmax())
+    by_signature = Chooser("signature", signatures, commonest, [charts.signature_profile(result), of_signature])
+    if len(tumours) == 1:
+        return [Section("The tumour", [by_tumour]), Section("Signature by signature", [by_signature])]
+    cohort = [charts.composition(result), charts.prevalence(result), _signatures(called, len(tumours))]
+    if not rows["group"].any():
+        del cohort[1]
+    return [
+        Section("The cohort", [*cohort, charts.quality(result), _tumours(result, called)]),  # type: ignore[list-item]
+        Section("Tumour by tumour", [by_tumour]),
+        Section("Signature by signature", [by_signature]),
+    ]
+
+
+def _signatures(called: pd.DataFrame, tumours: int) -> Table:
+    frame = called.groupby("signature", as_index=False).agg(
+        tumours=("sample", "size"),
+        mutations=("mutations", "sum"),
+        median=("mutations", "median"),
+        share=("share", "median"),
+    )
+    frame = frame.assign(prevalence=frame["tumours"] / tumours).sort_values("tumours", ascending=False, kind="stable")
+    caption = "Those called in any tumour. Medians are over the tumours that have the signature."
+    return table("signatures", "Signatures", caption, frame, _SIGNATURE_COLUMNS)
+
+
+def _tumours(result: xr.Dataset, called: pd.DataFrame) -> Table:
+    frame = result[["group", "cosine", "explained"]].to_dataframe()
+    frame["mutations"] = result["counts"].values.sum(axis=0)
+    frame["signatures"] = (called["signature"] + ", ").groupby(called["sample"]).sum().str[:-2]
+    if frame["group"].nunique() == 1:
+        del frame["group"]
+    caption = "Search for a signature to list the tumours that have it."
+    return table("tumours", "Tumours", caption, frame.reset_index(), _TUMOUR_COLUMNS)

@@ -1,0 +1,62 @@
+"""A methods paragraph for each kind of result on a catalogue, which says what that run did."""
+
+import xarray as xr
+
+from cherdask.exposures.calls import UNEXPLAINED_SHARE
+from cherdask.report.wording import program
+from cherdask.words import counted
+
+
+def exposure_methods(result: xr.Dataset) -> str:
+    return (
+        f"{_catalogue(result)} were shared out among {counted(result.sizes['signature'], 'given signature')} with "
+        f"{program(result)}. {_attribution(result)}"
+    )
+
+
+def _catalogue(result: xr.Dataset) -> str:
+    sizes = result.sizes
+    return f"The mutations of {counted(sizes['sample'], 'tumour')}, in {counted(sizes['channel'], 'channel')},"
+
+
+def _attribution(result: xr.Dataset) -> str:
+    groups = len(set(result["group"].values))
+    learnt = "Priors were learnt from the other tumours" + f", within {groups:,} groups" * (groups > 1) + "."
+    if result.attrs["parameters"].get("separately") or result.sizes["sample"] == 1:
+        learnt = "Each tumour was fitted by itself."
+    return (
+        "For each tumour, a reversible-jump Markov chain sampled which signatures are present and their sizes, under a "
+        f"negative binomial likelihood and with room for an unknown signature. {learnt} Probabilities and 90% "
+        "intervals are those of the posterior. A tumour is flagged as not explained where it is likely that more than "
+        f"{UNEXPLAINED_SHARE:.0%} of its mutations come from none of the signatures."
+    )
+
+
+def how_many(result: xr.Dataset) -> str:
+    """How *K-means' K was chosen."""
+    if result.attrs["parameters"]["clusters"]:
+        return "as given"
+    return "the number that were plainly apart" if result["plain"] else "the rounded effective rank"
+
+
+def signature_methods(result: xr.Dataset) -> str:
+    options = result.attrs["parameters"]
+    sizes = result.attrs["sizes"]
+    centred = " Each channel's mean was then subtracted." if result["plain"] else ""
+    among = "" if result["mode_eligible"].all() else " that merged no plainly separate clusters"
+    caveats = "" if result["clear"] else " Its lead over the next was not statistically clear."
+    if not result["structured"]:
+        caveats += " The counts showed no evidence of cluster structure."
+    return (
+        f"Counts in {counted(result.sizes['channel'], 'channel')} for "
+        f"{counted(sizes['sample'], 'sample')}, in {counted(sizes['group'], 'group')}, were "
+        f"clustered with {program(result)}, an independent reconstruction of *K-means (Kakushadze and Yu, "
+        "2017). The logarithms ln(1 + count) were centred within each group and scaled by each channel's "
+        f"standard deviation.{centred} K was {int(result['clusters_sought'])}, {how_many(result)}. Each of "
+        f"{counted(int(result['runs']), 'run')} aggregated {counted(options['tries'], 'sampling')} of "
+        f"Hartigan–Wong k-means by vote, and the commonest partition{among} ({float(result['share']):.1%} of "
+        f"runs) is reported.{caveats} Weights within clusters use the "
+        f"{options['weighting'].replace('_', ', ')} weighting. A cluster's mutations are all those in its "
+        "channels, whatever their cause, and are not exposures. Fit is the cosine between each group's counts and their "
+        "reconstruction, set against random clusters of the same sizes."
+    )

@@ -1,0 +1,1 @@
+"""The reports of drug screens: fits, evaluations and replications."""

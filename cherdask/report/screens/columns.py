@@ -1,0 +1,11 @@
+"""Columns that the tables of drugs and features share."""
+
+from cherdask.report.content import Column
+
+DRUG = Column("drug", "Drug", "strong", link="drug")
+FEATURE = Column("feature", "Feature", "strong", to="label", link="feature")
+LAYER = Column("layer", "Layer", filter=True)
+SAMPLES = Column("samples", "Samples", "count")
+CARRIERS = Column("carriers", "Carriers", "count")
+FREQUENCY = Column("frequency", "Frequency", "percent")
+Q_VALUE = Column("q_value", "q", "rough")

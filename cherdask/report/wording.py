@@ -1,0 +1,40 @@
+"""The results' labels, as a reader would say them."""
+
+import re
+
+import xarray as xr
+
+_MODELS = {
+    "cher": "CHER",
+    "context_means": "Context means",
+    "shrunk_means": "Context means, shrunk",
+    "cher_no_splits": "CHER without splits",
+    "cher_no_transfer": "CHER without transfer",
+    "cher_terms_only": "CHER's terms alone",
+    "ridge": "Ridge regression",
+    "elastic_net": "Elastic net",
+    "multitask_lasso": "Multitask lasso",
+    "multiple_kernel": "Multiple-kernel model",
+}
+
+
+def model_name(model: str) -> str:
+    """A user's own model keeps its name."""
+    return _MODELS.get(model, model)
+
+
+def context_name(context: str) -> str:
+    """`tissue!=lung,skin` as "tissue other than lung, skin"."""
+    if not (parts := re.fullmatch(r"(.+?)(!?=)(.+)", context)):
+        return "all samples" if context == "all" else context
+    column, relation, levels = parts.groups()
+    return f"{column}{': ' if relation == '=' else ' other than '}{levels.replace(',', ', ')}"
+
+
+def response_label(result: xr.Dataset, noun: str = "Response") -> str:
+    high_means = result.attrs["high_means"]
+    return f"{noun} (higher: more {high_means})" if high_means else noun
+
+
+def program(result: xr.Dataset) -> str:
+    return f"cherdask {result.attrs['cherdask_version']} (seed {result.attrs['parameters']['seed']})"
