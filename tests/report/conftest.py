@@ -40,10 +40,11 @@ def _spectra(channels):
 
 
 def _signatures():
-    catalog, _ = simulate_catalog(clusters=3, groups=8, samples_per_group=3)
+    catalog, labels = simulate_catalog(clusters=3, groups=8, samples_per_group=3)
+    known = catalog["counts"].to_pandas().iloc[:, :2].mul(labels == 0, axis=0)
     other, _ = simulate_catalog(clusters=3, groups=5, samples_per_group=2, seed=1)
     return cherdask.signatures(
-        catalog, tries=5, runs=20, compare=other, validate=other, stability=True, scan=True, nmf=True
+        catalog, tries=5, runs=20, compare=known, validate=other, stability=True, scan=True, nmf=True
     )
 
 

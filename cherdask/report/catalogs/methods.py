@@ -57,6 +57,6 @@ def signature_methods(result: xr.Dataset) -> str:
         f"Hartigan–Wong k-means by vote, and the commonest partition{among} ({float(result['share']):.1%} of "
         f"runs) is reported.{caveats} Weights within clusters use the "
         f"{options['weighting'].replace('_', ', ')} weighting. A cluster's mutations are all those in its "
-        "channels, whatever their cause, and are not exposures. Fit is the cosine between each group's counts and their "
-        "reconstruction, set against random clusters of the same sizes."
+        "channels, whatever their cause, and are not exposures. Fit is the cosine between each group's counts and "
+        "their reconstruction, set against random clusters of the same sizes."
     )
