@@ -147,8 +147,8 @@ def _changes_protein(source: Input, calls: np.ndarray, id_column: int, gene_colu
     if (strange := calls & ~drivers & (effect == Effect.UNRECOGNISED)).any():
         raise InputError(
             f"{table.place(int(strange.argmax()), column)}: these classes are unknown, and may be silent: "
-            f"{_kinds(cells[strange])}. List the classes that count with {source.option('--keep', f'{name}=A,B')}, or name "
-            f"another column with {source.option('--consequence-column', 'COLUMN')}."
+            f"{_kinds(cells[strange])}. List the classes that count with {source.option('--keep', f'{name}=A,B')}, "
+            f"or name another column with {source.option('--consequence-column', 'COLUMN')}."
         )
     changing, blank, silent = (
         calls & ~drivers & (effect == each) for each in (Effect.CHANGING, Effect.UNSTATED, Effect.SILENT)

@@ -30,7 +30,7 @@ def carriers(
     vouched = _vouched(block, calls, caller)
     carried, stray = _in_tumours(block, sieve, calls, caller)
     carried |= vouched
-    in_no_tumour = ~carried.any(axis=0)
+    in_no_tumour = carried.sum(axis=0) == 0
     for sample in calls.normals:
         in_normal = _in_normal(block, sample, caller) & ~vouched
         sieve.drop(in_normal & in_no_tumour, ONLY_IN_NORMAL)

@@ -67,7 +67,7 @@ def _samples(table: Table, calls: Calls) -> np.ndarray:
     """Each row's sample, which is empty in ANNOVAR's table of one sample."""
     if not (found := _sample_columns(table.header)):
         _check_one_sample(table)
-        calls.source = "ANNOVAR's table of one sample, which takes the file's name"
+        calls.doubts.append(f"{table.name} is counted as one sample. If it has several, name their column 'sample'.")
         return np.full(len(table), "", object)
     _check_filled(table, found[0], np.ones(len(table), bool))
     samples = table.text(found[0])

@@ -101,7 +101,7 @@ def look_up(
     """Read the FASTA a contig at a time, showing each to `visit`. It needs no index and writes none."""
     rows_of = variants.groupby("contig", observed=True).indices
     spellings = Spellings(map(str, rows_of))
-    parts, lengths, contigs = {}, {}, []
+    parts, lengths, contigs = {}, {}, list[str]()
 
     def described(sequence: str, rows: np.ndarray, chromosome: int) -> pd.DataFrame:
         own = variants.iloc[rows]

@@ -61,7 +61,7 @@ class Regions:
         """Whether each mutation's first changed base lies in a region; for an insertion, the base before it."""
         deleted = mutations["ref"].str.len().to_numpy(int) > mutations["alt"].str.len().to_numpy(int)
         places = mutations["position"].to_numpy() - 1 + deleted
-        rows_of = {contigs[code]: rows for code, rows in mutations.groupby("chromosome").indices.items()}  # type: ignore
+        rows_of = {contigs[code]: rows for code, rows in mutations.groupby("chromosome").indices.items()}
         inside = np.zeros(len(mutations), bool)
         for contig, (name, _) in self._placed.items():
             if (rows := rows_of.get(name)) is not None:

@@ -65,7 +65,8 @@ class Block:
         genotypes = self.info(key).take(self.row[several]).fill_null("").to_pylist()
         outside = np.zeros(len(self), bool)
         for at, genotype, alt in zip(several, genotypes, self.alleles["alt"].take(several).to_pylist(), strict=True):
-            outside[at] = bool(found := re.search("->([ACGT]{2})$", genotype)) and alt not in found[1]
+            if found := re.search("->([ACGT]{2})$", genotype):
+                outside[at] = alt not in found[1]
         return outside
 
     def lacks(self, key: str) -> np.ndarray:
