@@ -73,7 +73,7 @@ def noise(shared: Path) -> None:
     }
     rows = []
     for name, screen in screens.items():
-        tissue, reported = screen["annotations"].sel(annotation="tissue").values, []
+        tissue, reported = screen["tissue"].values, []
         for seed in range(SHUFFLES):
             random, source = np.random.default_rng(seed), np.arange(len(tissue))
             for level in np.unique(tissue):
@@ -179,7 +179,7 @@ def markers(shared: Path) -> None:
 
 def sign_agreement(terms: pd.DataFrame, ccle: xr.Dataset) -> list[bool]:
     """Each term's slope within CCLE's tissues, over all of them. The two responses run opposite ways."""
-    tissue = ccle["annotations"].sel(annotation="tissue").values
+    tissue = ccle["tissue"].values
     places = {
         key: place for place, key in enumerate(zip(ccle["layer"].values, ccle["feature_name"].values, strict=True))
     }

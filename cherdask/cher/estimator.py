@@ -77,7 +77,8 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.covariate = covariate
         self.terms_only = terms_only
         self.random_state = random_state
-        vars(self).update(options)
+        for name, value in options.items():
+            setattr(self, name, value)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`groups` marks related samples, which stay together in resamples and permutations."""

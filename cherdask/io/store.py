@@ -116,7 +116,8 @@ def _is_wide(variable: xr.Variable) -> bool:
 def _write(dataset: xr.Dataset, root: str | Path) -> None:
     if "feature" in dataset.dims:
         dataset = dataset.transpose(..., "feature")
-    outline, encoding = {}, {}
+    outline = {}
+    encoding: dict[Any, dict[str, Any]] = {}
     for name, variable in dataset.variables.items():
         encoding[name] = {"compressors": [BloscCodec(cname="lz4", clevel=3), Crc32cCodec()]}
         if _is_wide(variable):

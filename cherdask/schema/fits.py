@@ -147,4 +147,4 @@ def readable_evaluation(evaluation: object) -> xr.Dataset:
         return evaluation
     means = evaluation["score"].mean("drug").assign_attrs(evaluation["mean_score"].attrs)
     unknown = {name: evaluation[name].where(False) for name in ("mean_score_interval", "lead_interval")}
-    return evaluation.assign(mean_score=means, **unknown)
+    return evaluation.assign({"mean_score": means, **unknown})

@@ -39,7 +39,7 @@ class Block:
     def read(self) -> np.ndarray:
         if self.values is not None:
             return self.values
-        values = np.asarray(get_sync(self.graph, self.key, callbacks=[]))
+        values = np.asarray(get_sync(self.graph or {}, self.key, callbacks=[]))
         if self.fingerprint and block_fingerprint(values) != self.fingerprint:
             raise InputError("The screen's features have changed during the run, or differ between machines.")
         return values

@@ -29,7 +29,7 @@ class Profile:
 
 def profile_features(application: Application) -> Profile:
     arguments = ((block, application.baseline, application.placement.strata) for block in application.blocks)
-    return fold_blocks("cher-profile", _profile, arguments, concatenate, on_workers=application.on_workers)
+    return fold_blocks("cher-profile", _profile, arguments, _joined, on_workers=application.on_workers)
 
 
 def unfounded(fit: xr.Dataset, applied: Applied, profile: Profile, notes: list[str]) -> np.ndarray:
@@ -98,6 +98,10 @@ def check_scales(fit: xr.Dataset, profile: Profile, used: np.ndarray, notes: lis
             raise InputError(f"{found} That is another scale. Transform and normalise it as the fit's data were.")
         if shift > _NOTED_SHIFT or change > _NOTED_RATIO:
             notes.append(f"{found} Trust the order of the predictions more than their level.")
+
+
+def _joined(*parts: Profile) -> Profile:
+    return concatenate(*parts)
 
 
 def _profile(block: NewBlock, baseline: np.ndarray, strata: np.ndarray) -> Profile:
