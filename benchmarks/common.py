@@ -18,7 +18,7 @@ import pandas as pd
 import xarray as xr
 
 import cherdask
-from cherdask.starkmeans.matrix import cohort_of
+from cherdask.starkmeans.cohort import cohort_of
 
 PROGRAM = Path(sysconfig.get_path("scripts"), "cherdask")
 TESTS = Path(__file__).resolve().parents[1] / "tests"

@@ -17,8 +17,9 @@ from cherdask.cher.search.batches import resampled_models
 from cherdask.cher.search.graph import Search
 from cherdask.cher.settings import CohortOptions, Settings
 from cherdask.runtime.graph import compute
-from cherdask.starkmeans import sampling
-from cherdask.starkmeans.matrix import choose_clusters, clustered_points
+from cherdask.starkmeans.points import clustered_points
+from cherdask.starkmeans.search import sampling
+from cherdask.starkmeans.search.target import ranked_clusters
 
 sys.path.insert(0, str(TESTS / "starkmeans"))
 
@@ -46,12 +47,10 @@ def sweep_rate(shared: Path, *, paired: bool) -> float:
 def kmeans_work(points: np.ndarray, clusters: int, timed: int, counted: int) -> tuple[np.ndarray, Counter, float]:
     """Labels; the visits and moves of a sampling, as the tests' slow search counts them; and its seconds."""
     prepared = sampling.prepare(points)
-    starts = sampling.draw_starts(
-        np.uint64(0), range(1), range(timed), prepared["row_of"], len(prepared["rows"]), clusters
-    )
+    starts = sampling.draw_starts(np.uint64(0), range(1), range(timed), prepared.row_of, len(prepared.rows), clusters)
     sample, tally = sampling.sampler(prepared, clusters), Counter()
     for start in starts[:counted]:
-        slow_sampling(points, points[prepared["examples"][start]], tally)
+        slow_sampling(points, points[prepared.examples[start]], tally)
     work = Counter({kind: count / counted for kind, count in tally.items()})
     return sample(starts)[0], work, seconds_of(lambda: sample(starts), 5) / timed
 
@@ -59,7 +58,7 @@ def kmeans_work(points: np.ndarray, clusters: int, timed: int, counted: int) -> 
 def kmeans_rates(shared: Path) -> tuple[float, float]:
     """Arithmetic, comparisons and selections on single numbers, as the kernels' source has them, in a second."""
     points = clustered_points(pooled_counts(cherdask.read_catalog(shared / PCAWG)).to_numpy())
-    (n, d), k = points.shape, choose_clusters(points, None)
+    (n, d), k = points.shape, ranked_clusters(points)
     labels, work, seconds = kmeans_work(points, k, TRIES, 200)
     start, judged = n * n + 9 * n * k, work["visits", True] + 8 * work["moves", True]
     table = (start + 9 * k * judged + 4 * n * work["moves", True] + 20 * n * work["moves", False]) / seconds

@@ -4,17 +4,15 @@ python benchmarks/signature_quality.py [../shared] [--only planted] ...
 """
 
 from functools import partial
-from itertools import combinations, product
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from common import PCAWG, TCGA, chosen_parts, pooled_counts
+from common import PCAWG, TCGA, chosen_parts
 from sklearn.metrics import adjusted_rand_score
 
 import cherdask
 from cherdask.simulate.catalogs import simulate_catalog
-from cherdask.starkmeans.assess import nmf
-from cherdask.starkmeans.points import choose_clusters, clustered_points
 from cherdask.starkmeans.assess.structure import structure_p
 
 CATALOGUES = {"PCAWG": PCAWG, "TCGA": TCGA}
@@ -27,6 +25,7 @@ PLANTED = [
     {"groups": 6},
 ]
 SEEDS, PLANTED_SEEDS, NULL_CATALOGUES = 10, 5, 20
+FIRST_SEED = 100  # The rule for K was worked out on lower ones.
 
 
 def seeds(name: str, shared: Path) -> None:
@@ -42,33 +41,19 @@ def seeds(name: str, shared: Path) -> None:
     print("distinct partitions:", len({partition.tobytes() for partition in partitions}))
 
 
-def nmf_seeds(shared: Path) -> None:
-    """Do NMF's seeds agree, at the effective rank: singly, and as the best of their restarts?"""
-    for name, file in CATALOGUES.items():
-        counts = pooled_counts(cherdask.read_catalog(shared / file)).to_numpy()
-        rank = choose_clusters(clustered_points(counts), None)
-        fits = [nmf.factorise(counts, rank, seed) for seed in range(SEEDS)]
-        best = [(fit["signatures"][0], fit["exposures"][0]) for fit in fits]
-        restarts = list(zip(fits[0]["signatures"], fits[0]["exposures"], strict=True))
-        for what, group in {"single restarts": restarts, "best of each seed": best}.items():
-            pairs = list(combinations(group, 2))
-            cosines = np.array([nmf.matched_cosines(first[0], second[0]) for first, second in pairs])
-            indices = [adjusted_rand_score(*(nmf.leading_signatures(*fit) for fit in pair)) for pair in pairs]
-            print(f"{name} NMF, {what}: cosine mean {cosines.mean():.3f} min {cosines.min():.3f};", end=" ")
-            print(f"ARI mean {np.mean(indices):.2f} min {min(indices):.2f}")
-
-
 def planted(_: Path) -> None:
-    """Recovery of planted clusters given their number, one setting at a time. Only the first has defaults."""
+    """Recovery of planted clusters, one setting at a time. Their number is not given."""
     for setting in PLANTED:
         effort, found = {"runs": 200} if setting else {}, []
         for seed in range(PLANTED_SEEDS):
-            catalog, truth = simulate_catalog(**setting, seed=seed)
-            result = cherdask.signatures(catalog, clusters=truth.max() + 1, **effort)
-            index = adjusted_rand_score(truth, result["label"])
-            found.append((index, result["effective_rank"].item(), result["structured"].item()))
-        indices, ranks, structured = np.array(found).T
-        print(setting, f"ARI median {np.median(indices):.2f} min {indices.min():.2f}", end=" ")
+            catalog, truth = simulate_catalog(**setting, seed=FIRST_SEED + seed)
+            result = cherdask.signatures(catalog, **effort)
+            index, right = adjusted_rand_score(truth, result["label"]), result["clusters_sought"] == truth.max() + 1
+            found.append((index, right, result["effective_rank"], result["structured"]))
+        indices, right, ranks, structured = np.array(found).T
+        print(
+            setting, f"right K {right.sum():.0f} ARI median {np.median(indices):.2f} min {indices.min():.2f}", end=" "
+        )
         print(f"rank {np.median(ranks):.1f} structured {structured.sum():.0f}/{PLANTED_SEEDS}")
 
 
@@ -118,7 +103,7 @@ def other_channels(shared: Path) -> None:
 
 if __name__ == "__main__":
     by_name = {f"{name.lower()}_seeds": partial(seeds, name) for name in CATALOGUES}
-    by_name |= {part.__name__: part for part in (nmf_seeds, planted, structureless, validation, other_channels)}
+    by_name |= {part.__name__: part for part in (planted, structureless, validation, other_channels)}
     shared, parts = chosen_parts(__doc__, by_name)
     for title, part in parts.items():
         print(f"\n# {title}", flush=True)

@@ -129,12 +129,13 @@ _COMPARISON: _Rows = [
 ]
 
 _NMF: _Rows = [
-    ("nmf", "nmf", "str", "name of a signature of the best NMF restart: N0, N1, ..., most mutations first"),
+    ("nmf", "nmf", "str", "name of an overlapping signature, as `extract` finds them: N0, N1, ..."),
     ("nmf_signature", "channel nmf", "float64", "the NMF signature, summing to 1"),
     ("nmf_exposure", "group nmf", "float64", "the group's mutations that NMF gives to the signature"),
     ("nmf_cosine", "group", "float64", "cosine of the group's counts with NMF's reconstruction"),
-    ("nmf_stability", "nmf", "float64", "mean cosine with its match in the other restarts"),
-    ("nmf_ari", "", "float64", "mean adjusted Rand index of restarts with the best, by leading signature"),
+    ("nmf_stability", "nmf", "float64", "mean cosine with its matches in the restarts"),
+    ("nmf_share", "nmf", "float64", "share of restarts that found it; absent from results of 0.2.0"),
+    ("nmf_ari", "", "float64", "only in results of 0.2.0: restarts' agreement on each channel's main signature"),
     ("nmf_mass", "nmf cluster", "float64", "share of the signature in the cluster; 1 if it is a cluster"),
     ("nmf_cluster_cosine", "nmf cluster", "float64", "cosine of the NMF signature with the cluster"),
 ]

@@ -131,7 +131,7 @@ def _analyse(cohort: Cohort, other: Cohort | None, reference: xr.Dataset | None,
         scan=scan_clusters(target.points, labels, search) if options.scan else None,
         stability=stability_of(cohort, labels, search, centred=target.plain) if options.stability else None,
         validation=other and validation_on(other, clustering, search, options.clusters),
-        nmf=nmf_comparison(counts, clustering.signatures, seed) if options.nmf else None,
+        nmf=nmf_comparison(clustering, seed) if options.nmf else None,
     )
 
 

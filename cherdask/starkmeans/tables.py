@@ -142,4 +142,5 @@ def _nmf(result: xr.Dataset) -> pd.DataFrame:
             "share_in_cluster": mass[nearest],
             "cosine": result["nmf_cluster_cosine"].to_numpy()[nearest],
         }
+        | (_columns(result, "share", "nmf_") if "nmf_share" in result else {})
     )

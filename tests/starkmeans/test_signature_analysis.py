@@ -6,8 +6,6 @@ import pandas as pd
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy.spatial.distance import cosine
 from sklearn.metrics import adjusted_rand_score
 
@@ -16,7 +14,7 @@ from cherdask.channels import CHANNELS
 from cherdask.errors import InputError
 from cherdask.simulate.catalogs import simulate_catalog
 from cherdask.starkmeans import analysis
-from cherdask.starkmeans.assess import nmf, stability
+from cherdask.starkmeans.assess import stability
 
 QUICK = {"clusters": 4, "tries": 20, "runs": 30}
 CATALOG, PLANTED = simulate_catalog(clusters=4, groups=12, samples_per_group=4)
@@ -28,7 +26,7 @@ HELD_OUT = COUNTS.columns.str.endswith("4")
 @pytest.fixture(scope="module", autouse=True)
 def short_analyses():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(nmf, "_RESTARTS", 3)
+        patch.setattr("cherdask.extraction.restarts.LOOKS", (5,))
         patch.setattr(stability, "_RESAMPLES", 6)
         yield
 
@@ -96,8 +94,7 @@ def test_counts_by_cluster_do_not_pass_for_exposures(result):
     assert any("not exposures" in line and "cherdask assign" in line for line in result.attrs["summary"])
 
 
-@settings(max_examples=4)
-@given(st.integers(0, 10**6))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_order_and_any_choice_of_groups_and_samples_give_the_same_rows(result, seed):
     random, whole = np.random.default_rng(seed), cherdask.tables(result)
     orders = {dim: random.permutation(size) for dim, size in result.sizes.items()}
@@ -106,7 +103,8 @@ def test_any_order_and_any_choice_of_groups_and_samples_give_the_same_rows(resul
         cut = name in ("groups.csv", "samples.csv", "fit.csv", "stability.csv")
         assert (len(table) < len(whole[name])) == cut
         summed = ["mutations"] * (name == "nmf.csv")  # over the chosen groups
-        found, expected = (each.drop(columns=summed).round(9).to_csv(index=False) for each in (table, whole[name]))
+        tidy = (each.drop(columns=summed).sort_index(axis=1).round(9) for each in (table, whole[name]))
+        found, expected = (each.to_csv(index=False) for each in tidy)
         assert set(found.splitlines()) <= set(expected.splitlines())
 
 
@@ -233,7 +231,7 @@ def test_any_labelled_counts(labels):
 @pytest.mark.parametrize(("shape", "clusters"), [((2, 2), None), ((5, 2), 5), ((3, 4), 1), ((6, 3), 5)])
 def test_the_smallest_catalogues_give_tables(shape, clusters):
     counts = pd.DataFrame(np.random.default_rng(0).integers(0, 99, shape), index=list("abcdef")[: shape[0]])
-    options = {"scan": True, "stability": True, "compare": counts, "validate": counts}
+    options = {"scan": True, "stability": True, "nmf": True, "compare": counts, "validate": counts}
     result = cherdask.signatures(counts, clusters=clusters, tries=2, runs=3, **options)
     assert len(cherdask.tables(result)["clusters.csv"]) == shape[0]
     assert not result["structured"] and "Only" in notes(result).title()
