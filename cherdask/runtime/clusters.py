@@ -12,6 +12,7 @@ import dask
 from dask.system import CPU_COUNT
 
 from cherdask.errors import InputError
+from cherdask.runtime.address_space import affordable_threads
 
 if TYPE_CHECKING:
     from distributed import Client, LocalCluster
@@ -38,7 +39,10 @@ def cluster_session(cluster: str | None, workers: int | None) -> Iterator[None]:
     """
     with ExitStack() as stack:
         if cluster is None:
-            stack.enter_context(dask.config.set({"num_workers": workers} if workers else {}))
+            wanted = workers or dask.config.get("num_workers", None) or CPU_COUNT
+            if (threads := affordable_threads(wanted)) < wanted:
+                logger.warning("`ulimit -v` leaves room for %d of the %d threads.", threads, wanted)
+            stack.enter_context(dask.config.set(num_workers=threads))
         elif cluster == "local" or Path(cluster).suffix.lower() in (".yaml", ".yml"):
             _start(cluster, workers, stack)
         else:

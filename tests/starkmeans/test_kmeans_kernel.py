@@ -1,8 +1,5 @@
 """The compiled k-means against a slow, obvious one that starts from the same rows."""
 
-import os
-import subprocess
-import sys
 from collections import Counter
 from dataclasses import replace
 from itertools import permutations
@@ -207,15 +204,3 @@ def test_refusals_name_the_cause(points, clusters, tries, cause):
 
 def test_the_cost_grows_with_the_work():
     assert 0 < run_cost(96, 37, 10, 1) < run_cost(96, 37, 10, 1000) < run_cost(1536, 37, 10, 1000)
-
-
-def test_a_processor_without_wide_vectors_gives_the_same_partitions(tmp_path):
-    np.save(tmp_path / "points.npy", cloud(5, 96))
-    script = (
-        "import numpy as np; from cherdask.starkmeans.search.sampling import prepare, run_partitions;"
-        "np.save('labels.npy', run_partitions(prepare(np.load('points.npy')), 10, 50, 0, range(100)).labels)"
-    )
-    baseline = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | baseline, check=True)
-    native = run_partitions(prepare(cloud(5, 96)), 10, 50, 0, range(100)).labels
-    np.testing.assert_array_equal(np.load(tmp_path / "labels.npy"), native)

@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -48,6 +53,20 @@ def test_the_groups_file_in_the_result_folder_is_never_replaced(run, tmp_path):
         in run(COUNTS, "--groups", groups, "--overwrite", *QUICK, code=2).stderr
     )
     assert groups.read_text() == text
+
+
+def test_a_processor_without_wide_vectors_gives_the_same_partitions_and_numbers_to_rounding(run, tmp_path):
+    options = ["--clusters", "10", "--tries", "50", "--runs", "100"]
+    run(COUNTS, *options)
+    extensions = " ".join(np.show_config("dicts")["SIMD Extensions"].get("found", []))
+    old = {"NUMBA_CPU_NAME": "generic", "NPY_DISABLE_CPU_FEATURES": extensions, "OPENBLAS_CORETYPE": "Nehalem"}
+    command = [sys.executable, "-m", "cherdask", "signatures", "counts.csv", "--out", "old", *options]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | old, check=True)
+    assert (tmp_path / "old/modes.csv").read_bytes() == (tmp_path / "out/modes.csv").read_bytes()
+    for table in (tmp_path / "out").glob("*.csv"):
+        pd.testing.assert_frame_equal(
+            pd.read_csv(tmp_path / "old" / table.name), pd.read_csv(table), rtol=1e-9, atol=1e-12
+        )
 
 
 def test_one_type_needs_no_pool(run):
