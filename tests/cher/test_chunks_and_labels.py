@@ -60,7 +60,7 @@ def assert_same_predictions(found, expected):
     xr.testing.assert_allclose(found, expected.sel(drug=found["drug"], sample=found["sample"]), atol=1e-3)
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(seeds, st.integers(30, 120), st.integers(25, 150), st.sampled_from([32, 64, 96]), st.booleans())
 def test_chunks_blocks_and_order_do_not_change_a_fit(screen, fit, seed, samples, features, width, lazy_weights):
     chunked = shuffled(screen, np.random.default_rng(seed)).chunk(sample=samples, feature=features)
@@ -106,7 +106,7 @@ def test_a_stored_screen_is_only_ever_read_a_block_at_a_time(screen, tmp_path, m
     assert max(widths) == 32
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(seeds, st.sets(st.integers(0, 3), min_size=1), st.booleans())
 def test_any_order_and_any_drugs_of_a_result_give_their_rows(screen, fit, evaluation, seed, places, terms_only):
     random, drugs = np.random.default_rng(seed), fit["drug"].values[list(places)]

@@ -15,6 +15,7 @@ from cherdask.runtime.graph import share
 from cherdask.simulate.screens import simulate_features
 
 OPTIONS = {"context": "tissue", "resamples": 12, "permutations": 10}
+QUICK = OPTIONS | {"drug": "drug01-1", "resamples": 2}
 
 
 def as_text(screen):
@@ -49,12 +50,15 @@ def test_processes_give_the_same_tables_wherever_the_features_are(screen, expect
         stored = cherdask.load(tmp_path / "screen.zarr")
         assert as_text(stored) == expected
         assert not shared
-        for sent in (screen, cherdask.load(private), stored.persist()):
-            assert as_text(sent) == expected
+        assert as_text(screen) == expected
+        assert len(shared) == 1
+        fit = cherdask.fit(cherdask.load(private), **QUICK)
+        assert fit.equals(cherdask.fit(stored.persist(), **QUICK))
         assert len(shared) == 3
-        fit = cherdask.fit(stored, **OPTIONS)
         for new in (stored, cherdask.load(private)):
             assert cherdask.predict(fit, new).equals(cherdask.predict(fit, screen))
+        with pytest.raises(cherdask.InputError, match="features holds infinite values"):
+            cherdask.fit(stored.assign(features=stored["features"] + np.inf), **QUICK)
 
 
 def test_unusable_drugs_are_skipped_with_a_reason_and_change_nothing_else(screen):

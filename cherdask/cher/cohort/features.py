@@ -9,7 +9,7 @@ from cherdask.cher.cohort.samples import Samples
 
 UNKNOWN, NON_CARRIER, CARRIER = 0, 1, 2
 
-_CELLS_AT_ONCE = 1 << 18  # few enough to keep the float64 temporaries in the cache
+_CELLS_AT_ONCE = 1 << 16  # few enough to keep the float64 temporaries in the cache
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,10 @@ class Scaling:
     def deviations(self, values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
         """(sample, feature) float32 distances from the baseline's fit, in scales. NaN where there is none."""
         deviations = np.empty(values.shape, np.float32)
-        for part in _parts(values):
-            scale = np.where(self.scale[part] > 0, self.scale[part], np.nan)
-            deviations[:, part] = (values[:, part] - baseline @ self.on_baseline[part].T) / scale
+        slopes, scale = np.ascontiguousarray(self.on_baseline.T), np.where(self.scale > 0, self.scale, np.nan)
+        for rows in row_parts(values):
+            expected = np.dot(baseline[rows], slopes)  # `@` is slow where the baseline has one column.
+            deviations[rows] = np.subtract(values[rows], expected, out=expected) / scale
         return deviations
 
     def adjust(self, values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
@@ -82,19 +83,25 @@ def learn_features(block: Block, samples: Samples) -> Learnt:
     on_baseline = np.empty((raw.shape[1], samples.baseline.shape[1]))
     scale, total_spread, usual = np.empty((3, raw.shape[1]))
     centred_baseline = samples.baseline - samples.mean(samples.baseline)
-    for part in _parts(raw):
+    for part in _column_parts(raw):
         values = raw[:, part].astype(np.float64)
         on_baseline[part] = samples.regress(values).T
-        residuals = values - samples.baseline @ on_baseline[part].T
+        residuals = values - np.dot(samples.baseline, on_baseline[part].T)
         scale[part] = samples.spread(residuals, values)
-        about_mean = np.where(np.isnan(residuals), 0, residuals) + centred_baseline @ on_baseline[part].T
+        about_mean = np.where(np.isnan(residuals), 0, residuals) + np.dot(centred_baseline, on_baseline[part].T)
         total_spread[part] = np.sqrt(samples.mean(about_mean**2)) / np.where(scale[part] > 0, scale[part], np.inf)
         usual[part] = _usual_values(raw[:, part])
     return Learnt(Scaling(on_baseline, scale), usual, total_spread)
 
 
-def _parts(values: np.ndarray) -> list[slice]:
-    width = max(_CELLS_AT_ONCE // len(values), 32)
+def row_parts(values: np.ndarray) -> list[slice]:
+    height = max(_CELLS_AT_ONCE // values.shape[1], 8)
+    return [slice(start, start + height) for start in range(0, len(values), height)]
+
+
+def _column_parts(values: np.ndarray) -> list[slice]:
+    """Larger than rows' parts, since each costs a solve for every pattern of missing values."""
+    width = max(4 * _CELLS_AT_ONCE // len(values), 32)
     return [slice(start, start + width) for start in range(0, values.shape[1], width)]
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from cherdask.cher.cohort.features import Learnt, PreparedBlock, Scaling
+from cherdask.cher.cohort.features import Learnt, PreparedBlock, Scaling, row_parts
 from cherdask.cher.cohort.samples import Observations, Samples
 
 _STRATUM_VARIANCE = 0.1  # prior variances, where all features together have 1
@@ -139,7 +139,9 @@ def _centred_baseline(samples: Samples) -> np.ndarray:
 
 def _factor(adjusted: np.ndarray, scaling: Scaling, samples: Samples, gain: np.ndarray) -> np.ndarray:
     """(feature, sample) values with their differences between contexts put back, which help in small contexts."""
-    adjusted += _centred_baseline(samples) @ scaling.between().T
+    baseline, between = _centred_baseline(samples), np.ascontiguousarray(scaling.between().T)
+    for rows in row_parts(adjusted):
+        adjusted[rows] += np.dot(baseline[rows], between)
     adjusted *= gain
     adjusted *= _roots(samples).astype(np.float32)
     return adjusted.T
