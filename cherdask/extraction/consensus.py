@@ -23,6 +23,7 @@ class Candidates:
     restart: np.ndarray
     profiles: np.ndarray
     sizes: np.ndarray  # the mean share of a tumour's mutations
+    supported: np.ndarray  # by the evidence, and not just added to reach a given rank
     dispersion: np.ndarray
 
 
@@ -48,8 +49,8 @@ class Consensus:
 def consensus_of(candidates: Candidates, rank: int | None, least: int) -> Consensus:
     """The signatures that half the restarts found, and the `least` commonest in any case; or the `rank` commonest."""
     restarts = len(candidates.dispersion)
-    clusters = sorted(_clusters(candidates), key=len, reverse=True)
-    found = np.array([len(members) for members in clusters], int)
+    clusters = sorted(_clusters(candidates), key=lambda members: (-candidates.supported[members].sum(), -len(members)))
+    found = np.array([candidates.supported[members].sum() for members in clusters], int)
     count = rank or max(least, int((2 * found >= restarts).sum()))
     kept = sorted(clusters[:count], key=lambda members: -candidates.sizes[members].mean())
     versions, channels = [candidates.profiles[members] for members in kept], candidates.profiles.shape[1]
@@ -59,7 +60,7 @@ def consensus_of(candidates: Candidates, rank: int | None, least: int) -> Consen
         profiles=means,
         low=np.maximum(np.sqrt(means) - errors, 0) ** 2,
         high=np.minimum(np.sqrt(means) + errors, 1) ** 2,
-        share=np.array([len(members) / restarts for members in kept]),
+        share=np.array([candidates.supported[members].sum() / restarts for members in kept]),
         agreement=np.array([(unit_rows(each) @ unit_rows(each.mean(axis=0))).mean() for each in versions]),
         restarts=restarts,
         clear=all(beats(max(times, restarts - times), 0, min(times, restarts - times)) for times in found),

@@ -8,8 +8,8 @@ from cherdask.errors import InputError
 from cherdask.extraction.cohort import Cohort
 from cherdask.extraction.consensus import FOLDS, Candidates, Consensus, consensus_of
 from cherdask.extraction.overlap import merged, parted
-from cherdask.extraction.search import search
-from cherdask.extraction.settings import LOOKS, Settings
+from cherdask.extraction.search import filled_up, search
+from cherdask.extraction.settings import LOOKS, MOST_SIGNATURES, Settings
 from cherdask.runtime.graph import batch, batch_size, compute, concatenate, gather, share, spans
 from cherdask.runtime.memory import check_worker_memory
 from cherdask.runtime.seeds import generator
@@ -79,9 +79,11 @@ def _restart(problem: Problem, rank: int | None, seed: int, number: int) -> Cand
     folds = generator(seed, "folds", number // FOLDS).permutation(tumours) % FOLDS
     kept = (folds != number % FOLDS) | (tumours < FOLDS)
     cohort = Cohort.of(problem.counts[:, kept], problem.groups[kept])
-    fit = search(cohort, problem.fixed, rank, generator(seed, "restart", number))
+    random = generator(seed, "restart", number)
+    fit = search(cohort, problem.fixed, rank or MOST_SIGNATURES, random)
+    supported, fit = fit.rank, filled_up(fit, rank, random) if rank else fit
     profiles, sizes, held = parted(fit), fit.shares.mean(axis=1), fit.signatures.held
     if rank is None:
         profiles, sizes = merged(profiles, sizes, held)
-    dispersion = np.median(fit.noise.dispersion[: cohort.tumours], keepdims=True)
-    return Candidates(np.full(len(sizes) - held, number), profiles[held:], sizes[held:], dispersion)
+    free, dispersion = np.arange(held, len(sizes)), np.median(fit.noise.dispersion[: cohort.tumours], keepdims=True)
+    return Candidates(np.full(len(free), number), profiles[free], sizes[free], free < supported, dispersion)

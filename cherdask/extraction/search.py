@@ -8,7 +8,6 @@ from scipy.optimize import nnls
 from cherdask.extraction.cohort import Cohort
 from cherdask.extraction.factorisation import Fit
 from cherdask.extraction.proposals import Proposer
-from cherdask.extraction.settings import MOST_SIGNATURES
 
 _TRIAL_STEPS, _SHORT_STEPS, _LAST_STEPS = 20, 5, 40
 _MOST_BIRTHS, _FAILED_ROUNDS, _SUSPECTS = 6, 4, 4
@@ -18,19 +17,17 @@ _LEAST_CARRIERS = 1.5
 _HASTY_LOSS = 20
 
 
-def search(cohort: Cohort, fixed: np.ndarray, rank: int | None, random: np.random.Generator) -> Fit:
-    """The `fixed` signatures that some tumour has, followed by `rank` free ones or as many as the evidence supports."""
-    proposer = Proposer(random)
-    # Two more than were asked for leave a choice.
-    fit = _grown(_first_fit(cohort, fixed), proposer, MOST_SIGNATURES if rank is None else rank + 2)
-    fit = _thinned(fit.with_learnt_noise(), most=rank or MOST_SIGNATURES, least=rank or 0)
-    fit = fit.with_learnt_noise().refined(_LAST_STEPS, momentum=0.85)
-    if rank is None:
-        return _without_idle(fit)
-    if missing := rank - _free(fit):
-        # The evidence is against these, and more steps would only flatten them.
-        return fit.adding(Proposer(random).propose(fit, missing)).refined(_SHORT_STEPS)
-    return fit
+def search(cohort: Cohort, fixed: np.ndarray, most: int, random: np.random.Generator) -> Fit:
+    """The `fixed` signatures that some tumour has, then as many free ones as the evidence supports, up to `most`."""
+    fit = _grown(_first_fit(cohort, fixed), Proposer(random), most + 2)  # Two more leave a choice.
+    fit = _thinned(fit.with_learnt_noise(), most)
+    return _without_idle(fit.with_learnt_noise().refined(_LAST_STEPS, momentum=0.85))
+
+
+def filled_up(fit: Fit, rank: int, random: np.random.Generator) -> Fit:
+    """With `rank` free signatures. The evidence is against those added, and more steps would only flatten them."""
+    missing = rank - _free(fit)
+    return fit.adding(Proposer(random).propose(fit, missing)).refined(2) if missing else fit
 
 
 def _free(fit: Fit) -> int:
@@ -64,20 +61,22 @@ def _grown(fit: Fit, proposer: Proposer, most: int) -> Fit:
         proposer.give_up()
         births, failures = 1, failures + 1
         if not thinned:
-            fit, thinned = _thinned(fit, most=most, least=0), True
+            fit, thinned = _thinned(fit, most), True
     return fit
 
 
 def _better(fit: Fit, larger: Fit) -> Fit:
     """Evidences compare only under one noise. The smaller fit's own hides part of the gain, and the larger's adds."""
-    larger = _without_idle(larger.refined(_TRIAL_STEPS))
-    if (gain := larger.evidence() - fit.evidence()) > 0:
-        return larger
-    if larger.rank <= fit.rank:
-        return fit
-    larger = larger.with_learnt_noise().refined(_SHORT_STEPS)
-    gain += larger.evidence() - replace(fit, noise=larger.noise).refined(_SHORT_STEPS).evidence()
-    return larger if gain > 0 else fit
+    larger, evidence = larger.refined(_TRIAL_STEPS), fit.evidence()
+    pruned = _without_idle(larger)
+    best = pruned if pruned.evidence() > evidence else fit
+    if best.rank > fit.rank:
+        return best
+    tighter = _without_idle(larger.with_learnt_noise().refined(2 * _SHORT_STEPS))
+    if tighter.rank <= fit.rank:
+        return best
+    second_gain = tighter.evidence() - replace(fit, noise=tighter.noise).refined(_SHORT_STEPS).evidence()
+    return tighter if larger.evidence() - evidence + second_gain > 0 else best
 
 
 def _without_idle(fit: Fit) -> Fit:
@@ -94,10 +93,10 @@ def _without_idle(fit: Fit) -> Fit:
     return fit
 
 
-def _thinned(fit: Fit, *, most: int, least: int) -> Fit:
+def _thinned(fit: Fit, most: int) -> Fit:
     """Try the fit without each likely spare signature, and let the others adapt before judging."""
     fit = fit.refined(2 * _SHORT_STEPS)
-    while _free(fit) > least and fit.rank > 1:
+    while _free(fit) and fit.rank > 1:
         best, bar = None, fit.evidence() if _free(fit) <= most else -np.inf
         for suspect in _suspects(fit):
             trial = _without(fit, suspect).refined(_TRIAL_STEPS)
