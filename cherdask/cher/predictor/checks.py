@@ -70,9 +70,10 @@ def check_contexts(application: Application, notes: list[str]) -> None:
             "Spell the contexts as the fit's screen did; a fit says little about other cancers."
         )
     if unseen.any():
+        example = application.table.annotations.index[unseen][0]
         notes.append(
             f"The fit has not seen the {columns} of {counted(unseen.sum(), 'sample')}, such as "
-            f"{application.table.annotations.index[unseen][0]}. Such a sample gets the overall mean, and is outside every split."
+            f"{example}. Such a sample gets the overall mean, and is outside every split."
         )
     if lacking := np.isnan(placed.covariates).any(axis=1).sum():
         notes.append(f"Training means stand in for the missing or unseen covariates of {counted(lacking, 'sample')}.")
