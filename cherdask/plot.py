@@ -11,13 +11,14 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from cherdask.cher.cohort.labels import as_list, find
-from cherdask.report.catalogs import cluster_charts, exposure_charts
+from cherdask.report.catalogs import cluster_charts, exposure_charts, extraction_charts
 from cherdask.report.catalogs.exposures import whole_exposures
 from cherdask.report.charts import Chart
 from cherdask.report.drawing import draw
 from cherdask.report.each import chosen
 from cherdask.report.screens import drug_charts, evaluation_charts, fit_charts
 from cherdask.report.screens.findings import Findings, findings
+from cherdask.schema.extraction import EXTRACTION
 from cherdask.schema.fits import readable_evaluation, readable_fit
 from cherdask.schema.signatures import SIGNATURES, arranged
 
@@ -39,8 +40,10 @@ def evidence(fit: xr.Dataset, drug: str) -> Figure:
 def feature(fit: xr.Dataset, feature: str, *, drugs: Drugs = None) -> Figure:
     """One feature against the response to each drug whose term it is. Name it as LAYER:FEATURE, or by itself."""
     found = _findings(fit, drugs)
-    bare = [label for label in found.terms["label"].unique() if label.partition(":")[2] == feature]
-    place = find(bare[0] if len(bare) == 1 else feature, found.features, "reported feature")
+    rows = found.terms.drop_duplicates("label")
+    labels = rows["label"][rows["feature"] == feature]
+    row = find(labels.item() if len(labels) == 1 else feature, rows["label"].to_numpy(), "reported feature")
+    place = found.owners(rows, "feature")[row]
     return draw(chosen(drug_charts.TermCharts(found).responses_by("feature"), place), found.features[place])
 
 
@@ -111,7 +114,9 @@ def activities(result: xr.Dataset, tumour: str) -> Figure:
 
 
 def signatures(result: xr.Dataset) -> Figure:
-    """Each cluster's weights over the channels."""
+    """Each extracted signature over the channels, with intervals; or each cluster's weights."""
+    if _kind(result) == EXTRACTION.kind:
+        return draw(extraction_charts.signatures(_extraction(result)))
     return draw(cluster_charts.signatures(arranged(result)))
 
 
@@ -137,11 +142,15 @@ def group_fit(result: xr.Dataset) -> Figure:
 
 def matches(result: xr.Dataset) -> Figure:
     """Cosines with the closest reference signatures. Needs `compare`."""
+    if _kind(result) == EXTRACTION.kind:
+        return draw(extraction_charts.matches(_extraction(result)))
     return draw(cluster_charts.matches(arranged(result)))
 
 
 def stability(result: xr.Dataset) -> Figure:
-    """Agreement with clusterings of resampled data. Needs `stability`."""
+    """How often `extract`'s restarts found each signature; or, with `stability`, how resampling moves the clusters."""
+    if _kind(result) == EXTRACTION.kind:
+        return draw(extraction_charts.stability(_extraction(result)))
     return draw(cluster_charts.stability(arranged(result)))
 
 
@@ -166,6 +175,10 @@ def _findings(fit: xr.Dataset, drugs: Drugs) -> Findings:
 
 def _evaluation(evaluation: xr.Dataset, drugs: Drugs) -> xr.Dataset:
     return readable_evaluation(_only(readable_evaluation(evaluation), "drug", drugs))
+
+
+def _extraction(result: xr.Dataset) -> xr.Dataset:
+    return EXTRACTION.check(result, whole=["channel", "reference"])
 
 
 def _tumours(result: xr.Dataset, tumour: str | None = None) -> xr.Dataset:

@@ -45,6 +45,7 @@ class Line:
     colour: str
     dashed: bool = False
     name: str = ""
+    thin: bool = False
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """The parts that a report is made of."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -73,12 +73,13 @@ class Section:
 
 @dataclass
 class Report:
-    """`tiles` are the headline figures, each with what it counts."""
+    """`tiles` are the headline figures, each with what it counts. `words` stand for labels in the findings."""
 
     title: str
     tiles: Sequence[tuple[str, str]]
     sections: Sequence[Section]
     methods: str
+    words: Mapping[str, str] = field(default_factory=dict)
 
 
 def table(

@@ -170,7 +170,7 @@ def _draw_mark(axes: Axes, mark: Points | Line | Band | Label | Heat) -> Artist:
                 axes.hlines(np.where(np.isnan(x), np.nan, mark.y), mark.low, mark.high, mark.colour, lw=1.1)
             return axes.scatter(x, mark.y, area, color=mark.colour, alpha=mark.opacity, lw=0, zorder=2)
         case Line():
-            style, width = ("--", 0.8) if mark.dashed else ("-", 1.2)
+            style, width = "--" if mark.dashed else "-", 0.8 if mark.dashed or mark.thin else 1.5
             # Of equal zorder, lines and points keep the order in which they are listed.
             return axes.plot(mark.x, mark.y, style, color=mark.colour, lw=width, zorder=2)[0]
         case Band():

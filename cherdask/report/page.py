@@ -10,11 +10,13 @@ from cherdask.io.drafts import write_file
 from cherdask.io.results import tables
 from cherdask.report.catalogs.clusters import signature_report
 from cherdask.report.catalogs.exposures import exposure_report, whole_exposures
+from cherdask.report.catalogs.extraction import extraction_report
 from cherdask.report.content import Column, Report, Section, table
 from cherdask.report.embedding import embedded
 from cherdask.report.libraries import libraries
 from cherdask.report.screens.evaluation import evaluation_report
 from cherdask.report.screens.fit import fit_report
+from cherdask.report.wording import reworded
 from cherdask.runtime.storage import Location
 from cherdask.schema.fits import readable_evaluation, readable_fit
 from cherdask.schema.signatures import arranged
@@ -24,6 +26,7 @@ _REPORTS: dict[str, tuple[Callable[[xr.Dataset], xr.Dataset], Callable[[xr.Datas
     "fit": (readable_fit, fit_report),
     "evaluation": (readable_evaluation, evaluation_report),
     "exposures": (whole_exposures, exposure_report),
+    "extraction": (whole_exposures, extraction_report),
     "signatures": (arranged, signature_report),
 }
 
@@ -45,6 +48,7 @@ def _page(result: xr.Dataset) -> str:
     return _template().render(
         report=report,
         attrs=attrs,
+        findings=[reworded(sentence, report.words) for sentence in attrs["summary"]],
         parameters={name: _spelled(value) for name, value in sorted(attrs["parameters"].items())},
         data=embedded([section.blocks for section in report.sections]),
         libraries=libraries(),

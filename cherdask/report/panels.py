@@ -11,14 +11,14 @@ from cherdask.report.each import each, members_of, only_where
 MOST_NAMES = 60  # along an axis
 WIDE = 1100  # pixels: a panel across the whole page
 ROW, AXIS_ROOM = 18, 90  # pixels for a named row, and for a numbered axis with a legend
-_LONGEST_NAME, _MOST_ROWS = 30, 30
+_LONGEST_NAME, _MOST_ROWS = 36, 30
 _LETTER, _LINE = 6.5, 14  # pixels that a label takes
 _MOST_POINTS, _CELLS = 2000, 70  # a scatter plot's points, and the cells a side that thin it
 
 
 def shortened(name: str) -> str:
     """Cut in the middle, since long names often differ only at the end."""
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 11]}…{name[-10:]}"
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 14]}…{name[-13:]}"
 
 
 def name_axis(names: Texts, noun: str = "", *, down: bool = True) -> Axis:
@@ -55,7 +55,7 @@ def intervals_panel(rows: pd.DataFrame, items: int, kinds: Mapping[str, str], x:
         values = each(rows["value"].where(rows["kind"] == kind).to_numpy(float), members)
         marks.append(Points(values, place, colour, 4, 1, kind, **given))
     names = Axis(names=each(rows["name"].map(shortened).to_numpy(), members))
-    panel = Panel(marks, x, names, width=530, height=each(AXIS_ROOM + (ROW + 2) * counts))
+    panel = Panel(marks, x, names, width=500, height=each(AXIS_ROOM + (ROW + 2) * counts))
     return [only_where(counts > 0, panel)]
 
 

@@ -1,13 +1,14 @@
 """The results' labels, as a reader would say them."""
 
 import re
+from collections.abc import Mapping
 
 import xarray as xr
 
 _MODELS = {
     "cher": "CHER",
     "context_means": "Context means",
-    "shrunk_means": "Context means, shrunk",
+    "shrunk_means": "Shrunk context means",
     "cher_no_splits": "CHER without splits",
     "cher_no_transfer": "CHER without transfer",
     "cher_terms_only": "CHER's terms alone",
@@ -29,6 +30,12 @@ def context_name(context: str) -> str:
         return "all samples" if context == "all" else context
     column, relation, levels = parts.groups()
     return f"{column}{': ' if relation == '=' else ' other than '}{levels.replace(',', ', ')}"
+
+
+def reworded(sentence: str, words: Mapping[str, str]) -> str:
+    """With words in place of the labels, where those stand by themselves."""
+    labels = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    return re.sub(rf"(?<!\w)({labels})(?!\w)", lambda found: words[found[0]], sentence) if words else sentence
 
 
 def response_label(result: xr.Dataset, noun: str = "Response") -> str:

@@ -70,6 +70,7 @@ MAKERS = {
     "evaluation": lambda: cherdask.evaluate(_screen(0.8), context="tissue", folds=2, **_QUICK),
     "evaluation without contexts": lambda: cherdask.evaluate(_screen(0.8), drug="=1+1", folds=2, **_QUICK),
     "exposures": lambda: cherdask.assign(*_tumours()),
+    "extraction": lambda: cherdask.extract(_tumours()[0], restarts=5, compare=_tumours()[1].iloc[:, 1:]),
     "one tumour": _one_tumour,
     "signatures": _signatures,
     "ID83": lambda: _spectra(list(CHANNELS["ID83"])),

@@ -16,6 +16,7 @@ FIGURES = {
     "fit": "terms evidence feature biomarkers similarity transfer",
     "evaluation": "scores comparison wins predictions",
     "exposures": "exposures prevalence tumour_fit spectrum activities",
+    "extraction": "signatures stability matches exposures",
     "signatures": "signatures modes coclustering rank exposures group_fit matches stability nmf",
 }
 ITEMS = {
@@ -153,7 +154,7 @@ def test_a_terms_panel_shows_its_samples_and_its_effect(results):
         panels = {axes.get_title("left"): axes for axes in plot.terms(fit, drug).axes}
         for term in rows.itertuples():
             axes = panels[term.feature]
-            outside, inside = (np.ma.compress_rows(points.get_offsets())[:, 1] for points in axes.collections)
+            outside, inside = (points.get_offsets()[:, 1].compressed() for points in axes.collections)
             assert sorted([*outside, *inside]) == sorted(response)
             assert len(inside) == fit["response"].sel(drug=drug)[fit["member"].sel(context=term.context)].count()
             if term.layer == "expression":

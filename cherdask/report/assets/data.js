@@ -27,7 +27,7 @@ function chosen(part, item) {
   return Object.fromEntries(Object.entries(part).map(([name, value]) => [name, chosen(value, item)]));
 }
 
-// Users' text only ever becomes a text node, or is escaped for the libraries, which read strings as markup.
+// Users' text only ever becomes a text node, or is escaped for the libraries, which read strings as markup or TeX.
 function html(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -37,11 +37,15 @@ function html(tag, attributes = {}, ...children) {
   node.append(...children);
   return node;
 }
-const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const short = (value, digits = 3) =>
-  (Math.abs(value) >= 10 ** digits ? Math.round(value).toLocaleString("en")
-    : value && Math.abs(value) < 1e-3 ? value.toExponential(digits - 1)
-    : String(Number(value.toPrecision(digits)))).replaceAll("-", "−");
+const escaped = (text) => text.replace(/[&<>$]/g, (letter) => `&#${letter.charCodeAt(0)};`);
+
+function short(value, digits = 3) {
+  const size = Math.abs(value);
+  const whole = size >= 10 ** (digits - 1) || Number.isInteger(value);
+  const fraction = size < 1e-3 ? value.toExponential(digits - 1) : value.toPrecision(digits);
+  return (whole ? Math.round(value).toLocaleString("en") : fraction).replaceAll("-", "−");
+}
+
 const fileName = (...parts) => parts.filter(Boolean).join(" ").replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "");
 
 const address = () => new URLSearchParams(location.hash.slice(1));

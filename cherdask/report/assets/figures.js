@@ -5,9 +5,9 @@ const BAND = 24; // pixels for a row of headings
 const PRINTED_WIDTH = 680;
 
 // What the pointer shows: the tip, and the value on each axis that is not one of names.
-function told(tip, ...readings) {
+function told(tips, ...readings) {
   const values = readings.filter(([axis]) => !axis.names).map(([axis, value]) => `${axis.label}: ${short(value)}`);
-  return [tip, ...values].filter(Boolean).map(escaped).join("<br>");
+  return [tips.filter(Boolean).join(" · "), ...values].filter(Boolean).map(escaped).join("<br>");
 }
 
 const TRACES = {
@@ -22,17 +22,17 @@ const TRACES = {
       array: mark.high.map((high, n) => high - mark.x[n]), arrayminus: mark.low.map((low, n) => mark.x[n] - low),
       color: mark.colour, thickness: 1.5, width: 0,
     },
-    hovertext: mark.x.map((at, n) => told(mark.tips[n] ?? y.names?.[mark.y[n]], [x, at], [y, mark.y[n]])),
+    hovertext: mark.x.map((at, n) => told([mark.tips[n] ?? y.names?.[mark.y[n]], mark.shift ? "" : mark.name], [x, at], [y, mark.y[n]])),
   }),
   Line: (mark) => ({
     mode: "lines", x: mark.x, y: mark.y, hoverinfo: "skip",
-    line: { color: mark.colour, width: mark.dashed ? 1 : 2, dash: mark.dashed ? "4px,3px" : "solid" },
+    line: { color: mark.colour, width: mark.dashed || mark.thin ? 1 : 2, dash: mark.dashed ? "4px,3px" : "solid" },
   }),
   Bars: (mark, { x, y }) => ({
     type: "bar", [mark.lying ? "x" : "y"]: mark.sizes, orientation: mark.lying ? "h" : "v", width: mark.width,
     marker: { color: mark.colour, line: { width: 0 } },
     hovertext: mark.sizes.map((size, n) =>
-      told([mark.tips[n], mark.name].filter(Boolean).join(" · "), [mark.lying ? x : y, size])),
+      told([mark.tips[n], mark.name], [mark.lying ? x : y, size])),
   }),
   Heat: (mark) => ({
     type: "heatmap", z: mark.values, zmin: mark.limits[0], zmax: mark.limits[1], hoverongaps: false,
@@ -80,7 +80,9 @@ function figureOf(panel, width) {
   const keys = drawn.filter(named).map((mark) => mark.name.length);
   const furtherRows = Math.max(Math.ceil(keys.length / Math.max(Math.floor(width / (50 + 6 * Math.max(0, ...keys))), 1)) - 1, 0);
   const layout = {
-    width, height: panel.height + 19 * furtherRows, barmode: "stack", hovermode: "closest", dragmode: MOUSE && "zoom",
+    width, height: panel.height + 19 * furtherRows, barmode: "stack", dragmode: MOUSE && "zoom",
+    // A spectrum's bars are too thin to hit, so anywhere above one will do.
+    hovermode: panel.x.crowded ? "x" : "closest",
     margin: { l: 20, r: 14, b: 4, t: 8 + BAND * new Set(bands.map((band) => band.row)).size },
     font: { family: "Arial, 'Liberation Sans', sans-serif", size: 11, color: "#222b35" },
     hoverlabel: { bgcolor: "white", bordercolor: "#7b8794", font: { size: 12, color: "#222b35" }, align: "left" },

@@ -1,7 +1,9 @@
 // Fills the page's sections with the parts that report/content.py describes.
 
-function card(parent, title, caption, kind = "") {
-  const node = html("div", { class: `card ${kind}` }, html("h3", {}, title), html("p", { class: "caption" }, caption));
+// Cards with a `width` share a row where they fit.
+function card(parent, title, caption, width) {
+  const node = html("div", { class: "card" }, html("h3", {}, title), html("p", { class: "caption" }, caption));
+  if (width) node.style.flex = `1 1 ${width}px`;
   return parent.appendChild(node);
 }
 
@@ -11,16 +13,15 @@ const BLOCKS = {
     const { title, caption, panels, otherwise } = chosen(part, item);
     if (!panels.length) return otherwise && card(parent, title, otherwise);
     const heading = name ? `${name}: ${title}` : title;
-    const half = panels.length === 1 && panels[0].width <= 560;
-    card(parent, title, caption, half ? "half" : "")
+    card(parent, title, caption, panels.length === 1 && Math.max(panels[0].width, panels[0].least + 42))
       .append(html("div", { class: "panels" }, ...panels.map((panel) => drawPanel(panel, heading))));
   },
 
   Table(parent, part, item, name) {
     const rows = rowsOf(part, item);
     if (!rows.length) return part.otherwise && card(parent, part.title, part.otherwise);
-    const half = part.owners && part.columns.length <= 5;
-    drawTable(card(parent, part.title, part.caption, half ? "half" : ""), part, rows, name ? `${name} ${part.title}` : part.title);
+    const width = part.owners && part.columns.reduce((sum, { form }) => sum + (form === "text" ? 190 : 100), 0);
+    drawTable(card(parent, part.title, part.caption, width), part, rows, name ? `${name} ${part.title}` : part.title);
   },
 
   Chooser(parent, { key, first, blocks, ...part }) {
@@ -44,8 +45,8 @@ const BLOCKS = {
     function pick() {
       const typed = box.value.trim().toLowerCase();
       const lower = names.map((name) => name.toLowerCase());
-      const place = [names.indexOf(box.value), lower.indexOf(typed), lower.findIndex((name) => name.endsWith(`:${typed}`)),
-        lower.findIndex((name) => name.startsWith(typed))].find((found) => found >= 0);
+      const place = [names.indexOf(box.value), lower.indexOf(typed), lower.findIndex((name) => name.startsWith(typed))]
+        .find((found) => found >= 0);
       if (typed) visit({ [key]: names[place] ?? box.value });
     }
 

@@ -8,14 +8,15 @@ from cherdask.report.catalogs import exposure_charts as charts
 from cherdask.report.catalogs.methods import exposure_methods
 from cherdask.report.content import Chooser, Column, Report, Section, Table, places, table
 from cherdask.schema.exposures import checked
+from cherdask.schema.extraction import EXTRACTION
 
 _TUMOUR = Column("sample", "Tumour", "strong", link="tumour")
-_SIGNATURE = Column("signature", "Signature", "strong", link="signature")
+SIGNATURE = Column("signature", "Signature", "strong", link="signature")
 _GROUP = Column("group", "Group", filter=True)
 _ACTIVITY_COLUMNS = [
     _TUMOUR,
     _GROUP,
-    _SIGNATURE,
+    SIGNATURE,
     Column("probability", "Probability", "percent"),
     Column("mutations", "Mutations", "count"),
     Column("low", "90% interval", "count", to="high"),
@@ -30,7 +31,7 @@ _TUMOUR_COLUMNS = [
     Column("signatures", "Signatures, the largest first", "aside"),
 ]
 _SIGNATURE_COLUMNS = [
-    _SIGNATURE,
+    SIGNATURE,
     Column("tumours", "Tumours", "count"),
     Column("prevalence", "Share of tumours", "percent"),
     Column("mutations", "Mutations in all", "count"),
@@ -41,6 +42,8 @@ _SIGNATURE_COLUMNS = [
 
 def whole_exposures(result: xr.Dataset) -> xr.Dataset:
     """A result of `assign` or `extract`, with any choice of its tumours. A reconstruction needs all else."""
+    if getattr(result, "attrs", {}).get("kind") == EXTRACTION.kind:
+        result = EXTRACTION.check(result, whole=["reference"])
     return checked(result, whole=["channel", "signature"])
 
 
@@ -103,7 +106,7 @@ def _signatures(called: pd.DataFrame, tumours: int) -> Table:
     )
     frame = frame.assign(prevalence=frame["tumours"] / tumours).sort_values("tumours", ascending=False, kind="stable")
     caption = "Those called in any tumour. Medians are over the tumours that have the signature."
-    return table("signatures", "Signatures", caption, frame, _SIGNATURE_COLUMNS)
+    return table("signatures", "Signatures in the cohort", caption, frame, _SIGNATURE_COLUMNS)
 
 
 def _tumours(result: xr.Dataset, called: pd.DataFrame) -> Table:

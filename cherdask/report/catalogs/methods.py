@@ -4,13 +4,25 @@ import xarray as xr
 
 from cherdask.exposures.calls import UNEXPLAINED_SHARE
 from cherdask.report.wording import program
-from cherdask.words import counted
+from cherdask.words import counted, listed
 
 
 def exposure_methods(result: xr.Dataset) -> str:
     return (
         f"{_catalogue(result)} were shared out among {counted(result.sizes['signature'], 'given signature')} with "
         f"{program(result)}. {_attribution(result)}"
+    )
+
+
+def extraction_methods(result: xr.Dataset) -> str:
+    number = "as given" if result.attrs["parameters"]["rank"] else "chosen by the evidence"
+    fixed = result["signature"].values[result["fixed"].values]
+    held = f" Held fixed were {listed(fixed)}." if len(fixed) else ""
+    return (
+        f"{_catalogue(result)} were factorised with {program(result)}. Each of {int(result['restarts'])} restarts "
+        "fitted a sparse Bayesian negative binomial factorisation to a subsample of the tumours, with the number of "
+        f"signatures {number}.{held} The signatures that the restarts agree on are reported, with jackknife 90% "
+        f"intervals. {_attribution(result)}"
     )
 
 

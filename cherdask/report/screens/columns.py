@@ -3,7 +3,7 @@
 from cherdask.report.content import Column
 
 DRUG = Column("drug", "Drug", "strong", link="drug")
-FEATURE = Column("feature", "Feature", "strong", to="label", link="feature")
+FEATURE = Column("feature", "Feature", "strong", to="title", link="feature")
 LAYER = Column("layer", "Layer", filter=True)
 SAMPLES = Column("samples", "Samples", "count")
 CARRIERS = Column("carriers", "Carriers", "count")

@@ -37,10 +37,7 @@ class TermCharts:
             each([None, (-0.5, 1.5)], kind),
             each([None, ("non-carriers", "carriers")], kind),
         )
-        facts = each(
-            f"{direction} in {where} · q = {q:.2g}"
-            for direction, where, q in terms[["direction", "acts_in", "q_value"]].to_numpy()
-        )
+        facts = each(terms["direction"] + terms["q_value"].map(" · q = {:.2g}".format).astype(object))
         titles = each(terms["feature" if key == "drug" else "drug"].map(shortened))
         panel = Panel(self.marks, across, Axis(response_label(found.fit)), titles, facts, height=320)
         members = members_of(found.owners(terms, key), found.count(key), MOST_PANELS)
@@ -60,9 +57,13 @@ class TermCharts:
         """The samples outside the term's context, and those inside."""
         jitter, whole = _JITTER * spread(len(self.tips)), self.members.all(axis=1, keepdims=True)
         x, y = each(self.values, self.shown), each(self.responses, self.drug)
-        inside = [shortened(context_name(context)) for context in self.found.terms["context"]]
+        known = ~np.isnan(self.values[self.shown] + self.responses[self.drug])
+        inside = (known & self.members[self.context]).sum(axis=1)
+        contexts = zip(self.found.terms["context"], inside, strict=True)
+        others = each(f"others ({count:,})" for count in known.sum(axis=1) - inside)
+        acting = each(f"{shortened(context_name(context))} ({count:,})" for context, count in contexts)
         clouds: list[Mark] = []
-        for members, side, colour, name in [(~self.members, -1, GREY, "others"), (self.members, 1, BLUE, each(inside))]:
+        for members, side, colour, name in [(~self.members, -1, GREY, others), (self.members, 1, BLUE, acting)]:
             parted = np.where(whole, 2 * jitter, jitter + side * _APART)
             shifts = np.concatenate([np.where(members, shift, np.nan) for shift in (0, parted)])
             shift = each(shifts, self.context + len(members) * self.binary)
@@ -110,7 +111,7 @@ def support(found: Findings, key: str) -> Chart:
     rows = rows.assign(
         owner=found.owners(rows, key), name=rows["feature" if key == "drug" else "drug"], value=100 * rows["frequency"]
     ).sort_values("value", ascending=False, kind="stable")
-    across = Axis("Resampled models that chose it (%)", (-2, 104))
+    across = Axis("Frequency (%)", (-2, 104))
     panels = intervals_panel(rows, found.count(key), {"term": ORANGE, "not a term": BLUE}, across)
     caption = f"The terms, and whatever else {OFTEN:.0%} or more of the resampled models chose."
     return Chart("What the models chose", caption, panels)

@@ -47,7 +47,8 @@ def evaluation_report(evaluation: xr.Dataset) -> Report:
     ]
     means = evaluation["mean_score"].sel(metric="r2").to_series()
     tiles = [(f"{mean:.3f}", f"mean R²: {model_name(str(model))}") for model, mean in means.items()]
-    return Report("Prediction of drug response", tiles, sections, evaluation_methods(evaluation))
+    words = {model: model_name(model) for model in evaluation["model"].values}
+    return Report("Prediction of drug response", tiles, sections, evaluation_methods(evaluation), words)
 
 
 def _verdicts(rows: pd.DataFrame) -> Table:
@@ -56,7 +57,7 @@ def _verdicts(rows: pd.DataFrame) -> Table:
     best["cher"] = rows[rows["model"] == "cher"].set_index("drug")["r2"]
     best["r2_lead"] = best["cher"] - best["r2"]
     beaten = baselines[baselines["r2_lead_low"] > 0]
-    best["beaten"] = (beaten["name"] + "; ").groupby(beaten["drug"]).sum().str[:-2]
+    best["beaten"] = (beaten["name"] + ", ").groupby(beaten["drug"]).sum().str[:-2]
     caption = (
         "Each drug, against the baseline that predicted it best, with the largest lead first. Picking that baseline "
         "by its held-out score favours it a little."

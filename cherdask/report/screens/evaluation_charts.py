@@ -54,7 +54,7 @@ def scores(evaluation: xr.Dataset) -> Chart:
 
 
 def wins(rows: pd.DataFrame) -> Chart:
-    title, judged = "Where CHER wins", rows[rows["verdict"] != ""]
+    title, judged = "Drugs that CHER wins and loses", rows[rows["verdict"] != ""]
     if judged.empty:
         return Chart(title, otherwise="This evaluation has no intervals for the differences. Evaluate it again.")
     counts = pd.crosstab(judged["name"], judged["verdict"]).reindex(judged["name"].unique(), columns=list(VERDICTS))
@@ -80,7 +80,7 @@ def comparison(evaluation: xr.Dataset, rows: pd.DataFrame) -> Chart:
                 if len(at := thinned(x, np.where(verdicts == verdict, y, np.nan))):
                     marks.append(Points(x[at], y[at], colour, 3, 0.7, verdict, drugs[at], link="drug"))
             tally = f"CHER leads in {np.count_nonzero(y > x):,} of {np.count_nonzero(~np.isnan(x + y)):,}"
-            panels.append(Panel(marks, Axis(str(model)), Axis("CHER"), name, tally))
+            panels.append(Panel(marks, Axis(str(model)), Axis("CHER"), name, tally, 258, 280))
     caption = (
         "Each point is a drug; above the diagonal, CHER predicted it better. R² rewards a model for knowing which "
         "contexts respond. The correlation within contexts shows what the features add to that."

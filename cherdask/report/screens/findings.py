@@ -15,7 +15,10 @@ OFTEN = 0.1  # A feature that is no term is shown if this share of the resampled
 
 @dataclass(frozen=True)
 class Findings:
-    """`others` are the pairs of drug and feature that fall short of a term. `label` is LAYER:FEATURE."""
+    """`others` are the pairs of drug and feature that fall short of a term.
+
+    Rows name a feature by its `label`, LAYER:FEATURE, and by its `title`, of which `features` has each once.
+    """
 
     fit: xr.Dataset
     terms: pd.DataFrame
@@ -25,7 +28,7 @@ class Findings:
 
     def owners(self, rows: pd.DataFrame, key: str) -> np.ndarray:
         """The place of each row's drug, or of its feature."""
-        return places(rows["drug"], self.fit["drug"].values) if key == "drug" else places(rows["label"], self.features)
+        return places(rows["drug"], self.fit["drug"].values) if key == "drug" else places(rows["title"], self.features)
 
     def count(self, key: str) -> int:
         return len(self.drugs if key == "drug" else self.features)
@@ -37,13 +40,14 @@ def findings(fit: xr.Dataset) -> Findings:
     others = _others(fit, tables["frequencies.csv"])
     drugs = tables["drugs.csv"].assign(split=lambda frame: frame["split"].map(context_name))
     drugs["markers"] = drugs["drug"].map((terms["feature"] + ", ").groupby(terms["drug"]).sum().str[:-2])
-    return Findings(fit, terms, others, drugs, np.unique(np.r_[terms["label"], others["label"]].astype(object)))
+    return Findings(fit, terms, others, drugs, np.unique(np.r_[terms["title"], others["title"]].astype(object)))
 
 
 def _labelled(frame: pd.DataFrame) -> pd.DataFrame:
     if "feature" not in frame:
         return frame
-    return frame.assign(label=frame["layer"].astype(object) + ":" + frame["feature"].astype(object))
+    layer, feature = frame["layer"].astype(object), frame["feature"].astype(object)
+    return frame.assign(label=layer + ":" + feature, title=feature + " (" + layer + ")")
 
 
 def _terms(terms: pd.DataFrame) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from cherdask.report.screens import drug_charts, fit_charts
 from cherdask.report.screens.columns import CARRIERS, DRUG, FEATURE, FREQUENCY, LAYER, Q_VALUE, SAMPLES
 from cherdask.report.screens.findings import OFTEN, Findings, findings
 from cherdask.report.screens.methods import fit_methods
+from cherdask.report.wording import context_name
 
 _TERM_COLUMNS = [
     DRUG,
@@ -64,7 +65,8 @@ def fit_report(fit: xr.Dataset) -> Report:
         (f"{found.terms['drug'].nunique():,} of {count_fitted(fit):,}", "fitted drugs with a term"),
         (f"{fit.attrs['parameters']['fdr'] * 100:g}%", "false discovery rate"),
     ]
-    return Report("Drug biomarkers", tiles, sections, fit_methods(fit))
+    words = {context: context_name(context) for context in found.terms["context"] if context != "all"}
+    return Report("Drug biomarkers", tiles, sections, fit_methods(fit), words)
 
 
 def _chooser(found: Findings, key: str, terms: Table, others: Table, charts: drug_charts.TermCharts) -> Chooser:

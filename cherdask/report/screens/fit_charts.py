@@ -22,11 +22,10 @@ def biomarkers(found: Findings) -> Chart:
     for column, most in [("label", _SHOWN_BIOMARKERS), ("drug", MOST_NAMES)]:
         shown = shown[shown[column].isin(shown.groupby(column)["weight"].sum().nlargest(most).index)]
     shown = shown.assign(
-        name=shown["feature"] + " (" + shown["layer"] + ")",
         signed=np.sign(shown["coefficient"]) * shown["frequency"].clip(0.01),
         tip=shown["direction"] + " in " + shown["acts_in"] + shown["q_value"].map(", q = {:.2g}".format),
     )
-    cells, tips = (shown.pivot(index="name", columns="drug", values=values) for values in ("signed", "tip"))
+    cells, tips = (shown.pivot(index="title", columns="drug", values=values) for values in ("signed", "tip"))
     cells = cells.iloc[:, _clustered(_correlations(found.fit.sel(drug=cells.columns.to_list())))]
     # Features follow their drugs, so that each class of drugs makes a block.
     cells = cells.iloc[np.argsort((cells.abs() * np.arange(cells.shape[1])).sum(axis=1) / cells.abs().sum(axis=1))]

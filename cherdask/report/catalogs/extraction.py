@@ -1,0 +1,37 @@
+"""What the report of `extract` holds."""
+
+import numpy as np
+import xarray as xr
+
+from cherdask.extraction.tables import extraction_tables
+from cherdask.report.catalogs import extraction_charts as charts
+from cherdask.report.catalogs.exposures import SIGNATURE, exposure_sections, exposure_tiles
+from cherdask.report.catalogs.methods import extraction_methods
+from cherdask.report.content import Column, Report, Section, table
+
+_COLUMNS = [
+    SIGNATURE,
+    Column("tumours", "Tumours", "count"),
+    Column("share", "Restarts that found it", "percent"),
+    Column("stable", "Stable"),
+    Column("verdict", "Verdict", filter=True),
+    Column("nearest", "Closest reference"),
+    Column("cosine", "Its cosine", "score"),
+    Column("mixture", "Closest mixture"),
+    Column("mixture_cosine", "Mixture's cosine", "score"),
+    Column("mixture_needed", "Cosine needed", "score"),
+]
+
+
+def extraction_report(result: xr.Dataset) -> Report:
+    tables, compared = extraction_tables(result), "verdict" in result
+    frame, caption = tables["stability.csv"], "To learn which of them are known, extract again with --compare."
+    if compared:
+        frame = frame.merge(tables["matches.csv"].drop(columns="stable"), on="signature")
+        caption = "A signature is new where no mixture of a few reference signatures reaches the cosine needed."
+    found = [table("found", "Signatures found", caption, frame, _COLUMNS), charts.signatures(result)]
+    checks = [charts.stability(result), *([charts.matches(result)] if compared else [])]
+    sections = [Section("Signatures", [*found, *checks]), *exposure_sections(result)]  # type: ignore[list-item]
+    sought = ~result["fixed"].values
+    tile = f"{sought.sum():,}", f"signatures found, {np.count_nonzero(sought & result['stable'].values):,} stable"
+    return Report("Extracted signatures", [tile, *exposure_tiles(result)], sections, extraction_methods(result))
