@@ -7,6 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from cherdask.cher.fitting import fit
 from cherdask.cher.tables import terms_table
+from cherdask.schema.inputs import annotations
 from cherdask.simulate.catalogs import simulate_catalog
 from cherdask.simulate.screens import plant_responses, recovery, simulate_features
 from cherdask.starkmeans.analysis import signatures
@@ -48,7 +49,7 @@ class Demo:
             **{
                 f"{layer}.csv": features.loc[:, screen["layer"].values == layer] for layer in ("expression", "mutation")
             },
-            "samples.csv": screen["annotations"].to_pandas(),
+            "samples.csv": annotations(screen),
             "catalog.tsv": self.catalog["counts"].to_pandas().astype(int),
         }
         return {name: frame.reset_index() for name, frame in frames.items()} | {"truth.csv": self.truth}

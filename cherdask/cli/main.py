@@ -6,6 +6,7 @@ import sys
 import click
 
 from cherdask.errors import InputError
+from cherdask.runtime.address_space import spare_address_space
 from cherdask.version import __version__
 
 COMMANDS = ["demo", "import", "fit", "evaluate", "predict", "catalog", "assign", "extract", "signatures", "report"]
@@ -34,6 +35,7 @@ class Commands(click.Group):
         logger.setLevel(logging.INFO)
         logger.addHandler(messages)
         try:
+            spare_address_space()
             return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from error
