@@ -39,15 +39,15 @@ def test_under_ulimit_a_command_works_or_says_why_not(tmp_path, megabytes, optio
 
 @linux
 def test_estimates_are_checked_against_what_ulimit_leaves(tmp_path):
-    code = "from cherdask.runtime.memory import check_memory; check_memory(1.9e9, 'The job')"
-    assert "The job needs about 1.9 GB" in limited(2000, "-c", code, folder=tmp_path)[1]
+    code = "from cherdask.runtime.memory import check_memory; check_memory(2e9, 'The job')"
+    assert "The job needs about 2.0 GB" in limited(2000, "-c", code, folder=tmp_path)[1]
 
 
 def test_tasks_are_checked_against_the_memory_where_they_run():
     with cluster_session(None, 3), pytest.raises(InputError, match="and there are"):
         check_worker_memory("The job", each_task=memory_here() / 2)
-    small = {"n_workers": 1, "threads_per_worker": 2, "memory_limit": "4GB", "processes": False}
-    with Client(**small, host="127.0.0.1", dashboard_address=None):
+    small = {"n_workers": 1, "threads_per_worker": 2, "memory_limit": "4GB", "processes": False, "protocol": "tcp://"}
+    with Client(**small, host="127.0.0.1", dashboard_address="127.0.0.1:0"):
         check_worker_memory("The job", shared=1e9, each_task=1e9)
         with pytest.raises(InputError, match=r"5\.0 GB of memory, and worker 0 has 4\.0 GB"):
             check_worker_memory("The job", shared=1e9, each_task=2e9)
