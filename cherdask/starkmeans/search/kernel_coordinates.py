@@ -44,6 +44,7 @@ class Search(NamedTuple):
     join: np.ndarray  # per cluster, padded: √(size / (size + 1)), with reluctance
     floor: np.ndarray  # rows × clusters, padded: the distance is at least this less `travel`
     ceiling: np.ndarray  # rows × clusters, padded: the distance is at most this plus `travel`
+    factors: np.ndarray  # per size of a cluster: its `leave`, its `join`, and 1 / size
     full: Verdicts  # of full passes, which also vouch that the second choice is the best
     quick: Verdicts
     clock: np.ndarray  # one number
@@ -53,13 +54,15 @@ class Search(NamedTuple):
 def search(rows: np.ndarray, row_of: np.ndarray, clusters: int) -> Search:
     """Working memory for any number of samplings, one after another. `rows` is padded to whole vectors."""
     own, second = np.empty((2, len(row_of)), np.uint32)
-    nearest, copies = np.empty((len(rows), 2), np.uint32), np.empty(len(rows))
+    nearest, copies = np.empty((len(rows), 2), np.uint32), np.empty(len(rows), np.uint32)
     centres = simd.padded((clusters, rows.shape[1]), np.float64, LANES)
-    size, travel, leave, join = simd.padded((4, clusters), np.float64, LANES)
+    size, (travel, leave, join) = np.empty(clusters, np.uint32), simd.padded((3, clusters), np.float64, LANES)
     join[clusters:] = np.nan  # padding never compares as a rival
     floor, ceiling = simd.padded((2, len(rows), clusters), np.float64, LANES)
     full, quick = (Verdicts(*np.zeros((2, len(rows)), np.uint32), np.empty(len(rows))) for _ in range(2))
-    bounds = (floor, ceiling, full, quick, np.zeros(1), np.zeros(1))
+    sizes = np.arange(len(row_of) + 1.0).clip(min=1)
+    leaving, joining = np.sqrt(sizes / (sizes - 1).clip(min=1)) * (sizes > 1), np.sqrt(sizes / (sizes + 1)) * RELUCTANCE
+    bounds = (floor, ceiling, np.column_stack([leaving, joining, 1 / sizes]), full, quick, np.zeros(1), np.zeros(1))
     return Search(rows, row_of, own, second, nearest, copies, centres, size, travel, leave, join, *bounds)
 
 
@@ -85,16 +88,14 @@ def _blend(s: Search, cluster: int, row: int, share: float) -> None:
 
 
 @step
-def _resize(s: Search, cluster: int, size: float) -> None:
-    s.size[cluster] = size
-    s.leave[cluster] = np.sqrt(size / (size - 1)) if size > 1 else 0.0
-    s.join[cluster] = np.sqrt(size / (size + 1)) * RELUCTANCE
+def _resize(s: Search, cluster: int, size: int) -> None:
+    s.size[cluster], s.leave[cluster], s.join[cluster] = size, s.factors[size, 0], s.factors[size, 1]
 
 
 @step
 def _find_nearest(s: Search, starts: np.ndarray) -> None:
     for cluster in range(len(starts)):
-        s.size[cluster] = s.travel[cluster] = 0.0
+        s.size[cluster], s.travel[cluster] = 0, 0.0
         for dimension in range(s.rows.shape[1]):
             s.centres[cluster, dimension] = s.rows[starts[cluster], dimension]
     s.clock[0] = s.diameter[0] = 0.0
@@ -196,10 +197,10 @@ def _offer(s: Search, point: int) -> bool:
     to_source, to_target = _distance(s, row, source), _distance(s, row, target)
     if to_target * s.join[target] >= to_source * s.leave[source]:
         return False
-    for cluster, change, distance in ((source, -1.0, to_source), (target, 1.0, to_target)):
+    for cluster, change, distance in ((source, -1, to_source), (target, 1, to_target)):
         leave, join = s.leave[cluster], s.join[cluster]
-        _resize(s, cluster, s.size[cluster] + change)
-        share = 1 / s.size[cluster]
+        _resize(s, cluster, np.uint32(s.size[cluster] + change))
+        share = s.factors[s.size[cluster], 2]
         _blend(s, cluster, row, change * share)
         s.travel[cluster] += distance * share
         rescaling = abs(s.leave[cluster] - leave) + abs(s.join[cluster] - join)

@@ -51,7 +51,6 @@ def search(distances: np.ndarray, clusters: int) -> Search:
     table[:, :points] = distances
     own, second, link = simd.padded((3, points), np.uint32, TILE)
     saving, cost = simd.padded((2, points), np.float32, TILE)
-    saving[points:] = STAYS
     size, head = np.zeros((2, clusters), np.uint32)
     leave, join = np.zeros((2, clusters), np.float32)
     spread = simd.padded((clusters, points), np.float32, TILE)
@@ -147,15 +146,15 @@ def _full_move(s: Search, point: int, source: int, target: int) -> None:
 @step
 def _judge(s: Search, block: int, own: Any) -> tuple[Any, Any]:
     """For a vector of points: the rank of the best other cluster, and the saving of leaving their own."""
-    best, saving = simd.full(LANES, NONE), simd.full(LANES, STAYS)
-    number = simd.full(LANES, np.uint32(0))
+    best = other = simd.full(LANES, NONE)  # They take turns, so that no cluster waits for the one before.
+    saving, number = simd.full(LANES, STAYS), simd.full(LANES, np.uint32(0))
     for cluster in range(len(s.size)):
         spread = simd.load(s.spread, (cluster, block), LANES)
         inside = own == number
-        best = simd.minimum(best, simd.where(inside, NONE, _ranked(s, spread * s.join[cluster], number)))
+        best, other = other, simd.minimum(best, simd.where(inside, NONE, _ranked(s, spread * s.join[cluster], number)))
         saving = simd.where(inside, spread * s.leave[cluster], saving)
         number = number + 1
-    return best, saving
+    return simd.minimum(best, other), saving
 
 
 @step
@@ -187,14 +186,19 @@ def _full_pass(s: Search) -> bool:
 @step
 def _first_mover(s: Search) -> int:
     """Price every point's second choice, and return the first point that it pays to move, or NONE."""
-    for point in range(len(s.distances)):
-        own, second = s.own[point], s.second[point]
-        s.saving[point] = s.spread[own, point] * s.leave[own]
-        s.cost[point] = s.spread[second, point] * s.join[second]
     first = simd.full(LANES, NONE)
     for block in range(0, len(s.own), LANES):
-        pays = simd.load(s.cost, block, LANES) < simd.load(s.saving, block, LANES)
-        first = simd.minimum(first, simd.where(pays, simd.arange(LANES) + block, NONE))
+        own, second = simd.load(s.own, block, LANES), simd.load(s.second, block, LANES)
+        saving = cost = simd.full(LANES, STAYS)
+        number = simd.full(LANES, np.uint32(0))
+        for cluster in range(len(s.size)):
+            spread = simd.load(s.spread, (cluster, block), LANES)
+            saving = simd.where(own == number, spread * s.leave[cluster], saving)
+            cost = simd.where(second == number, spread * s.join[cluster], cost)
+            number = number + 1
+        simd.store(s.saving, block, saving)
+        simd.store(s.cost, block, cost)
+        first = simd.minimum(first, simd.where(cost < saving, simd.arange(LANES) + block, NONE))
     return simd.smallest(first)
 
 
