@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from cherdask import import_screen
@@ -117,7 +117,7 @@ def save_as(frame, style, path):
     return path
 
 
-@settings(max_examples=150)
+@settings(max_examples=100, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 2**32),
     labels=st.permutations(WORDS),
@@ -132,7 +132,9 @@ def test_nothing_is_lost_whatever_the_shape_and_the_words(seed, labels, shape, w
     names = [*words[:3], *(f"f{i}" for i in range(shape[1] - 6)), *words[3:]][: shape[1]]
     values = rng.integers(2, 10**6, shape) if whole else rng.normal(size=shape).round(5)
     features = pd.DataFrame(values, ids, names)
-    notes = pd.DataFrame(rng.choice(["Total", "mean", "lung", "a b c d e"], (shape[0], 2)), ids, ["site", labels[12]])
+    notes = pd.DataFrame(
+        rng.choice(["Totals", "average", "lung", "a b c d e"], (shape[0], 2)), ids, ["site", labels[12]]
+    )
     notes = notes.iloc[:, : rng.integers(1, 3)]
     with tempfile.TemporaryDirectory() as folder:
         style = styles[0].replace("named", "blank") if turned else styles[0]

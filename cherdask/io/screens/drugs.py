@@ -82,7 +82,7 @@ def _items(cells: Iterable[str]) -> list[str]:
 
 def _distinct(items: Iterable[str]) -> list[str]:
     first: dict[str, str] = {}
-    for item in items:
+    for item in (" ".join(each.split()) for each in items):
         if item not in MISSING:
             first.setdefault(id_key(item), item)
     return list(first.values())

@@ -13,8 +13,6 @@ from cherdask.io.variants.columns import describes_variants
 from cherdask.runtime.memory import check_memory
 from cherdask.words import counted, examples
 
-__all__ = ["is_text", "long_name_column", "measure_columns", "read_long"]
-
 _MOST_COLUMNS = 40
 
 

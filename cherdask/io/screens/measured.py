@@ -20,7 +20,7 @@ _ANOTHER_SCALE = 20
 
 
 def is_id_column(table: Table, column: int) -> bool:
-    """By its name, unless it has fractions: an index may be a measurement."""
+    """By its name, unless it has fractions: a gene set may end in _ID."""
     named = vocabulary.is_identifier(table.header[column])
     named = named or (column in table.texts and vocabulary.sample_id_rank(table.plain_header[column]) is not None)
     return named and not any(map(is_fraction, table.first_cells(column)))

@@ -134,7 +134,9 @@ class Table:
 
     def is_row_numbers(self, column: int) -> bool:
         """The counter that R and pandas put before a table. Taken for ids, it would match samples by position."""
-        if column > 0 or self.plain_header[column] not in ("", "x", "v1", "index", "row", "no"):
+        if column > 1 or not (column == 0 or (self.plain_header[1] in ("", "index") and self.is_row_numbers(0))):
+            return False
+        if self.plain_header[column] not in ("", "x", "v1", "index", "row", "no"):
             return False
         return all(cell.isdecimal() and int(cell) <= 10 * (self.rows[-1] + 1) for cell in self.text(column))
 

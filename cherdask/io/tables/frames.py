@@ -1,7 +1,9 @@
 """Sources whose cells already have types: data frames, Parquet, AnnData and labelled arrays."""
 
 import json
+import os
 import re
+import struct
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
@@ -21,6 +23,7 @@ from cherdask.runtime.memory import check_memory
 
 _FIRST_ROWS = 100
 _PARQUET_METADATA_LIMIT = (1 << 31) - 1
+_PARQUET_FOOTER_GROWTH = 15  # pyarrow holds it whole, in about 3 kB for each column.
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,9 @@ def from_h5ad(raw: IO[bytes], name: str, pack: type | None) -> Table:
 def from_parquet(raw: IO[bytes], name: str, keep: Chooser | None, pack: type | None) -> Table:
     import pyarrow.parquet
 
+    raw.seek(-8, os.SEEK_END)  # The footer's size, and the mark of the format.
+    size, mark = struct.unpack("<I4s", raw.read(8))
+    check_memory(_PARQUET_FOOTER_GROWTH * size * (mark == b"PAR1"), f"The list of columns of {name}")
     most = _PARQUET_METADATA_LIMIT
     file = pyarrow.parquet.ParquetFile(raw, thrift_string_size_limit=most, thrift_container_size_limit=most)
     cells = file.metadata.num_rows * file.metadata.num_columns

@@ -12,7 +12,7 @@ from cherdask.io.tables.cells import MISSING, label, looks_numeric
 from cherdask.io.tables.columns import Levels, plain_name
 from cherdask.io.tables.levels import Row, gct_levels, geo_levels, stacked
 from cherdask.io.tables.limits import MAX_COLUMNS
-from cherdask.io.tables.vocabulary import names_a_column, sample_id_rank
+from cherdask.io.tables.vocabulary import VAGUE_NAMES, names_a_column, sample_id_rank
 from cherdask.words import counted
 
 COMMENT = ("#", "```", "!Series_", "!Sample_", "!series_matrix_table_")
@@ -37,7 +37,7 @@ def find_header(rows: Sequence[Row], name: str, *, is_matrix: bool = False) -> H
     if not used:
         raise InputError(f"{name} is empty. Export or download it again.")
     is_gct = len(rows) > 2 and list(rows[0][:1]) in (["#1.2"], ["#1.3"])
-    plain = [i for i in used if not _is_comment(rows[i]) and not (is_gct and i == 1)] or used
+    plain = _without_comments(rows, [i for i in used if not (is_gct and i == 1)])
     most = max(filled[i] for i in plain)
     if most > MAX_COLUMNS:
         raise InputError(f"{name} has {most:,} columns; the limit is {MAX_COLUMNS:,}. Leave some out.")
@@ -46,7 +46,8 @@ def find_header(rows: Sequence[Row], name: str, *, is_matrix: bool = False) -> H
     names = rows[index]
     if (above := index - 1) in used and _is_commented_header(rows[above], names, below):
         index, below = above, [names, *below]
-        names = [rows[above][0].lstrip("# "), *rows[above][1:]]
+        is_whole = len(rows[above]) == len(names)  # Otherwise it is R's, and begins with a name such as #1.
+        names = [rows[above][0].lstrip("# " * is_whole), *rows[above][1:]]
     skipped = sum(i < index for i in used)
     notes = [f"skipped {counted(skipped, 'title or comment row')} above the header"] if skipped else []
     if is_matrix and (tall := stacked([names, *rows[index + 1 : index + 20]])) and not is_gct:
@@ -68,6 +69,16 @@ def _is_comment(row: Row) -> bool:
     return row[0].lstrip().startswith(COMMENT)
 
 
+def _without_comments(rows: Sequence[Row], used: list[int]) -> list[int]:
+    """Under the first plain row, a `#` may begin an id: such a row is as long as the longest, and has values."""
+    plain = [i for i in used if not _is_comment(rows[i])]
+    if not plain:
+        return used
+    width = max(len(rows[i]) for i in plain)
+    is_data = (i for i in used if i > plain[0] and len(rows[i]) >= width and _filled(rows[i]) > 1)
+    return sorted({*plain, *(i for i in is_data if rows[i][0].startswith("#") and i - 1 in used)})
+
+
 def _numbers(row: Row) -> int:
     return sum(map(looks_numeric, row[1:_PROBED_CELLS]))
 
@@ -81,7 +92,7 @@ def _can_head(rows: Sequence[Row], these: list[int], most: int) -> bool:
     if not below or these[1] > these[0] + 1:
         return False
     if len(row) == filled == len(below[0]) - 1:  # R leaves out the name of the first column.
-        return not _heads(below) or (_is_like_the_next(below) and not _is_sentence(row))
+        return not _is_title(row, below)
     if filled < 2 or _heads(below):
         return _is_top_level(row, below[0])
     is_above_data = len(row) == len(below[0]) and _filled(below[0]) > filled and _is_mostly_numbers(below[0])
@@ -97,8 +108,15 @@ def _is_column_name(cell: str) -> bool:
     return names_a_column(plain_name(cell))
 
 
-def _is_sentence(row: Row) -> bool:
-    return " " in ",".join(row).strip()
+def _is_title(row: Row, below: list[Row]) -> bool:
+    """Whether a row that is one cell short stands above the header. In doubt it does not, so no row is lost."""
+    if not _heads(below):
+        return False
+    first, is_phrase = below[0], " " in row[0].strip() and len(row) == 1
+    if _is_like_the_next(below):
+        return is_phrase
+    is_vague = plain_name(first[0]) in VAGUE_NAMES and not any(map(_is_column_name, first[1:_PROBED_CELLS]))
+    return is_phrase or not is_vague or any(map(_numbers, below[1:]))
 
 
 def _is_like_the_next(rows: list[Row]) -> bool:
@@ -139,11 +157,16 @@ def _is_detail(rows: Sequence[Row], these: list[int]) -> bool:
 
 def _is_commented_header(comment: Row, first: Row, below: list[Row]) -> bool:
     """`#sample,A,B` directly above a row that looks like the data under it."""
-    if not _is_comment(comment) or len(comment) != len(first) or not all(map(str.strip, comment[1:])):
+    if not comment[0].lstrip().startswith("#") or not all(map(str.strip, comment[1:])):
+        return False
+    if len(comment) == len(first) - 1:
+        rows = [first, *below[:_PROBED_ROWS]]
+        return " " not in comment[0] and bool(first[0].strip()) and _is_like_the_next(rows) and not _heads(rows)
+    if len(comment) != len(first):
         return False
     if _is_column_name(comment[0]) and not any(map(_is_column_name, first[:_PROBED_CELLS])):
-        return not _heads([first, *below[:_PROBED_ROWS]]) and not comment[0].startswith("!")
-    return bool(below) and not _numbers(comment) and _numbers(first) > 0 and comment[0].lstrip().startswith("#")
+        return not _heads([first, *below[:_PROBED_ROWS]])
+    return bool(below) and not _numbers(comment) and _numbers(first) > 0
 
 
 def _fitted(names: list[str], below: list[Row]) -> list[str]:

@@ -19,7 +19,10 @@ def whole_lines(stream: IO[bytes], name: str) -> Iterator[str]:
         decoded = UnicodeDammit(block, user_encodings=[encoding, "windows-1252"])
         text, encoding = decoded.unicode_markup or "", decoded.original_encoding or encoding
         if "\0" in text.strip("\0\r\n"):
-            raise InputError(f"{name} is not text. End its name as its format does: .gz, .xlsx, .parquet or .h5ad.")
+            raise InputError(
+                f"{name} is not text, or is damaged: it has NUL bytes. Remove them, or end its name as its format "
+                "does: .gz, .xlsx, .parquet or .h5ad."
+            )
         lines, end, rest = (rest + newlines.decode(text)).rpartition("\n")
         if len(rest) > MAX_LINE_CHARACTERS:
             raise InputError(f"{name} has a line of over {MAX_LINE_CHARACTERS:,} characters, which is the limit.")

@@ -80,9 +80,7 @@ _DESCRIPTION = re.compile(
     r"|pubchem([cs]?id)?|nsc|.*version|rep(licate)?(id|no)?|(min|max)(conc|dose).*|numdata"
     r"|(residual|adj|adjusted)?[pq]val(ue)?s?(after.*)?|padj|fdr|gc(content|percent)|total(experiments|after.*|probes)"
 )
-_IDENTIFIER = re.compile(
-    r"(?i:.*[\s_.](id|identifier)|id|index|tissue|lineage|batch)|.*[a-z]I[Dd]|(TISSUE|MSI|MEDIA)_FACTOR"
-)
+_IDENTIFIER = re.compile(r"(?i:.*[\s_.](id|identifier)|id|tissue|lineage|batch)|.*[a-z]I[Dd]|(TISSUE|MSI|MEDIA)_FACTOR")
 _DOSE = re.compile(r"(drug|log\d*)?(dose|conc|concentration)([uμnm]m|micromolar)?")
 _CONDITION = re.compile(
     r"(assay|treatment|exposure|incubation|pert)?(time(point)?|duration|hours?|hrs?|days?)(h|hrs?|hours|d|days)?"
@@ -93,7 +91,7 @@ _REPEAT = re.compile(
     r"|(plate|well|run|batch|scan|barcode)(id|no|num|number|name|barcode)?|(experiment|exp)(id|no|num|number)"
     r"|(nlme)?(curve|result|ic50results)id|.*date|notes?|comments?|numdata|fittype"
 )
-_COLUMN_NAMES = {"id", "name", "group", "tissue", "type", "mutationtype", "channel", "datasetname", "datasource"}
+VAGUE_NAMES = {"id", "name", "group", "tissue", "type", "mutationtype", "channel", "datasetname", "datasource"}
 _SAMPLE_VALUE = re.compile(r"ACH-\d{6}|SIDM\d+|TCGA-\w\w-.*|CVCL_\w+|GSM\d+|(sample|patient|line)[ _-]?\d+", re.I)
 _CCLE_VALUE = re.compile(r"\w+_(LUNG|BREAST|SKIN|OVARY|PANCREAS|LARGE_INTESTINE|[A-Z_]+_(TISSUE|SYSTEM|TRACT))")
 _GENE_VALUE = re.compile(r"\S+ \(\d+\)|ENS[GT]\d+.*|TP53|EGFR|KRAS|BRAF|PTEN|MYC|(?i:gene)[ _-]?\d+")
@@ -120,7 +118,7 @@ def names_variables(plain: str) -> bool:
 
 def names_a_column(plain: str) -> bool:
     """A word that heads a column of labels in many tables, and is unlikely to be a label itself."""
-    return plain in _COLUMN_NAMES or names_variables(plain) or sample_id_rank(plain) is not None
+    return plain in VAGUE_NAMES or names_variables(plain) or sample_id_rank(plain) is not None
 
 
 def describes_variable(plain: str) -> bool:
