@@ -116,6 +116,18 @@ def test_a_matrix_with_two_times(run):
     assert features(run("--keep", "x=time=72", x=x)).to_dict("list") == {"g": [2, 4]}
 
 
+@pytest.mark.parametrize(
+    "response",
+    [
+        "sample,drug,metric,v\na,D,auc,1\nb,D,ic50,20\n",
+        "sample,metric,D,E\na,auc,1,2\na,ic50,3,4\nb,auc,1,2\nb,ic50,5,6\n",
+    ],
+)
+def test_metrics_are_never_mixed(run, response):
+    assert "--keep metric=auc" in run(response=response, code=2)
+    assert run("--keep", "metric=auc", response=response)["response"].sel(sample="a", drug="D") == 1
+
+
 def test_two_probes_of_a_gene_stay_apart(run):
     screen = run(x="antibody,gene,entrez_id,a,b\ntotal,G,1,1,2\nphospho,G,1,3,4\nonly,H,2,5,6\n")
     assert features(screen).to_dict("list") == {"G (phospho)": [3, 4], "G (total)": [1, 2], "H": [5, 6]}
@@ -146,6 +158,7 @@ PASSPORTS = {
     "three leading": "model_id,,,{ids}\nmodel_name,,,L1,L2,L3\ndata_source,,,Lab,Lab,Lab\n"
     "gene_symbol,ensembl_gene_id,gene_id,,,\nGA,ENSG1,SIDG1,1.5,2.5,3.5\nGB,ENSG2,SIDG2,4.5,5.5,6.5\n",
     "names first": "model_name,L1,L2,L3\nmodel_id,{ids}\nsource,A,A,B\nsymbol,,,\nGA,1.5,2.5,3.5\nGB,4.5,5.5,6.5\n",
+    "an empty gene": case("passports_rnaseq.csv").replace("SIDG1", "SIDG0,G0,,,\nSIDG1"),
     "two rows": ",model_id,{ids}\ngene_id,symbol,L1,L2,L3\nSIDG1,GA,1.5,2.5,3.5\nSIDG2,GB,4.5,5.5,6.5\n",
     "proteins": "uniprot_id,,P1,P2\nsymbol,,GA,GB\nmodel_name,model_id,,\n"
     "L1,SIDM90001,1.5,4.5\nL2,SIDM90002,2.5,5.5\nL3,SIDM90003,3.5,6.5\n",
@@ -219,7 +232,7 @@ DRUG_TABLES = {
         'DRUG_ID,SCREENING_SITE,DRUG_NAME,SYNONYMS,TARGET,TARGET_PATHWAY\n1,MGH,Amib,"2,4-A, AX-1","GA, GB",One\n'
         '2,MGH,Amib,,GA,One\n3,MGH,Bnib,-,"PI3K (a, b)","Other, kinases"\n',
         {"Amib (1)": (["Amib", "2,4-A", "AX-1"], ["GA", "GB"], "One"), "Drug_2_IC50": (["Amib"], ["GA"], "One")}
-        | {"Bnib": ([], ["PI3K (a, b)"], "Other, kinases")},
+        | {"Bnib": ([], ["PI3K (a,b)"], "Other, kinases")},
     ),
     "PRISM": (
         ["BRD-1::2.5::HTS", "bnib", "absent"],

@@ -77,7 +77,9 @@ def describe_drugs(table: Table, drugs: np.ndarray, record: Record) -> dict[str,
 
 
 def _items(cells: Iterable[str]) -> list[str]:
-    return [item.strip() for cell in dict.fromkeys(cells) for item in _BETWEEN_ITEMS.split(cell)]
+    """No item holds the separator, so that a stored list can be split again."""
+    items = (" ".join(item.split()) for cell in dict.fromkeys(cells) for item in _BETWEEN_ITEMS.split(cell))
+    return [item.replace(LIST_SEPARATOR, ",") for item in items]
 
 
 def _distinct(items: Iterable[str]) -> list[str]:

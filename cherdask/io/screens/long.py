@@ -7,7 +7,7 @@ from cherdask.errors import InputError
 from cherdask.io.screens.layout import Input, is_text
 from cherdask.io.screens.matrix import Matrix, check_not_empty, distinct, lookalikes
 from cherdask.io.screens.naming import variable_columns, variable_names
-from cherdask.io.screens.repeats import check_replicates
+from cherdask.io.screens.repeats import check_one_metric, check_replicates
 from cherdask.io.tables import vocabulary
 from cherdask.io.variants.columns import describes_variants
 from cherdask.runtime.memory import check_memory
@@ -30,7 +30,10 @@ def long_name_column(source: Input, id_column: int) -> int | None:
     if name is not None:
         return name
     texts = [i for i in _other_columns(source, {id_column}) if is_text(source, i)]
-    varying = [i for i in texts if not _constant_within(codes, table.text(i))]
+    settings = {
+        i for i in texts if vocabulary.is_metric(plain := table.plain_header[i]) or vocabulary.is_condition(plain)
+    }
+    varying = [i for i in texts if i not in settings and not _constant_within(codes, table.text(i))]
     if len(varying) > 1:
         columns = examples((table.header[i] for i in varying), 20)
         raise InputError(
@@ -86,6 +89,7 @@ def read_long(source: Input, id_column: int, name_column: int) -> Matrix:
         source.note(f"kept apart names that differ only in punctuation: {examples(alike)}", warn=True)
     others = [i for i in _other_columns(source, {id_column, name_column, measure}) if i != identifier]
     means = _means(source, (len(samples), len(names)), rows * len(names) + columns, _clipped(values, columns), others)
+    check_one_metric(source, columns, ~np.isnan(values), others)
     matrix = Matrix.whole(samples, names, means)
     kinds = {"bound": bounds, "infinite": np.isinf(values), "extrapolated": _beyond_doses(source, measure, values)}
     for kind, marked in kinds.items():
@@ -148,7 +152,7 @@ def _means(
     source: Input, shape: tuple[int, int], cells: np.ndarray, values: np.ndarray, other_columns: list[int]
 ) -> np.ndarray:
     """Each cell's mean. Values are summed in sorted order, so row order cannot matter."""
-    means = np.full(shape, np.nan, source.dtype)
+    means: np.ndarray = np.full(shape, np.nan, source.dtype)
     order = np.lexsort((values, cells))
     order = order[~np.isnan(values[order])]
     if not order.size:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cherdask.errors import InputError
 from cherdask.io.screens.layout import Input, id_key, is_text
-from cherdask.io.screens.matrix import Matrix
+from cherdask.io.screens.matrix import Matrix, distinct
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.reading import plain_name
 from cherdask.io.tables.scratch import put
@@ -46,6 +46,18 @@ def check_replicates(source: Input, pairs: np.ndarray, columns: Iterable[int], s
             f"{table.place(pairs[apart.argmax(), 0])}: this sample and {noun} occur on several sheets. "
             f"Choose one by writing '{table.name}#SHEET'."
         )
+
+
+def check_one_metric(source: Input, variables: np.ndarray, used: np.ndarray, columns: Iterable[int]) -> None:
+    """One drug may not be an area for some samples and an IC50 for others."""
+    table = source.table
+    for column in (i for i in columns if vocabulary.is_metric(table.plain_header[i]) and is_text(source, i)):
+        cells = table.text(column)
+        if (pd.Series(distinct(cells)[0][used]).groupby(variables[used]).nunique() > 1).any():
+            raise InputError(
+                f"{table.name}: the values of one {source.variables.noun} are of several kinds. "
+                f"{_remedy(source, table.header[column], cells)}"
+            )
 
 
 def _is_setting(source: Input, column: int, samples: int) -> bool:

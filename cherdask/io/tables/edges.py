@@ -1,6 +1,8 @@
 """Totals, footnotes and empty columns at a table's edges. A word alone never makes data a total."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ SUMMARY = re.compile(
     r"(?P<after> *\(.*\) *:?| *:)?",
     re.IGNORECASE,
 )
+_AVERAGES: dict[str, Callable[..., Any]] = {"mean": np.nanmean, "average": np.nanmean, "median": np.nanmedian}
 _PROBED = 50
 _FLOAT32_ERROR = 1e-5
 
@@ -37,7 +40,7 @@ def summarises(word: str, own: np.ndarray, others: np.ndarray) -> bool:
     if not own.size or not len(others) or not own.any() or np.isnan(others).all(axis=0).any():
         return False
     kind = match["kind"].lower()
-    summary = {"mean": np.nanmean, "average": np.nanmean, "median": np.nanmedian}.get(kind, np.nansum)
+    summary = _AVERAGES.get(kind, np.nansum)
     decimals = next((places for places in range(7) if np.allclose(own, own.round(places), 1e-7, 0)), 7)
     rounding = 10.0**-decimals * (np.sqrt(len(others)) if summary is np.nansum else 1) / 2 if decimals else 0
     scale = summary(np.abs(others), axis=0)

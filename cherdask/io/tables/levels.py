@@ -55,7 +55,8 @@ def _is_corner(rows: Sequence[Row], depth: int, leading: int) -> bool:
         return False  # A complete header, and a first row without values.
     if not _has_known_name(rows[depth][:leading]) or any(sum(map(bool, row[:leading])) > 1 for row in above):
         return False
-    return all(_is_names(row, leading) for row in above[1:]) and any(map(looks_numeric, rows[depth + 1][leading:]))
+    has_numbers = any(looks_numeric(cell) for row in rows[depth:] for cell in row[leading : leading + _PROBED_CELLS])
+    return has_numbers and all(_is_names(row, leading) for row in above[1:])
 
 
 def _has_known_name(cells: Row) -> bool:

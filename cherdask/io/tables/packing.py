@@ -20,7 +20,7 @@ def body_of_text(header: list[str], first_rows: Sequence[Sequence[str]]) -> np.n
     if not first_rows or len(header) < _WIDE:
         return np.empty(0, int)
     cells = pa.array([cell for row in first_rows for cell in row], pa.string())
-    numeric = ~reads_as_words(cells).reshape(len(first_rows), -1).any(axis=0)
+    numeric = reads_as_words(cells).reshape(len(first_rows), -1).sum(axis=0) == 0
     return body_columns(header, numeric, lambda column: any(is_fraction(row[column]) for row in first_rows))
 
 

@@ -86,6 +86,7 @@ _CONDITION = re.compile(
     r"(assay|treatment|exposure|incubation|pert)?(time(point)?|duration|hours?|hrs?|days?)(h|hrs?|hours|d|days)?"
     r"|(min|max)(conc|dose).*|(dose|conc)range|.*(version|release)|screen(id)?|dataset(id)?|study(id)?"
 )
+_METRIC = re.compile(r"((dose)?response)?(metric|measure(ment)?|endpoint|readout)(name|type)?|units?")
 _REPEAT = re.compile(
     r"(bio|biological|tech|technical)?rep(licate|eat)?s?(id|no|num|number|name)?"
     r"|(plate|well|run|batch|scan|barcode)(id|no|num|number|name|barcode)?|(experiment|exp)(id|no|num|number)"
@@ -123,6 +124,11 @@ def names_a_column(plain: str) -> bool:
 
 def describes_variable(plain: str) -> bool:
     return _DESCRIPTION.fullmatch(plain) is not None
+
+
+def is_metric(plain: str) -> bool:
+    """A column that says what kind of number each row holds."""
+    return _METRIC.fullmatch(plain) is not None
 
 
 def is_condition(plain: str) -> bool:
