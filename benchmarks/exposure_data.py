@@ -21,7 +21,9 @@ def published_set(shared: Path, kind: str) -> SimulatedTumours:
     """The spectra of Jiang, Wu and Rozen (2025), for "SBS", "DBS" or "ID"."""
     folder = shared / ATTRIBUTION
     truth = pd.read_csv(folder / f"{kind}_truth.csv", index_col=0)
-    return SimulatedTumours(read_catalog(folder / f"{kind}_catalog.csv"), frame(folder / f"{kind}_signatures.csv"), truth)
+    return SimulatedTumours(
+        read_catalog(folder / f"{kind}_catalog.csv"), frame(folder / f"{kind}_signatures.csv"), truth
+    )
 
 
 def pcawg_exposures(shared: Path) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cherdask.channels import channel_set, display_order
 from cherdask.runtime.graph import fingerprint
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -25,13 +26,22 @@ print("\\n", sum(os.times()[:4]) - start)
 def run_peer(counts: pd.DataFrame, signatures: pd.DataFrame, folder: Path) -> float:
     """Fit with its defaults but without plots, into `folder`/out. Returns the CPU seconds."""
     if not (python := os.environ.get("SIGPROFILER_PYTHON")):
-        sys.exit("Install SigProfilerAssignment in an environment of its own, and set SIGPROFILER_PYTHON to its python.")
+        sys.exit(
+            "Install SigProfilerAssignment in an environment of its own, and set SIGPROFILER_PYTHON to its python."
+        )
     folder.mkdir(parents=True, exist_ok=True)
-    tables: Mapping[Path, pd.DataFrame] = {folder / "counts.txt": counts.astype(int), folder / "signatures.txt": signatures}
+    # As its own catalogues have them.
+    order = display_order(counts.index) if channel_set(counts.index) == "ID83" else sorted(counts.index)
+    tables: Mapping[Path, pd.DataFrame] = {
+        folder / "counts.txt": counts.astype(int),
+        folder / "signatures.txt": signatures,
+    }
     for path, table in tables.items():
-        table.sort_index().to_csv(path, sep="\t", index_label="MutationType")
+        table.loc[order].to_csv(path, sep="\t", index_label="MutationType")
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | ONE_THREAD
-    output = subprocess.check_output([python, "-c", _PROGRAM, *tables, folder / "out"], env=environment)
+    output = subprocess.check_output(
+        [python, "-c", _PROGRAM, *tables, folder / "out"], env=environment, stderr=subprocess.DEVNULL
+    )
     return float(output.split()[-1])
 
 

@@ -1,5 +1,6 @@
 """`cherdask assign`."""
 
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -43,6 +44,8 @@ def command(
     chosen = {name: options.pop(name) for name, _, _ in declared(Settings)}
     counts, reference = read_catalog(catalog, groups=groups, sheet=sheet), read_catalog(signatures)
     chosen |= {"allow": _frame(allow), "mutations": _frame(mutations), "prior": load_result(prior) if prior else None}
+    # COSMIC names its files for exomes so.
+    chosen["convert"] &= not PurePath(signatures).stem.lower().endswith("_exome")
     inputs = [catalog, signatures, groups, allow, prior, mutations]
     run_into(out, lambda: assign(counts, reference, **chosen), inputs=inputs, **options)
     say(f"See report.html, exposures.csv and activities.csv in {out}.")

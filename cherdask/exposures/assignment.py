@@ -13,9 +13,9 @@ from cherdask.exposures.attribution import mutation_variables
 from cherdask.exposures.blocks import Findings, Tumours
 from cherdask.exposures.graph import fit_tumours
 from cherdask.exposures.inputs import Allowed, Table, allowed_signatures, counted_catalog, signature_profiles
-from cherdask.exposures.lending import borrow, prior_variables
 from cherdask.exposures.knowledge import general_knowledge
-from cherdask.exposures.regions import for_regions
+from cherdask.exposures.lending import borrow, prior_variables
+from cherdask.exposures.regions import Fitted, for_regions
 from cherdask.exposures.settings import Settings
 from cherdask.exposures.summary import notes_on, summary_of
 from cherdask.runtime.graph import fingerprint
@@ -57,7 +57,7 @@ def assign(
     """
     settings = Settings(**options)
     catalog = counted_catalog(catalog, groups)
-    fitted = for_regions(signature_profiles(signatures, catalog), catalog)
+    fitted = _fitted(signatures, catalog, convert=settings.convert)
     names, profiles = list(fitted.profiles.columns), np.ascontiguousarray(fitted.profiles.T)
     check_memory(_BYTES_PER_PAIR * catalog.sizes["sample"] * len(names), "Assigning these tumours")
     numbers, labels = pd.factorize(catalog["group"].to_numpy(), sort=True)
@@ -84,6 +84,7 @@ def assign(
         | _sample_variables(findings, filled, counts, fitted.profiles)
         | prior_variables(loan.groups, lessons)
         | listed_mutations,
+        in_regions="region_sites" in catalog,
         parameters=settings.plain(),
         fingerprints={name: fingerprint(record) for name, record in given.items()},
         record=[*catalog.attrs.get("record", []), *read, *fitted.record, *loan.record],
@@ -92,6 +93,12 @@ def assign(
     for note in notes:
         logger.warning(note)
     return result.assign_attrs(summary=summary_of(result), notes=notes)
+
+
+def _fitted(signatures: Table, catalog: xr.Dataset, *, convert: bool) -> Fitted:
+    """An earlier result from regions holds signatures that are no longer those of genomes."""
+    profiles = signature_profiles(signatures, catalog)
+    return for_regions(profiles, catalog) if convert and not signatures.attrs.get("in_regions") else Fitted(profiles)
 
 
 def _sample_variables(
@@ -113,7 +120,7 @@ def _sample_variables(
         name: for_all(getattr(calls, name)) for name in ("exposure", "probability", "low", "high", "unexplained")
     } | {
         "cosine": for_all((seen * rebuilt).sum(axis=1) / np.where(lengths > 0, lengths, 1), np.nan),
-        "explained": for_all((calls.unexplained == 0) & ~findings.misfits),
+        "explained": for_all((calls.unexplained == 0) & ~findings.far),
         "dispersion": for_all(findings.dispersion, np.nan),
         "ambiguous": for_all(np.array(ambiguous, object), ""),
     }

@@ -6,10 +6,10 @@ import numpy as np
 
 from cherdask.exposures.calls import Calls, calls_from
 from cherdask.exposures.kernel_chain import run_chains
-from cherdask.exposures.kernel_types import DISPERSION, SCALE, TRAITS, Components, Prior, Schedule, new_chain
-from cherdask.exposures.misfit import channel_tallies, misfits
+from cherdask.exposures.kernel_types import DISPERSION, SCALE, TRAITS, Prior, Schedule, new_chain
+from cherdask.exposures.misfit import channel_tallies, far_from_fit, fit_of
 from cherdask.exposures.priors import Experience, Lessons, credible, priors_for
-from cherdask.runtime.records import map_leaves
+from cherdask.runtime.records import map_arrays, map_leaves
 from cherdask.runtime.seeds import generator
 
 # In sweeps.
@@ -36,6 +36,7 @@ class Job:
     profiles: np.ndarray  # (component, channel)
     likeness: np.ndarray
     patience: int  # multiplies the length of every run
+    peers: int  # tumours that share a group with another, less one for each group
     seed: int
 
 
@@ -43,7 +44,7 @@ class Job:
 class Findings:
     calls: Calls
     dispersion: np.ndarray
-    misfits: np.ndarray  # the spectrum is far from its reconstruction
+    far: np.ndarray  # the spectrum is far from its reconstruction
 
 
 @dataclass(frozen=True)
@@ -55,30 +56,29 @@ class Progress:
     findings: Findings | None = None
 
 
-def job_for(signatures: np.ndarray, patience: int, seed: int) -> Job:
+def job_for(signatures: np.ndarray, patience: int, peers: int, seed: int) -> Job:
     """`signatures` is (signature, channel). The stand-in for unknown ones is half their mean and half flat."""
     unknown = (signatures.mean(axis=0) + 1 / signatures.shape[1]) / 2
     profiles = (1 - _STRAY_SHARE) * np.vstack([signatures, unknown]) + _STRAY_SHARE * unknown
     units = profiles / np.linalg.norm(profiles, axis=1, keepdims=True)
-    return Job(profiles, np.einsum("ic,jc->ij", units, units) ** 2 + _LEAST_LIKENESS, patience, seed)
+    return Job(profiles, np.einsum("ic,jc->ij", units, units) ** 2 + _LEAST_LIKENESS, patience, peers, seed)
 
 
 def learn(
-    tumours: Tumours, before: Progress | None, job: Job, experience: Experience, number: int, whole: bool
+    tumours: Tumours, before: Progress | None, job: Job, experience: Experience, number: int, pools: bool
 ) -> Progress:
-    """One round. Unless its lessons are to be `whole`, it teaches only the channels' biases."""
-    schedule = Schedule(0 if before else _COLD_START * job.patience, _ROUND * job.patience)
-    after, _, _ = _run(tumours, before, job, experience, schedule, 0, generator(job.seed, "learn", number))
-    return Progress(after.states, Lessons(after.lessons.moments * whole, after.lessons.tallies))
+    """One round. The moments of `pools` are not in the experience, and so are not taken out of it."""
+    if before and pools:
+        before = Progress(before.states, Lessons(np.zeros_like(before.lessons.moments), before.lessons.tallies))
+    return _run(tumours, before, job, experience, _ROUND, generator(job.seed, "learn", number))
 
 
 def finish(tumours: Tumours, before: Progress | None, job: Job, experience: Experience) -> Progress:
-    schedule = Schedule((_WARM_START if before else _COLD_START) * job.patience, _FINAL * job.patience)
-    after, priors, draws = _run(tumours, before, job, experience, schedule, _DRAWS, generator(job.seed, "assign"))
-    calls = map_leaves(lambda *values: np.stack(values), *map(calls_from, draws, tumours.counts.sum(axis=1)))
-    far = misfits(tumours.counts, job.profiles[:-1], calls.exposure, np.exp(priors.centre[:, DISPERSION]))
-    dispersion = np.exp(after.lessons.moments[:, 1, DISPERSION]) + experience.misfit
-    return Progress(after.states, after.lessons, Findings(calls, dispersion, far))
+    """The long run. Tumours that took no part in the rounds are first fitted once, to see their misfit."""
+    if before is None:
+        first = _run(tumours, None, job, experience, _ROUND, generator(job.seed, "start"))
+        before = Progress(first.states, map_arrays(np.zeros_like, first.lessons))
+    return _run(tumours, before, job, experience, _FINAL, generator(job.seed, "assign"), last=True)
 
 
 def _run(
@@ -86,21 +86,32 @@ def _run(
     before: Progress | None,
     job: Job,
     experience: Experience,
-    schedule: Schedule,
-    draw_count: int,
+    sweeps: int,
     random: np.random.Generator,
-) -> tuple[Progress, Prior, np.ndarray]:
+    last: bool = False,
+) -> Progress:
     # Arrays that come from another process are read-only, and for those the kernel would be compiled again.
     counts, profiles, likeness = (np.array(each, order="C") for each in (tumours.counts, job.profiles, job.likeness))
-    blank = Lessons.none(len(counts), *profiles.shape)
-    priors = priors_for(experience, tumours.groups, counts, profiles, before.lessons if before else blank)
-    states = before.states.copy() if before else _first_states(counts.sum(axis=1), priors)
+    own = before.lessons if before else Lessons.none(len(counts), *profiles.shape)
+    plain = np.einsum("tk,kc->tc", before.states[:, :-TRAITS], profiles) if before else None
+    fit = fit_of(counts, plain, experience.lessons.tallies[tumours.groups] - own.tallies, experience.misfit, job.peers)
+    priors = priors_for(experience, tumours.groups, counts, profiles, own.moments, fit.misfit)
+
+    totals = counts.sum(axis=1)
+    states = before.states.copy() if before else _first_states(totals, priors)
     seeds = tumours.keys ^ random.integers(2**32, dtype=np.uint32)
-    draws = np.zeros((len(counts), draw_count, len(profiles)), np.float32)
-    components, chain = Components(profiles, likeness, experience.misfit), new_chain(*profiles.shape)
-    run_chains(counts, components, priors, seeds, schedule, chain, states, blank.moments, draws)
-    tallies = channel_tallies(counts, profiles, states, priors.bias, experience.misfit)
-    return Progress(states, Lessons(credible(blank.moments, counts.sum(axis=1), experience), tallies)), priors, draws
+    schedule = Schedule(job.patience * (_WARM_START * last if before else _COLD_START), job.patience * sweeps)
+    moments, draws = np.zeros(own.moments.shape), np.zeros((len(counts), _DRAWS * last, len(profiles)), np.float32)
+    chain = new_chain(*profiles.shape)
+    run_chains(counts, profiles, likeness, fit, priors, seeds, schedule, chain, states, moments, draws)
+
+    tallies = channel_tallies(counts, profiles, states, fit)
+    lessons = Lessons(credible(moments, totals, experience.knowledge, fit.misfit), tallies)
+    if not last:
+        return Progress(states, lessons)
+    calls = map_leaves(lambda *values: np.stack(values), *map(calls_from, draws, totals))
+    far = far_from_fit(counts, profiles[:-1], calls.exposure, np.exp(priors.centre[:, DISPERSION]))
+    return Progress(states, lessons, Findings(calls, np.exp(moments[:, 1, DISPERSION]) + fit.misfit, far))
 
 
 def _first_states(totals: np.ndarray, priors: Prior) -> np.ndarray:

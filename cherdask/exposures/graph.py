@@ -1,21 +1,25 @@
-"""The Dask graph: rounds that learn the priors, then one long run of each tumour's chain.
+"""The Dask graph: rounds on pools, rounds on tumours, then one long run of each tumour's chain.
 
-In each round, blocks of tumours carry their chains on, and their lessons are summed by group to give new priors.
+In each round, blocks carry their chains on, and their lessons are summed by group to give the next round's priors.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from operator import itemgetter
 
 import numpy as np
 from dask.delayed import Delayed
 
+from cherdask.exposures import pools
 from cherdask.exposures.blocks import Findings, Progress, Tumours, finish, job_for, learn
+from cherdask.exposures.kernel_types import SCALE
 from cherdask.exposures.knowledge import Knowledge
 from cherdask.exposures.priors import Lessons, experience_from
 from cherdask.runtime.graph import batch, batch_size, compute, gather, reduce, share, spans, step
 from cherdask.runtime.records import map_arrays, map_leaves
 
-# The channels' biases are learnt first, or signatures that patch them would become common and stay so.
-ROUNDS, BIAS_ROUNDS = 20, 6
+# Twice as many rounds gain under 0.01 of the score.
+POOL_ROUNDS, ROUNDS = 6, 16
 # More tumours of one group than this would hardly change its priors.
 MOST_TEACHERS = 1000
 
@@ -24,53 +28,63 @@ _MOST_PATIENCE, _FEW = 4, 40
 _SECONDS_PER_CHANNEL = 1e-4
 
 
+@dataclass(frozen=True)
+class _Stage:
+    """Blocks of tumours, and how far they have come. Before their first run there is no progress."""
+
+    blocks: list[Delayed]
+    groups: int
+    progress: list[Delayed]
+
+    def after(self, run: Callable[..., Progress], *args: object) -> "_Stage":
+        pairs = zip(self.blocks, self.progress or [None] * len(self.blocks), strict=True)
+        return replace(self, progress=[batch(run.__name__, run, *pair, *args) for pair in pairs])
+
+    def lessons(self, base: Delayed) -> Delayed:
+        pairs = zip(self.blocks, self.progress, strict=False)
+        return reduce("lessons", _added, [base, *(step("group", _by_group, *pair, self.groups) for pair in pairs)])
+
+
 def fit_tumours(
     tumours: Tumours, signatures: np.ndarray, knowledge: Knowledge, lent: Lessons, *, together: bool, seed: int
 ) -> tuple[Findings, Lessons]:
     """Each tumour's findings, and each group's lessons with those `lent`. `signatures` is (signature, channel)."""
-    count, channels = tumours.counts.shape
-    teaches = _teachers(tumours) if together and count > 1 else np.zeros(count, bool)
+    (count, channels), groups = tumours.counts.shape, len(lent.moments)
+    teaches = (pools.places_in_groups(tumours) < MOST_TEACHERS) & (together and count > 1)
     patience = int(np.clip(_FEW // count, 1, _MOST_PATIENCE)) if together else _MOST_PATIENCE
     size = batch_size(_SECONDS_PER_CHANNEL * channels * patience)
-    teaching, waiting = (
-        [rows[span.start : span.stop] for span in spans(range(len(rows)), size)]
-        for rows in (np.flatnonzero(teaches), np.flatnonzero(~teaches))
-    )
-    blocks = [share("tumours", map_arrays(itemgetter(rows), tumours)) for rows in teaching + waiting]
-    job = share("signatures", job_for(signatures, patience, seed))
+
+    def stage_of(some: Tumours) -> _Stage:
+        parts = [slice(span.start, span.stop) for span in spans(range(len(some.keys)), size)]
+        return _Stage([share("tumours", map_arrays(itemgetter(part), some)) for part in parts], groups, [])
+
+    teachers, others = (map_arrays(itemgetter(rows), tumours) for rows in (teaches, ~teaches))
+    teaching, waiting = stage_of(teachers), stage_of(others)
+    members = lent.moments[:, 0, SCALE].round() + np.bincount(teachers.groups, minlength=groups)
+    job = share("signatures", job_for(signatures, patience, int(np.maximum(members - 1, 0).sum()), seed))
     known, borrowed = share("knowledge", knowledge), share("lent", lent)
 
-    def pooled(progress: list[Delayed]) -> Delayed:
-        sums = [step("lessons", _by_group, *pair, len(lent.moments)) for pair in zip(blocks, progress, strict=False)]
-        return reduce("pool", _added, [borrowed, *sums])
+    if teaches.any():
+        pooling, nothing = stage_of(pools.pooled(teachers)), share("nothing", map_arrays(np.zeros_like, lent))
+        for number in range(POOL_ROUNDS):
+            experience = step("biases", pools.experience_for_pools, known, borrowed, pooling.lessons(nothing))
+            pooling = pooling.after(learn, job, experience, number, True)
+        experience = first = step("priors", pools.experience_from_pools, known, borrowed, pooling.lessons(nothing))
+        for number in range(POOL_ROUNDS, POOL_ROUNDS + ROUNDS):
+            teaching = teaching.after(learn, job, experience, number, False)
+            experience = step("priors", pools.experience_after_pools, known, teaching.lessons(borrowed), first)
+    else:
+        experience = step("priors", experience_from, known, borrowed)
 
-    progress: list[Delayed] = []
-    for number in range(ROUNDS if teaching else 0):
-        experience = step("priors", experience_from, known, pooled(progress))
-        pairs = zip(blocks, progress or [None] * len(teaching), strict=False)
-        progress = [batch("learn", learn, *pair, job, experience, number, number >= BIAS_ROUNDS - 1) for pair in pairs]
-    experience = step("priors", experience_from, known, pooled(progress))
-    pairs = zip(blocks, [*progress, *[None] * len(waiting)], strict=True)
-    finished = [batch("assign", finish, *pair, job, experience) for pair in pairs]
-    gathered = gather([step("findings", getattr, each, "findings") for each in finished])
-    findings, lessons = compute("Assigning", gathered, pooled(finished))
-    return map_arrays(itemgetter(np.argsort(np.concatenate(teaching + waiting))), findings), lessons
-
-
-def _teachers(tumours: Tumours) -> np.ndarray:
-    """The tumours that priors are learnt from. Their keys are hashes, so those of a large group are a random sample."""
-    order = np.lexsort((tumours.keys, tumours.groups))
-    place_in_group = np.arange(len(order)) - np.searchsorted(tumours.groups[order], tumours.groups[order])
-    return (place_in_group < MOST_TEACHERS)[np.argsort(order)]
+    teaching, waiting = (stage.after(finish, job, experience) for stage in (teaching, waiting))
+    gathered = gather([step("findings", getattr, each, "findings") for each in teaching.progress + waiting.progress])
+    findings, lessons = compute("Assigning", gathered, teaching.lessons(waiting.lessons(borrowed)))
+    rows = np.concatenate([np.flatnonzero(teaches), np.flatnonzero(~teaches)])
+    return map_arrays(itemgetter(np.argsort(rows)), findings), lessons
 
 
 def _by_group(tumours: Tumours, progress: Progress, groups: int) -> Lessons:
-    def summed(values: np.ndarray) -> np.ndarray:
-        sums = np.zeros((groups, *values.shape[1:]))
-        np.add.at(sums, tumours.groups, values)
-        return sums
-
-    return map_arrays(summed, progress.lessons)
+    return map_arrays(lambda values: pools.summed(values, tumours.groups, groups), progress.lessons)
 
 
 def _added(*lessons: Lessons) -> Lessons:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cherdask.exposures.kernel_model import expect, log_likelihood, log_prior, part, routine, share_out
 from cherdask.exposures.kernel_moves import propose, tune
-from cherdask.exposures.kernel_types import DISPERSION, SCALE, TRAITS, Chain, Components, Mix, Prior, Schedule
+from cherdask.exposures.kernel_types import DISPERSION, SCALE, TRAITS, Chain, Components, Fit, Mix, Prior, Schedule
 
 MOVES_PER_SWEEP = 16
 # Below, no tumour could be told from Poisson's. Above, a channel's noise would be larger than an unknown signature's.
@@ -21,7 +21,9 @@ _SWEEPS_PER_TUNING = 4
 @routine
 def run_chains(
     counts: np.ndarray,
-    given: Components,
+    profiles: np.ndarray,
+    likeness: np.ndarray,
+    fit: Fit,
     priors: Prior,
     seeds: np.ndarray,
     schedule: Schedule,
@@ -35,17 +37,11 @@ def run_chains(
     Adds to `moments` (tumour, power, component + trait) the mean 0th, 1st and 2nd powers of each log size, less the
     scale, and of each trait. Fills `draws` (tumour, draw, component), evenly in time, with the mutations caused.
     """
-    components = Components(chain.profiles, given.likeness, given.misfit)
     for tumour in range(len(counts)):
+        components = Components(chain.profiles, likeness, fit.misfit[tumour])
         np.random.seed(seeds[tumour])
-        prior = Prior(
-            priors.odds[tumour],
-            priors.centre[tumour],
-            priors.spread[tumour],
-            priors.effort[tumour],
-            priors.bias[tumour],
-        )
-        _start(states[tumour], given.profiles, prior, chain)
+        prior = Prior(priors.odds[tumour], priors.centre[tumour], priors.spread[tumour], priors.effort[tumour])
+        _start(states[tumour], profiles, fit.bias[tumour], prior, chain)
         drawn = 0
         for sweep in range(-schedule.warm_up, schedule.sweeps):
             if sweep == -schedule.warm_up or (sweep <= 0 and sweep % _SWEEPS_PER_TUNING == 0):
@@ -61,12 +57,12 @@ def run_chains(
 
 
 @part
-def _start(state: np.ndarray, profiles: np.ndarray, prior: Prior, chain: Chain) -> None:
+def _start(state: np.ndarray, profiles: np.ndarray, bias: np.ndarray, prior: Prior, chain: Chain) -> None:
     mix, effort = chain.mix, 0.0
     mix.length[0] = 0
     for component in range(len(state) - TRAITS):
-        for channel in range(len(prior.bias)):
-            chain.profiles[component, channel] = profiles[component, channel] * prior.bias[channel]
+        for channel in range(len(bias)):
+            chain.profiles[component, channel] = profiles[component, channel] * bias[channel]
         effort += prior.effort[component]
         chain.choices[component] = effort
         if state[component] > 0:

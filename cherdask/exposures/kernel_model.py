@@ -18,6 +18,8 @@ from cherdask.runtime.jit import kernel
 UNKNOWN_DISPERSION = 3.0
 # Of the Student's t for log sizes. Its tails let one tumour be far from the rest of its group.
 FREEDOM = 8
+# Its left half is this much wider and its right half this much narrower, as with the log of a gamma variable.
+SKEW = 0.35
 # The scale's tails are heavier still, since a patient's panel may borrow the priors of genomes.
 SCALE_FREEDOM = 3
 
@@ -91,6 +93,7 @@ def log_prior(prior: Prior, mix: Mix, traits: np.ndarray) -> float:
     for place in range(mix.length[0]):
         member, log_size = mix.members[place], math.log(mix.sizes[place])
         distance = (log_size - traits[SCALE] - prior.centre[member]) / prior.spread[member]
+        distance /= 1 + SKEW if distance < 0 else 1 - SKEW
         tails *= 1 + distance * distance / FREEDOM
         spreads *= prior.spread[member]
         total += prior.odds[member] + constant - log_size

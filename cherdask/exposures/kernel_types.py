@@ -11,9 +11,11 @@ TRAITS = 2
 
 
 class Components(NamedTuple):
+    """As they are for one tumour."""
+
     profiles: np.ndarray  # (component, channel)
     likeness: np.ndarray  # (component, component): how readily one is proposed in place of the other
-    misfit: float  # squared relative error of any channel's mean, because the signatures are inexact
+    misfit: float
 
 
 class Prior(NamedTuple):
@@ -23,7 +25,13 @@ class Prior(NamedTuple):
     centre: np.ndarray  # (component + trait): of a Student's t for the log size, less the scale; and for each trait
     spread: np.ndarray
     effort: np.ndarray  # (component): how often each is the subject of a move, up to a factor
-    bias: np.ndarray  # (channel): multiplies every profile
+
+
+class Fit(NamedTuple):
+    """How well the signatures fit each tumour."""
+
+    bias: np.ndarray  # (tumour, channel): multiplies every profile
+    misfit: np.ndarray  # (tumour): squared relative error of any channel's mean
 
 
 class Schedule(NamedTuple):

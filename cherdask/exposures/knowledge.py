@@ -10,21 +10,7 @@ import numpy as np
 # which a cohort soon overrules: the clock-like signatures, which nearly all tumours have; those of many cancers;
 # and, from SBS45 on, possible artefacts and what was only found in special cohorts.
 _CLOCK_LIKE, _CLOCK_LIKE_RATE = {"SBS1", "SBS5", "ID1", "ID2"}, 0.9
-_WIDESPREAD = {
-    "SBS2",
-    "SBS3",
-    "SBS4",
-    "SBS13",
-    "SBS17a",
-    "SBS17b",
-    "SBS18",
-    "SBS40",
-    "SBS40a",
-    "DBS2",
-    "DBS4",
-    "ID5",
-    "ID8",
-}
+_WIDESPREAD = {*(f"SBS{n}" for n in (2, 4, 13, "17a", "17b", 18, 40, "40a")), "DBS2", "DBS4", "ID5", "ID8"}
 _WIDESPREAD_RATE = 0.2
 _SELDOM_SEEN, _SELDOM_FACTOR = re.compile(r"SBS(27|43|4[5-9]|[5-9]\d|\d{3})[a-z]?"), 0.1
 # How many of the rest a tumour is expected to have, however many are offered.
@@ -36,12 +22,23 @@ _UNKNOWN_RATE = 0.01
 _PEAKED_SHARE, _FLAT_SHARE = 0.06, 0.45
 _UNKNOWN_SHARE = 0.15
 _DISPERSION = 0.02
+# On real genomes, less scepticism leaves signatures that patch the misfit, such as a little SBS3 in every lung.
+_SCEPTICISM = 0.02
 
 
 @dataclass(frozen=True)
 class Knowledge:
     rates: np.ndarray  # (group, component): the chance of being present; 0 where it is not allowed
     centres: np.ndarray  # (component + trait): of the log share, and of each trait
+
+    @property
+    def expected(self) -> np.ndarray:
+        """Whether each component is likelier present than not."""
+        return self.rates.max(axis=0) > 0.5
+
+    def sceptical(self) -> "Knowledge":
+        """With all but the common signatures made much less likely."""
+        return Knowledge(np.where(self.rates >= _WIDESPREAD_RATE, self.rates, _SCEPTICISM * self.rates), self.centres)
 
 
 def general_knowledge(names: Sequence[str], profiles: np.ndarray, allowed: np.ndarray) -> Knowledge:

@@ -73,10 +73,9 @@ def borrow(earlier: xr.Dataset | None, groups: list[str], profiles: pd.DataFrame
     record = [
         f"Priors were borrowed from {counted(round(lent.moments[:, 0, SCALE].sum()), 'tumour')} of {listed(lenders)}."
     ]
-    notes = [
+    strangers = [group for group in groups if group not in renamed]
+    note = (
         f"The earlier result (--prior) has the groups {listed(lenders)}, and none is named {listed(strangers)}. "
         "Those samples borrow only what its groups have in common. For more, name their groups alike with --groups."
-        for strangers in [[group for group in groups if group not in renamed]]
-        if strangers
-    ]
-    return Loan(every, lent, record, notes)
+    )
+    return Loan(every, lent, record, [note] if strangers else [])

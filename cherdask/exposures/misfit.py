@@ -10,26 +10,32 @@ import numpy as np
 from scipy.special import gammaln
 
 from cherdask.exposures.kernel_model import UNKNOWN_DISPERSION
-from cherdask.exposures.kernel_types import DISPERSION, TRAITS
+from cherdask.exposures.kernel_types import DISPERSION, TRAITS, Fit
 
 _MISFITS = np.geomspace(1e-6, 0.5, 100)
 # Twice the log likelihood ratio by which a misfit must beat none: a test at about 1 in 1,000.
 _EVIDENCE = 10
-# A signature's usual share must stand this many standard errors above what the misfit alone could mimic.
+# A bias of more standard deviations than this would take the place of a signature's peak.
+_MOST_BIAS = 2.5
+# A tumour's own misfit is this many times what its residuals show, since signatures have patched the rest. It is
+# at most that of the worst cancer types among real genomes.
+_PATCHED, _PATCHED_ALONE, _MOST_OWN_MISFIT = 2.0, 8.0, 0.1
+# So many tumours with others in their group halve the doubt that signatures are exact; such a misfit restores it.
+_PEERS, _PLAIN_MISFIT = 5, 0.01
+# A share is detectable at this many standard errors of the noise, and of the misfit. The second is larger, since the
+# misfit follows the sequence context as signatures do, and so mimics them better than independent errors would.
 _NOISE_ERRORS, _MISFIT_ERRORS = 3.0, 6.0
 # A spectrum is unexplained if its cosine is below this, after allowing for its noise and for so many errors of that.
 LEAST_COSINE, _WOBBLES = 0.95, 3
 
 
-def channel_tallies(
-    counts: np.ndarray, profiles: np.ndarray, states: np.ndarray, bias: np.ndarray, misfit: float
-) -> np.ndarray:
+def channel_tallies(counts: np.ndarray, profiles: np.ndarray, states: np.ndarray, fit: Fit) -> np.ndarray:
     """(tumour, 2, channel): mutations seen, and expected without bias, as Poisson counts that would tell as much."""
-    sizes = states[:, :-TRAITS]
+    sizes, bias = states[:, :-TRAITS], fit.bias
     noise = np.exp(states[:, [DISPERSION]]).repeat(sizes.shape[1], axis=1)
     noise[:, -1] = UNKNOWN_DISPERSION
     plain, excess = np.einsum("tk,kc->tc", sizes, profiles), np.einsum("tk,kc->tc", noise * sizes**2, profiles**2)
-    weights = 1 / (1 / (plain * bias) + excess / plain**2 + misfit)
+    weights = 1 / (1 / (plain * bias) + excess / plain**2 + fit.misfit[:, None])
     seen = weights * counts / (plain * bias)
     return np.stack([seen * (weights.sum(axis=1) / seen.sum(axis=1))[:, None], weights / bias], axis=1)
 
@@ -46,23 +52,41 @@ def misfit_of(tallies: np.ndarray) -> float:
     return float(_MISFITS[evidences.argmax()]) if 2 * (evidences.max() - evidences[0]) > _EVIDENCE else 0.0
 
 
-def bias_from(tallies: np.ndarray, misfit: float) -> np.ndarray:
-    """The posterior mean of each channel's bias."""
-    seen, expected = np.moveaxis(np.maximum(tallies, 0), -2, 0)
-    return (1 + misfit * seen) / (1 + misfit * expected)
+def fit_of(counts: np.ndarray, plain: np.ndarray | None, tallies: np.ndarray, misfit: float, peers: int) -> Fit:
+    """From the `tallies` of each tumour's peers, and its expected counts without bias, if it has been fitted before.
+
+    What a tumour's residuals show could be noise, or a misfit that it shares with no other. It is taken for misfit
+    unless many peers show that the signatures are exact.
+    """
+    seen, expected = np.moveaxis(np.maximum(tallies, 0), 1, 0)
+    most = np.exp(_MOST_BIAS * np.sqrt(misfit))
+    bias = np.clip((1 + misfit * seen) / (1 + misfit * expected), 1 / most, most)
+    residual = np.zeros(len(counts)) if plain is None else _residual_variance(counts, plain * bias)
+    alone = _PEERS / (_PEERS + peers)
+    own, doubt = residual * (_PATCHED + alone * (_PATCHED_ALONE - _PATCHED)), max(alone, min(misfit / _PLAIN_MISFIT, 1))
+    return Fit(np.ascontiguousarray(bias), np.maximum(misfit, doubt * np.minimum(own, _MOST_OWN_MISFIT)))
 
 
-def least_shares(counts: np.ndarray, profiles: np.ndarray, dispersion: np.ndarray, misfit: float) -> np.ndarray:
+def _residual_variance(counts: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """A lower bound, at two standard errors, for the squared relative residuals beyond Poisson's."""
+    weights = (1 / mean + _MOST_OWN_MISFIT) ** -2
+    beyond = (weights * ((counts - mean) ** 2 - counts) / mean**2).sum(axis=1)
+    return (beyond - 2 * np.sqrt(2 * ((weights / mean) ** 2).sum(axis=1))) / weights.sum(axis=1)
+
+
+def least_shares(counts: np.ndarray, profiles: np.ndarray, dispersion: np.ndarray, misfit: np.ndarray) -> np.ndarray:
     """(tumour, component): the smallest share that could be detected, against that tumour's spectrum."""
     smooth = counts + 0.5
     inverse = smooth.sum(axis=1, keepdims=True) / smooth
     noise = inverse / counts.sum(axis=1, keepdims=True) + dispersion[:, None]
-    weights = 1 / (_NOISE_ERRORS**2 * noise + _MISFIT_ERRORS**2 * misfit)
+    weights = 1 / (_NOISE_ERRORS**2 * noise + _MISFIT_ERRORS**2 * misfit[:, None])
     sums, squares = (np.einsum("tc,kc->tk", weights * inverse**power, profiles**power) for power in (1, 2))
     return np.maximum(squares - sums**2 / weights.sum(axis=1, keepdims=True), 1e-9) ** -0.5
 
 
-def misfits(counts: np.ndarray, signatures: np.ndarray, exposure: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+def far_from_fit(
+    counts: np.ndarray, signatures: np.ndarray, exposure: np.ndarray, dispersion: np.ndarray
+) -> np.ndarray:
     """Whether each spectrum is far from its reconstruction, beyond the noise that is usual in its group."""
     mean = np.einsum("tk,kc->tc", exposure, signatures)
     excess = dispersion[:, None] * np.einsum("tk,kc->tc", exposure**2, signatures**2)

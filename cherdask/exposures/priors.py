@@ -4,25 +4,27 @@ Everything is learnt from sums over tumours. A tumour's own part is taken out of
 its own guess.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from cherdask.exposures.kernel_model import FREEDOM
+from cherdask.exposures.kernel_model import FREEDOM, SCALE_FREEDOM, SKEW
 from cherdask.exposures.kernel_types import DISPERSION, SCALE, TRAITS, Prior
 from cherdask.exposures.knowledge import Knowledge
-from cherdask.exposures.misfit import bias_from, least_shares, misfit_of
+from cherdask.exposures.misfit import least_shares, misfit_of
 
 # Standard deviations within a group, on the log scale, until it shows its own.
-_SIZE_SPREAD, _SCALE_SPREAD, _DISPERSION_SPREAD = 0.7, 0.3, 1.0
+_SIZE_SPREAD, _SCALE_SPREAD, _DISPERSION_SPREAD = 0.75, 0.25, 1.0
 # What is expected from outside a group weighs as much as this many of its tumours.
 _RATE_WEIGHT, _CENTRE_WEIGHT, _SPREAD_WEIGHT = 2.0, 0.7, 3.0
 # And general knowledge weighs as much as this many other groups.
 _KNOWLEDGE_WEIGHT = 1.0
+# However rare a signature is, the chain must try it often enough to find it in the one tumour that has it.
 _LEAST_EFFORT = 0.02
-_SCALE_SHRINK = 0.5
-_PEN = 3
-_CREDIBLE = 1.0
+# Of the skewed t with a centre of 0 and a spread of 1.
+_T_MEAN = -2 * SKEW * math.sqrt(FREEDOM / math.pi) * math.gamma((FREEDOM - 1) / 2) / math.gamma(FREEDOM / 2)
+_T_VARIANCE = (1 + 3 * SKEW**2) * FREEDOM / (FREEDOM - 2) - _T_MEAN**2
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,8 @@ class Experience:
     lessons: Lessons
     rates: np.ndarray
     centres: np.ndarray
-    usual: np.ndarray  # the centres of general knowledge
+    knowledge: Knowledge
     misfit: float
-    clock: np.ndarray
 
 
 def experience_from(knowledge: Knowledge, lessons: Lessons) -> Experience:
@@ -60,48 +61,59 @@ def experience_from(knowledge: Knowledge, lessons: Lessons) -> Experience:
     count, total = lessons.moments[:, 0], lessons.moments[:, 1]
     rates = from_outside(knowledge.rates, count[:, :-TRAITS], count[:, [SCALE]]) * (knowledge.rates > 0)
     centres = from_outside(knowledge.centres, total, count)
-    return Experience(
-        lessons, rates, centres, knowledge.centres, misfit_of(lessons.tallies), knowledge.rates.max(axis=0) > 0.5
-    )
-
-
-def credible(moments: np.ndarray, totals: np.ndarray, experience: Experience) -> np.ndarray:
-    """These tumours' moments, without the components that are so small that they may only patch the misfit."""
-    count, total = moments[:, 0, :-TRAITS], moments[:, 1, :-TRAITS]
-    shares = np.exp(total / np.maximum(count, 1e-9) + moments[:, 1, [SCALE]]) / totals[:, None]
-    kept = np.ones(moments[:, 0].shape)
-    kept[:, :-TRAITS] = shares >= _CREDIBLE * np.sqrt(experience.misfit) * np.exp(experience.usual[:-TRAITS])
-    kept[:, :-TRAITS] = np.maximum(kept[:, :-TRAITS], experience.clock)
-    return moments * kept[:, None]
+    return Experience(lessons, rates, centres, knowledge, misfit_of(lessons.tallies))
 
 
 def priors_for(
-    experience: Experience, groups: np.ndarray, counts: np.ndarray, profiles: np.ndarray, own: Lessons
+    experience: Experience,
+    groups: np.ndarray,
+    counts: np.ndarray,
+    profiles: np.ndarray,
+    own: np.ndarray,
+    misfit: np.ndarray,
 ) -> Prior:
-    """The priors of tumours in these `groups`, with these `counts`, whose `own` lessons are in the experience."""
-    count, total, squares = np.moveaxis(experience.lessons.moments[groups] - own.moments, 1, 0)
-    count = np.maximum(count, 0)
+    """The priors of tumours in these `groups`, with these `counts`, whose `own` moments are in the experience."""
+    moments, log_totals = experience.lessons.moments[groups] - own, np.log(counts.sum(axis=1))
+    present, tumours = np.maximum(moments[:, 0, :-TRAITS], 0), moments[:, 0, [SCALE]]
     outside = experience.rates[groups]
-    rates = (outside > 0) * (_RATE_WEIGHT * outside + count[:, :-TRAITS]) / (_RATE_WEIGHT + count[:, [SCALE]])
+    rates = (outside > 0) * (_RATE_WEIGHT * outside + present) / (_RATE_WEIGHT + tumours)
+    with np.errstate(divide="ignore"):
+        odds = np.log(rates) - np.log1p(-rates)
 
-    expected, spreads = experience.centres[groups], np.full(count.shape[1], _SIZE_SPREAD)
-    expected[:, SCALE] = np.log(counts.sum(axis=1))
+    expected = experience.centres[groups]
+    expected[:, SCALE] = log_totals
+    centres, variances = _predicted(moments, expected)
+    variances[:, SCALE] *= (SCALE_FREEDOM - 2) / SCALE_FREEDOM
+    variances[:, :-TRAITS] /= _T_VARIANCE
+    # Without a floor, a group could learn that all its tumours have a signature, in amounts that none can show.
+    detectable = least_shares(counts, profiles, np.exp(centres[:, DISPERSION]), misfit)
+    floor = np.minimum(np.log(detectable), experience.knowledge.centres[:-TRAITS])
+    floor += (log_totals - centres[:, SCALE])[:, None]
+    centres[:, :-TRAITS] = np.maximum(centres[:, :-TRAITS] - _T_MEAN * np.sqrt(variances[:, :-TRAITS]), floor)
+
+    effort = (outside > 0) * (np.sqrt(np.maximum(rates, own[:, 0, :-TRAITS])) + _LEAST_EFFORT)
+    return Prior(*map(np.ascontiguousarray, (odds, centres, np.sqrt(variances), effort)))
+
+
+def credible(moments: np.ndarray, totals: np.ndarray, knowledge: Knowledge, misfit: np.ndarray) -> np.ndarray:
+    """These tumours' moments, without components so small that they may only patch the misfit.
+
+    Those that are expected anyway are kept at any size.
+    """
+    count, total = moments[:, 0, :-TRAITS], moments[:, 1, :-TRAITS]
+    shares = np.exp(total / np.maximum(count, 1e-9) + moments[:, 1, [SCALE]]) / totals[:, None]
+    large = shares >= np.sqrt(misfit)[:, None] * np.exp(knowledge.centres[:-TRAITS])
+    kept = np.ones(moments[:, 0].shape)
+    kept[:, :-TRAITS] = large | knowledge.expected
+    return moments * kept[:, None]
+
+
+def _predicted(moments: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and variance of a further draw from a normal distribution, under the conjugate prior."""
+    count, total, squares = np.moveaxis(moments, 1, 0)
+    spreads = np.full(count.shape[1], _SIZE_SPREAD)
     spreads[[SCALE, DISPERSION]] = _SCALE_SPREAD, _DISPERSION_SPREAD
-    # The predictions of a normal distribution with unknown mean and variance, under the conjugate prior.
     weight = _CENTRE_WEIGHT + count
     centres = (_CENTRE_WEIGHT * expected + total) / weight
     scatter = np.maximum(squares + _CENTRE_WEIGHT * expected**2 - weight * centres**2, 0)
-    variances = (_SPREAD_WEIGHT * spreads**2 + scatter) / (_SPREAD_WEIGHT + count) * (1 + 1 / weight)
-    variances[:, :-TRAITS] *= (FREEDOM - 2) / FREEDOM
-    variances[:, SCALE] *= _SCALE_SHRINK
-
-    with np.errstate(divide="ignore"):
-        odds = np.log(rates) - np.log1p(-rates)
-    # Or a group could learn that all its tumours have a signature, in amounts that none of them can show.
-    shares = least_shares(counts, profiles, np.exp(centres[:, DISPERSION]), experience.misfit)
-    least = np.minimum(np.log(shares), experience.usual[:-TRAITS]) + (expected - centres)[:, [SCALE]]
-    centres[:, :-TRAITS] = np.maximum(centres[:, :-TRAITS], least)
-    odds -= _PEN * ((count[:, [SCALE]] == 0) & (rates < 0.5))
-    effort = (outside > 0) * (np.sqrt(np.maximum(rates, own.moments[:, 0, :-TRAITS])) + _LEAST_EFFORT)
-    bias = bias_from(experience.lessons.tallies[groups] - own.tallies, experience.misfit)
-    return Prior(*map(np.ascontiguousarray, (odds, centres, np.sqrt(variances), effort, bias)))
+    return centres, (_SPREAD_WEIGHT * spreads**2 + scatter) / (_SPREAD_WEIGHT + count) * (1 + 1 / weight)

@@ -1,9 +1,24 @@
-"""Signatures for exomes and panels, whose trinucleotides are not those of the whole genome."""
+"""Signatures for exomes and panels, whose sequence contexts are not those of the whole genome."""
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 import xarray as xr
+
+from cherdask.channels import channel_set
+from cherdask.errors import InputError
+from cherdask.words import listed
+
+# How much commoner a trinucleotide is in the human exome than in the genome, up to a factor: for each C or G in it
+# (51% of coding bases against 41%), and for a CpG. This serves only to recognise exomes.
+_PER_STRONG_BASE, _PER_CPG = 1.5, 1.9
+_TUMOURS_TRIED, _ITERATIONS = 200, 60
+# No tumour's say counts for more mutations than this, or one hypermutated tumour would decide.
+_MOST_SAY = 100
+# In log likelihood: the gain in all that suggests exomes; and the losses, in all and for each tumour, that rule out
+# a conversion. Real exomes gain about 0.5 a tumour from one conversion, and lose 1 or more by a second.
+_SUGGESTIVE, _DECISIVE, _DECISIVE_EACH = 2.0, -20.0, -0.6
 
 
 @dataclass(frozen=True)
@@ -16,4 +31,50 @@ class Fitted:
 
 
 def for_regions(profiles: pd.DataFrame, catalog: xr.Dataset) -> Fitted:
-    return Fitted(profiles)
+    """Signatures for genomes (the catalogue's channels × signatures), as they would look in the catalogue's regions."""
+    if "region_sites" not in catalog:
+        return Fitted(profiles, notes=_exome_notes(profiles, catalog))
+    regions, genome = (catalog[name].to_numpy() for name in ("region_sites", "genome_sites"))
+    ratio = np.divide(regions, genome, out=np.zeros(len(genome)), where=genome > 0)
+    converted = profiles.mul(ratio, axis=0)
+    if impossible := list(converted.columns[~converted.any()]):
+        raise InputError(f"The signatures {listed(impossible)} cannot occur in the catalogue's regions. Remove them.")
+    gains = _gains(catalog, profiles, ratio)
+    if gains.sum() < _DECISIVE and gains.mean() < _DECISIVE_EACH:
+        note = (
+            "The signatures were not converted to the catalogue's regions, since they fit far better as they are. "
+            "They seem to be for such regions already, and not for genomes."
+        )
+        return Fitted(profiles, notes=[note])
+    line = "The signatures were taken to be for genomes, and converted to the sequence contexts of the catalogue's regions."
+    return Fitted(converted / converted.sum(), record=[line])
+
+
+def _exome_notes(profiles: pd.DataFrame, catalog: xr.Dataset) -> list[str]:
+    if channel_set(profiles.index) != "SBS96":
+        return []
+    contexts = [label[0] + label[2] + label[6] for label in profiles.index]
+    ratio = [_PER_STRONG_BASE ** sum(map(each.count, "CG")) * _PER_CPG ** ("CG" in each) for each in contexts]
+    if _gains(catalog, profiles, np.array(ratio)).sum() < _SUGGESTIVE:
+        return []
+    return [
+        "The catalogue looks like exomes or panels, and the signatures like those for genomes, which biases the "
+        "exposures. Count the mutations with `catalog --regions`, or give signatures for exomes."
+    ]
+
+
+def _gains(catalog: xr.Dataset, profiles: pd.DataFrame, ratio: np.ndarray) -> np.ndarray:
+    """For some of the tumours: how much better any mix of the signatures fits once they are scaled by the ratio."""
+    counts = catalog["counts"].to_numpy()
+    filled = np.flatnonzero(counts.any(axis=0))
+    counts = counts[:, filled[:: -(-len(filled) // _TUMOURS_TRIED)]]
+    counts = counts * np.minimum(1, _MOST_SAY / counts.sum(axis=0))
+
+    def log_likelihood(shapes: np.ndarray) -> np.ndarray:
+        shapes = (shapes + 1e-12) / shapes.sum(axis=0)
+        sizes = np.ones((shapes.shape[1], counts.shape[1]))
+        for _ in range(_ITERATIONS):
+            sizes *= shapes.T @ (counts / (shapes @ sizes))
+        return (counts * np.log(shapes @ sizes)).sum(axis=0)
+
+    return log_likelihood(profiles.to_numpy() * ratio[:, None]) - log_likelihood(profiles.to_numpy())

@@ -40,21 +40,20 @@ def summary_of(result: xr.Dataset) -> list[str]:
 def notes_on(result: xr.Dataset) -> list[str]:
     samples, counts = result["sample"].to_numpy(), result["counts"].to_numpy()
     empty = np.isnan(result["cosine"].to_numpy())
-    kinds = [
-        (empty, "no mutations, and so no exposures"),
-        (
-            ~empty & (counts.sum(axis=0) < _FEW_MUTATIONS),
-            f"under {_FEW_MUTATIONS} mutations, so rely on the probabilities and not the calls",
+    left_over = result["unexplained"].to_numpy() > 0
+    kinds = {
+        "have no mutations, and so no exposures": empty,
+        f"have under {_FEW_MUTATIONS} mutations, so rely on their probabilities and not on the calls": (
+            ~empty & (counts.sum(axis=0) < _FEW_MUTATIONS)
         ),
-        (
-            result["unexplained"].to_numpy() > 0,
-            f"more than {UNEXPLAINED_SHARE:.0%} of the mutations fitting none of the signatures. That part is left "
-            "unassigned, and the rest is less certain. It may be an artefact, or a signature that was not given",
-        ),
-    ]
+        f"are not explained: over {UNEXPLAINED_SHARE:.0%} of their mutations fit no signature, and are left "
+        "unassigned. The cause may be an artefact, or a signature that was not given": left_over,
+        "are not explained: their spectra are further from their reconstructions than noise allows. A signature may "
+        "be missing, so do not rely on their exposures": ~empty & ~left_over & ~result["explained"].to_numpy(),
+    }
     notes = [
-        f"{counted(which.sum(), 'sample')} ({listed(samples[which], 3)}): {what}."
-        for which, what in kinds
+        f"Some samples {what}. In all {which.sum():,}: {listed(samples[which], 3)}."
+        for what, which in kinds.items()
         if which.any()
     ]
     if not is_whole(counts):

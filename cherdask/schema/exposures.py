@@ -1,7 +1,8 @@
 """The result of `assign`: each tumour's mutations, shared out among signatures.
 
 Attributes: `parameters` (the options, with `seed`), `fingerprints` (of each input), `record` (sentences on
-what was understood of the input), `summary` (sentences that state the result) and `notes` (warnings).
+what was understood of the input), `summary` (sentences that state the result), `notes` (warnings)
+and `in_regions` (the catalogue was counted in regions, so the signatures are not those of genomes).
 """
 
 from collections.abc import Iterable

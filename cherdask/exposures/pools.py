@@ -1,0 +1,55 @@
+"""Pools of tumours, from which the channels' biases are first learnt.
+
+Were single tumours to start together with the priors, signatures that patch the biases would become common and stay
+so. Were they to teach the biases first, a real signature that only many tumours can show would be taken for a bias.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cherdask.exposures.blocks import Tumours
+from cherdask.exposures.kernel_types import SCALE, TRAITS
+from cherdask.exposures.knowledge import Knowledge
+from cherdask.exposures.priors import Experience, Lessons, experience_from
+
+# In a pool of this many mutations, counting noise is well below the misfit of real tumours.
+_POOL_MUTATIONS, _LEAST_POOLS, _MOST_POOLS = 20_000, 4, 24
+
+
+def places_in_groups(tumours: Tumours) -> np.ndarray:
+    """Each tumour's place in its group, in the order of their keys, which is as good as random."""
+    order = np.lexsort((tumours.keys, tumours.groups))
+    return (np.arange(len(order)) - np.searchsorted(tumours.groups[order], tumours.groups[order]))[np.argsort(order)]
+
+
+def pooled(tumours: Tumours) -> Tumours:
+    mutations = np.bincount(tumours.groups, tumours.counts.sum(axis=1))
+    pools = np.clip(mutations // _POOL_MUTATIONS, _LEAST_POOLS, _MOST_POOLS).astype(int)
+    labels = tumours.groups * _MOST_POOLS + places_in_groups(tumours) % pools[tumours.groups]
+    _, firsts, rows = np.unique(labels, return_index=True, return_inverse=True)
+    return Tumours(summed(tumours.counts, rows, len(firsts)), tumours.groups[firsts], tumours.keys[firsts])
+
+
+def summed(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    sums = np.zeros((count, *values.shape[1:]))
+    np.add.at(sums, rows, values)
+    return sums
+
+
+def experience_for_pools(knowledge: Knowledge, lent: Lessons, taught: Lessons) -> Experience:
+    """Pools teach each other the biases, and nothing else."""
+    return experience_from(knowledge.sceptical(), Lessons(np.zeros_like(lent.moments), lent.tallies + taught.tallies))
+
+
+def experience_from_pools(knowledge: Knowledge, lent: Lessons, taught: Lessons) -> Experience:
+    """At first, a tumour is given up to even odds of having what its group's pools have."""
+    experience = experience_from(knowledge, Lessons(lent.moments, lent.tallies + taught.tallies))
+    held = taught.moments[:, 0, :-TRAITS] / (taught.moments[:, 0, [SCALE]] + 1)
+    return replace(experience, rates=np.maximum(experience.rates, held / 2))
+
+
+def experience_after_pools(knowledge: Knowledge, lessons: Lessons, first: Experience) -> Experience:
+    """Single tumours may lower the misfit that their pools showed, but not raise it."""
+    experience = experience_from(knowledge, lessons)
+    return replace(experience, misfit=min(experience.misfit, first.misfit))
