@@ -14,7 +14,7 @@ import numpy as np
 
 from cherdask.runtime import simd
 from cherdask.runtime.jit import entry, step
-from cherdask.starkmeans.search.kernel_common import QUICK_PASSES, run_samplings
+from cherdask.starkmeans.search.kernel_common import FULL_PASSES, QUICK_PASSES
 
 LANES = 8
 RELUCTANCE = 1 + 1e-10  # keeps rounding from turning an exact tie into an endless exchange
@@ -249,4 +249,14 @@ def _quick_passes(s: Search) -> bool:
 @entry
 def settle(s: Search, starts: np.ndarray, labels: np.ndarray, capped: np.ndarray) -> None:
     """Run one sampling from each row of `starts`, which names distinct rows."""
-    run_samplings(s, _assign, _full_pass, _quick_passes, starts, labels, capped)
+    for sampling in range(len(starts)):
+        _assign(s, starts[sampling])
+        capped[sampling] = True
+        for _ in range(FULL_PASSES):
+            if not _full_pass(s):
+                capped[sampling] = False
+                break
+            if not _quick_passes(s):
+                break
+        for point in range(labels.shape[1]):
+            labels[sampling, point] = s.own[point]

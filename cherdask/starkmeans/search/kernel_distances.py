@@ -5,7 +5,7 @@ would add spread / (n + 1) to the sum of squares by joining k, and saves spread 
 A move changes two rows of `spread`, each by the mover's row of distances and a constant.
 
 Points are judged a vector at a time, and the search jumps to the first that moves, so the moves and their
-order are those of visiting the points one by one.
+order are those of visiting the points one by one. Each move waits for the last, so two samplings take turns.
 """
 
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from llvmlite.binding import get_host_cpu_features
 
 from cherdask.runtime import simd
 from cherdask.runtime.jit import entry, step
-from cherdask.starkmeans.search.kernel_common import QUICK_PASSES, run_samplings
+from cherdask.starkmeans.search.kernel_common import FULL_PASSES, QUICK_PASSES
 
 LANES = 16 if get_host_cpu_features().get("avx512f") else 8  # one register; the results are the same
 WIDE = 32
@@ -44,11 +44,15 @@ class Search(NamedTuple):
     tag: np.uint32  # the low bits of a float that are given up to carry a cluster's number
 
 
-def search(distances: np.ndarray, clusters: int) -> Search:
-    """Working memory for any number of samplings, one after another."""
-    points = len(distances)
-    table = simd.padded((points, points), np.float32, TILE)
-    table[:, :points] = distances
+def search(distances: np.ndarray, clusters: int) -> tuple[Search, Search]:
+    """Working memory for any number of samplings, two at a time."""
+    table = simd.padded(distances.shape, np.float32, TILE)
+    table[:, : len(distances)] = distances
+    return _search(table, clusters), _search(table, clusters)
+
+
+def _search(table: np.ndarray, clusters: int) -> Search:
+    points = len(table)
     own, second, link = simd.padded((3, points), np.uint32, TILE)
     saving, cost = simd.padded((2, points), np.float32, TILE)
     size, head = np.zeros((2, clusters), np.uint32)
@@ -158,29 +162,27 @@ def _judge(s: Search, block: int, own: Any) -> tuple[Any, Any]:
 
 
 @step
-def _full_pass(s: Search) -> bool:
-    """Offer every point its best other cluster. Returns whether any moved."""
-    moved = False
-    lanes = simd.arange(LANES)
-    for block in range(0, len(s.distances), LANES):
-        own, second = simd.load(s.own, block, LANES), simd.load(s.second, block, LANES)
-        done = 0
-        while done < LANES:
-            best, saving = _judge(s, block, own)
-            waiting = (lanes >= done) & (saving == saving)  # STAYS is unequal to itself
-            movers = simd.bits(waiting & (simd.reinterpret(best | s.tag) < saving))
-            if not movers:
-                second = simd.where(waiting, best & s.tag, second)
-                break
-            mover = simd.lowest_bit(movers)
-            point = np.uint32(block + mover)
-            _full_move(s, point, s.own[point], np.uint32(simd.lane(best, mover) & s.tag))
-            second = simd.where(lanes == mover, own, simd.where(waiting & (lanes < mover), best & s.tag, second))
-            own = simd.where(lanes == mover, best & s.tag, own)
-            moved, done = True, mover + 1
-        simd.store(s.own, block, own)
-        simd.store(s.second, block, second)
-    return moved
+def _full_step(s: Search, first: int) -> tuple[int, bool]:
+    """Offer a vector's points, from `first` on, their best other cluster until one moves.
+
+    Returns the next point to be offered one, and whether there was a move.
+    """
+    block = first & -LANES
+    points = simd.arange(LANES) + block
+    own, second = simd.load(s.own, block, LANES), simd.load(s.second, block, LANES)
+    best, saving = _judge(s, block, own)
+    waiting = (points >= first) & (saving == saving)  # STAYS is unequal to itself
+    movers = simd.bits(waiting & (simd.reinterpret(best | s.tag) < saving))
+    if not movers:
+        simd.store(s.second, block, simd.where(waiting, best & s.tag, second))
+        return block + LANES, False
+    lane = simd.lowest_bit(movers)
+    mover = np.uint32(block + lane)
+    _full_move(s, mover, s.own[mover], np.uint32(simd.lane(best, lane) & s.tag))
+    second = simd.where(waiting & (points < mover), best & s.tag, second)
+    simd.store(s.second, block, simd.where(points == mover, own, second))
+    simd.store(s.own, block, simd.where(points == mover, best & s.tag, own))
+    return block + lane + 1, True
 
 
 @step
@@ -242,21 +244,57 @@ def _quick_move(s: Search, point: int) -> Any:
 
 
 @step
-def _quick_passes(s: Search) -> bool:
-    """Offer points their second choice until none takes it. Returns whether that came before the cap."""
-    point, passes = _first_mover(s), 0
-    if point == NONE:
-        return True
-    while passes < QUICK_PASSES:
-        following = _quick_move(s, point)
-        if following == point:
-            return True
-        passes += following < point
-        point = following
-    return False
+def _quick_step(s: Search, point: int, passes: int) -> tuple[Any, int]:
+    """Make one quick move. Returns the next mover, or NONE if none is left, and the passes completed."""
+    following = _quick_move(s, point)
+    return NONE if following == point else following, passes + (following < point)
+
+
+@step
+def _full_passes(a: Search, b: Search, a_live: bool, b_live: bool) -> tuple[bool, bool]:
+    """A full pass of each live sampling. Returns whether each had a move."""
+    end = len(a.distances)
+    a_next, b_next, a_moved, b_moved = 0 if a_live else end, 0 if b_live else end, False, False
+    while (a_next < end) | (b_next < end):
+        if a_next < end:
+            a_next, moved = _full_step(a, a_next)
+            a_moved |= moved
+        if b_next < end:
+            b_next, moved = _full_step(b, b_next)
+            b_moved |= moved
+    return a_moved, b_moved
+
+
+@step
+def _quick_passes(a: Search, b: Search, a_live: bool, b_live: bool) -> tuple[bool, bool]:
+    """Offer points their second choice until none takes it. Returns whether the cap ended each sampling first."""
+    a_next, b_next = _first_mover(a) if a_live else NONE, _first_mover(b) if b_live else NONE
+    a_passes = b_passes = 0
+    while True:
+        a_goes, b_goes = (a_next != NONE) & (a_passes < QUICK_PASSES), (b_next != NONE) & (b_passes < QUICK_PASSES)
+        if not a_goes | b_goes:
+            return a_next != NONE, b_next != NONE
+        if a_goes:
+            a_next, a_passes = _quick_step(a, a_next, a_passes)
+        if b_goes:
+            b_next, b_passes = _quick_step(b, b_next, b_passes)
 
 
 @entry
-def settle(s: Search, starts: np.ndarray, labels: np.ndarray, capped: np.ndarray) -> None:
+def settle(pair: tuple[Search, Search], starts: np.ndarray, labels: np.ndarray, capped: np.ndarray) -> None:
     """Run one sampling from each row of `starts`, which names points of distinct values."""
-    run_samplings(s, _start, _full_pass, _quick_passes, starts, labels, capped)
+    a, b = pair
+    for first in range(0, len(starts), 2):
+        second = min(first + 1, len(starts) - 1)  # An odd one out is done twice.
+        _start(a, starts[first])
+        _start(b, starts[second])
+        a_live, b_live, a_capped, b_capped = True, True, False, False
+        for _ in range(FULL_PASSES):
+            a_live, b_live = _full_passes(a, b, a_live, b_live)
+            if not a_live | b_live:
+                break
+            a_cut, b_cut = _quick_passes(a, b, a_live, b_live)
+            a_live, b_live, a_capped, b_capped = a_live != a_cut, b_live != b_cut, a_capped | a_cut, b_capped | b_cut
+        capped[first], capped[second] = a_capped | a_live, b_capped | b_live
+        for point in range(labels.shape[1]):
+            labels[first, point], labels[second, point] = a.own[point], b.own[point]
