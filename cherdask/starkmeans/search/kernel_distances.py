@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
+from numba.core import config
 
 from cherdask.runtime import simd
 from cherdask.runtime.jit import entry, step
 from cherdask.starkmeans.search.kernel_common import FULL_PASSES, QUICK_PASSES
 
-LANES = 16 if get_host_cpu_features().get("avx512f") else 8  # one register; the results are the same
+# One register of the processor that is compiled for. The results are the same.
+LANES = 16 if get_host_cpu_features().get("avx512f") and not config.CPU_NAME else 8  # type: ignore[attr-defined]
 WIDE = 32
 TILE = 3 * WIDE  # twelve AVX2 registers, and exactly the commonest set of channels
 NONE = np.uint32(2**32 - 1)  # no point or cluster, and a rank that loses to all others
