@@ -128,6 +128,14 @@ def test_metrics_are_never_mixed(run, response):
     assert run("--keep", "metric=auc", response=response)["response"].sel(sample="a", drug="D") == 1
 
 
+def test_a_gene_on_two_sheets_is_not_averaged(tmp_path):
+    with pd.ExcelWriter(tmp_path / "x.xlsx") as book:
+        for sheet, value in (("tpm", 1.5), ("counts", 40)):
+            pd.DataFrame(value, pd.Index(["G"], name="gene"), LINES).to_excel(book, sheet_name=sheet)
+    found = features(import_screen(features={"x": tmp_path / "x.xlsx"}))
+    assert found.loc["L1"].to_dict() == {"G (counts)": 40, "G (tpm)": 1.5}
+
+
 def test_two_probes_of_a_gene_stay_apart(run):
     screen = run(x="antibody,gene,entrez_id,a,b\ntotal,G,1,1,2\nphospho,G,1,3,4\nonly,H,2,5,6\n")
     assert features(screen).to_dict("list") == {"G (phospho)": [3, 4], "G (total)": [1, 2], "H": [5, 6]}

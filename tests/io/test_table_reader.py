@@ -1,4 +1,5 @@
 import gzip
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -74,6 +75,17 @@ def test_other_compressions(tmp_path, ending):
     frame = pd.DataFrame(VALUES, pd.Index(["697", "NA", "007"], name="id"), ["µM", "b"])
     frame.to_csv(tmp_path / f"t.csv.{ending}")
     assert_clean(read_table(tmp_path / f"t.csv.{ending}"))
+
+
+def test_no_file_of_an_archive_is_chosen_by_its_place(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.writestr("__MACOSX/._tpm.csv", "other")
+        archive.writestr("tpm.csv", CLEAN)
+    assert_clean(read_table(tmp_path / "t.zip"))
+    with zipfile.ZipFile(tmp_path / "t.zip", "a") as archive:
+        archive.writestr("counts.csv", CLEAN)
+    with pytest.raises(InputError, match=r"holds 2 files: counts\.csv, tpm\.csv"):
+        read_table(tmp_path / "t.zip")
 
 
 def test_r_leaves_the_first_column_unnamed(tmp_path):

@@ -73,6 +73,8 @@ def samples_in_columns(source: Input, known: set[str]) -> Matrix:
     matrix = Matrix(samples, names[rows], _by_columns(packed.values.T), packed.columns[columns], packed.rows[rows])
     matrix.annotations = {title: cells for title, cells in levels.items() if (cells != samples).any()}
     details = _described(source, aside, rows) if len(id_keys(names)) < len(rows) else {}
+    if table.sheets is not None and source.role != "response":
+        details["sheet"] = table.sheets[rows]
     return _settled(source, matrix, packed.bounds[:, ::-1], "rows", table.rows[rows], details)
 
 

@@ -43,6 +43,7 @@ from cherdask.io.tables.lines import whole_lines
 from cherdask.io.tables.packing import Packer, body_of_text
 from cherdask.runtime.memory import check_memory
 from cherdask.runtime.storage import Location, locate
+from cherdask.words import counted, examples
 
 __all__ = ["Source", "Table", "first_text", "plain_name", "read_table", "split_sheet"]
 
@@ -104,7 +105,13 @@ def _opened(name: str) -> Iterator[tuple[IO[bytes], int]]:
 
 
 def _uncompressed(raw: IO[bytes], name: str) -> IO[bytes]:
-    return fsspec.compression.compr[fsspec.utils.infer_compression(name)](raw, mode="rb")
+    if (compression := fsspec.utils.infer_compression(name)) != "zip":
+        return fsspec.compression.compr[compression](raw, mode="rb")
+    archive = zipfile.ZipFile(raw)
+    files = [each for each in archive.namelist() if not each.endswith("/") and not each.startswith("__MACOSX/")]
+    if len(files) != 1:
+        raise InputError(f"{name} holds {counted(len(files), 'file')}: {examples(files)}. Unpack it, and give one.")
+    return archive.open(files[0])
 
 
 def _from_file(location: str, keep: Chooser | None, pack: type | None, decimal: str | None) -> Table:
