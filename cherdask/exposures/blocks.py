@@ -13,8 +13,8 @@ from cherdask.runtime.records import map_arrays, map_leaves
 from cherdask.runtime.seeds import generator
 
 # In sweeps.
-_COLD_START, _WARM_START, _ROUND, _FINAL = 80, 12, 20, 400
-_DRAWS = 400
+_COLD_START, _WARM_START, _ROUND, _FINAL = 48, 8, 12, 240
+_DRAWS = 240
 # Keeps one stray mutation, in a channel where the signatures are all but 0, from calling for another signature.
 _STRAY_SHARE = 1e-4
 _LEAST_LIKENESS = 0.02

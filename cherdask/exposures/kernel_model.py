@@ -28,6 +28,7 @@ part = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, fastmath={"
 routine = kernel(_nrt=False, fastmath={"reassoc", "contract", "nsz"})
 
 _NEWTON_STEPS = 4
+_LOG_T_PEAK = math.lgamma((FREEDOM + 1) / 2) - math.lgamma(FREEDOM / 2) - math.log(FREEDOM * math.pi) / 2
 
 
 @part
@@ -85,7 +86,6 @@ def log_likelihood(counts: np.ndarray, mean: np.ndarray, excess: np.ndarray) -> 
 @part
 def log_prior(prior: Prior, mix: Mix, traits: np.ndarray) -> float:
     """The density of the members, their sizes and the traits, up to a constant."""
-    constant = math.lgamma((FREEDOM + 1) / 2) - math.lgamma(FREEDOM / 2) - math.log(FREEDOM * math.pi) / 2
     scale = (traits[SCALE] - prior.centre[SCALE]) / prior.spread[SCALE]
     dispersion = (traits[DISPERSION] - prior.centre[DISPERSION]) / prior.spread[DISPERSION]
     total = -(SCALE_FREEDOM + 1) / 2 * math.log(1 + scale * scale / SCALE_FREEDOM) - dispersion * dispersion / 2
@@ -96,7 +96,7 @@ def log_prior(prior: Prior, mix: Mix, traits: np.ndarray) -> float:
         distance /= 1 + SKEW if distance < 0 else 1 - SKEW
         tails *= 1 + distance * distance / FREEDOM
         spreads *= prior.spread[member]
-        total += prior.odds[member] + constant - log_size
+        total += prior.odds[member] + _LOG_T_PEAK - log_size
     return total - (FREEDOM + 1) / 2 * math.log(tails) - math.log(spreads)
 
 

@@ -6,13 +6,16 @@ each channel has a bias in each group: a gamma factor whose variance, the misfit
 signatures are exact.
 """
 
+import math
+
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
 from cherdask.exposures.kernel_model import UNKNOWN_DISPERSION
 from cherdask.exposures.kernel_types import DISPERSION, TRAITS, Fit
 
-_MISFITS = np.geomspace(1e-6, 0.5, 100)
+_LOG_MISFITS = (math.log(1e-6), math.log(0.5))
 # Twice the log likelihood ratio by which a misfit must beat none: a test at about 1 in 1,000.
 _EVIDENCE = 10
 # A bias of more standard deviations than this would take the place of a signature's peak.
@@ -44,12 +47,13 @@ def misfit_of(tallies: np.ndarray) -> float:
     """The likeliest variance of the biases, from each group's summed tallies."""
     seen, expected = (tallies[:, row][tallies[:, 1] > 0] for row in range(2))
 
-    def evidence(shape: float) -> float:
+    def surprise(log_misfit: float) -> float:
+        shape = math.exp(-log_misfit)
         spread = gammaln(shape + seen) - gammaln(shape) - seen * np.log(shape + expected)
-        return float(np.sum(spread - shape * np.log1p(expected / shape)))
+        return float(np.sum(shape * np.log1p(expected / shape) - spread))
 
-    evidences = np.array([evidence(1 / misfit) for misfit in _MISFITS])
-    return float(_MISFITS[evidences.argmax()]) if 2 * (evidences.max() - evidences[0]) > _EVIDENCE else 0.0
+    best = minimize_scalar(surprise, bounds=_LOG_MISFITS, options={"xatol": 0.02})
+    return math.exp(best.x) if 2 * (surprise(_LOG_MISFITS[0]) - best.fun) > _EVIDENCE else 0.0
 
 
 def fit_of(counts: np.ndarray, plain: np.ndarray | None, tallies: np.ndarray, misfit: float, peers: int) -> Fit:
