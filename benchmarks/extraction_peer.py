@@ -16,9 +16,9 @@ DEFAULT_RANKS, DEFAULT_REPLICATES = 25, 100
 _EXTRACT = """
 import sys
 from SigProfilerExtractor.sigpro import sigProfilerExtractor
-counts, out, lowest, highest, replicates = sys.argv[1:]
+counts, out, rank, replicates = sys.argv[1:]
 sigProfilerExtractor(
-    "matrix", out, counts, minimum_signatures=int(lowest), maximum_signatures=int(highest),
+    "matrix", out, counts, minimum_signatures=int(rank), maximum_signatures=int(rank),
     nmf_replicates=int(replicates), cpu=1, stop_after_extraction=True,
 )
 """
@@ -40,13 +40,13 @@ print("\\n", (time.process_time() - start) / len(ranks))
 """
 
 
-def peer_signatures(counts: pd.DataFrame, ranks: range, replicates: int) -> pd.DataFrame:
-    """The solution that it suggests. It is kept among the temporary files, since it takes minutes."""
-    key = fingerprint([counts.to_numpy(), list(ranks), replicates])
+def peer_signatures(counts: pd.DataFrame, rank: int, replicates: int) -> pd.DataFrame:
+    """Its solution at one rank. That is kept among the temporary files, since it takes minutes."""
+    key = fingerprint([counts.to_numpy(), rank, replicates])
     folder = Path(tempfile.gettempdir(), "cherdask-sigprofiler", key)
-    path = folder / "SBS96/Suggested_Solution/SBS96_De-Novo_Solution/Signatures/SBS96_De-Novo_Signatures.txt"
+    path = folder / f"SBS96/All_Solutions/SBS96_{rank}_Signatures/Signatures/SBS96_S{rank}_Signatures.txt"
     if not path.exists():
-        _run(_EXTRACT, counts, folder, ranks[0], ranks[-1], replicates)
+        _run(_EXTRACT, counts, folder, rank, replicates)
     return pd.read_csv(path, sep="\t", index_col=0)
 
 

@@ -154,13 +154,12 @@ def real(shared: Path, path: str, **options: int) -> None:
 
 
 def peer(shared: Path) -> None:
-    """It is given the ranks about the number of common signatures, and chooses among them as it does by default."""
+    """Each of its ranks is scored, up to the number of common signatures, so it need not choose among them."""
     tumours = like_published(shared, ["Ovary-AdenoCA"])
-    theirs = peer_signatures(tumours.catalog["counts"].to_pandas(), range(4, 8), replicates=10)
-    found = {
-        "cherdask": found_in(tumours.catalog).profiles,
-        "SigProfilerExtractor": theirs.loc[tumours.signatures.index].to_numpy().T,
-    }
+    counts, found = tumours.catalog["counts"].to_pandas(), {"cherdask": found_in(tumours.catalog).profiles}
+    for rank in range(4, 8):
+        theirs = peer_signatures(counts, rank, replicates=10)
+        found[f"SigProfilerExtractor, rank {rank}"] = theirs.loc[counts.index].to_numpy().T
     rows = [{"tool": tool} | scored(profiles, *truth_of(tumours)) for tool, profiles in found.items()]
     show(f"{len(tumours.exposures)} simulated ovarian tumours", pd.DataFrame(rows))
 

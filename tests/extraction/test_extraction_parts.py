@@ -1,0 +1,137 @@
+"""The kernel, the noise, the consensus and the comparison, each against a slow or exact answer."""
+
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import nnls
+from scipy.special import logsumexp
+from scipy.stats import multivariate_normal, nbinom, norm
+
+from cherdask.extraction.cohort import Cohort
+from cherdask.extraction.comparison import matches
+from cherdask.extraction.consensus import FOLDS, Candidates, consensus_of
+from cherdask.extraction.kernel import LANES
+from cherdask.extraction.noise import Noise
+from cherdask.extraction.regressions import Regressions, prior_of, triangle
+from cherdask.simulate.catalogs import simulate_signatures
+
+GRID, RATE, CENTRE, VARIANCE = 5, 0.4, -1.5, 0.8
+
+
+def swept(gram, linear, start=None, held=0):
+    start = np.zeros(len(linear)) if start is None else start
+    lanes = np.ones(LANES)
+    prior = prior_of(np.full((len(linear), LANES), RATE), CENTRE, VARIANCE)
+    regressions = Regressions.start(np.outer(start, lanes), prior, 10.0, held)
+    for _ in range(12):
+        packed = np.outer(gram[triangle(len(gram))], lanes).astype(np.float32)
+        regressions = regressions.swept(packed, np.outer(linear, lanes), GRID)
+    return regressions
+
+
+def enumerated(gram, linear):
+    """The exact mean, chance of presence and log evidence, from every choice of the prior's Gaussians."""
+    sizes = np.append(0.5 ** np.arange(GRID), 0)
+    masses = np.append(RATE * np.log(2) * norm.pdf(np.log(sizes[:-1]), CENTRE, VARIANCE**0.5), 1 - RATE)
+    errors = np.linalg.inv(gram)
+    estimate, logs, means, present = errors @ linear, [], [], []
+    for choice in map(list, product(range(GRID + 1), repeat=len(linear))):
+        centre, spread = sizes[choice], np.diag((0.35 * sizes[choice]) ** 2)
+        logs.append(np.log(masses[choice]).sum() + multivariate_normal.logpdf(estimate, centre, spread + errors))
+        means.append(centre + spread @ np.linalg.solve(spread + errors, estimate - centre))
+        present.append(centre > 0)
+    weights = np.exp(logs - logsumexp(logs))
+    constant = (linear @ estimate + np.linalg.slogdet(2 * np.pi * errors)[1]) / 2
+    return weights @ means, weights @ present, logsumexp(logs) + constant
+
+
+@pytest.mark.parametrize(("count", "tolerance"), [(1, 1e-3), (3, 0.06)])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_kernel_gives_the_exact_posterior_or_nearly(count, tolerance, seed):
+    random = np.random.default_rng(seed)
+    design = 8 * random.gamma(0.5, size=(20, count))
+    truth = np.array([0.1, 0, 0.6])[:count]
+    gram, linear = design.T @ design, design.T @ (design @ truth + random.normal(size=20))
+    found, (mean, present, evidence) = swept(gram, linear), enumerated(gram, linear)
+    ours = found.mean[:, 0]
+    assert ours == pytest.approx(mean, abs=tolerance / 10)
+    assert found.present[:, 0] == pytest.approx(present, abs=tolerance)
+    at_the_mean = linear @ ours - ours @ gram @ ours / 2
+    assert at_the_mean - found.cost()[:, 0].sum() == pytest.approx(evidence, abs=5 * tolerance)
+
+
+def test_a_held_coefficient_stays_and_is_allowed_for():
+    gram, linear = np.array([[900.0, 300], [300, 400]]), np.array([500.0, 250])
+    found = swept(gram, linear, np.array([0.3, 0]), held=1).mean[:, 0]
+    assert found == pytest.approx([0.3, enumerated(gram[1:, 1:], linear[1:] - 0.3 * 300)[0][0]], abs=1e-4)
+
+
+def test_the_likelihood_is_the_negative_binomial():
+    counts, means = np.array([[0.0], [3], [250]]), np.array([[0.4], [9], [180]])
+    noise = Noise(np.array([1 / 500]), np.array([0.05]), np.ones(1))
+    exact = nbinom.logpmf(counts, 20, 20 / (20 + means)) - nbinom.logpmf(counts, 20, 20 / (20 + counts))
+    assert noise.log_likelihood(counts / 500, means / 500) == pytest.approx(exact)
+
+
+@pytest.mark.parametrize(("clump", "dispersion"), [(1, 0.05), (4, 0.01)])
+def test_the_noise_is_learnt_and_an_outlier_gets_its_own(clump, dispersion):
+    random, profile = np.random.default_rng(0), simulate_signatures(1).to_numpy()
+    means = profile * random.lognormal(9, 1, 400) / clump
+    counts = clump * random.poisson(random.gamma(1 / dispersion, dispersion * means))
+    counts[:, 0] = 1e6 * random.dirichlet(np.ones(96))
+    cohort = Cohort.of(counts, np.zeros(400))
+    expected = (profile * np.ones(400)).astype(np.float32)
+    noise = Noise.start(cohort).learnt(cohort, expected, (cohort.spectra - expected) ** 2)
+    assert np.median(noise.dispersion) == pytest.approx(dispersion, rel=0.15)
+    assert np.median(noise.grain * cohort.totals) == pytest.approx(clump, rel=0.15)
+    assert noise.excess[0] > 10 > noise.excess[1:].max()
+
+
+def candidates(restarts):
+    """From a list of each restart's profiles."""
+    numbers = np.repeat(np.arange(len(restarts)), [len(each) for each in restarts])
+    profiles = np.vstack(restarts)
+    return Candidates(numbers, profiles, np.ones(len(profiles)), np.ones(len(profiles), bool), np.ones(len(restarts)))
+
+
+@given(st.lists(st.integers(1, 20), min_size=3, max_size=3), st.integers(0, 99))
+def test_the_consensus_keeps_what_half_the_restarts_find(times, seed):
+    random, profiles = np.random.default_rng(seed), simulate_signatures(4).to_numpy().T
+    finds = np.array([random.permutation(20) < each for each in [20, *times]]).T
+    restarts = [random.permutation((profiles * random.lognormal(0, 0.05, profiles.shape))[row]) for row in finds]
+    found = consensus_of(candidates(restarts), None, least=1)
+    nearest = np.abs(found.profiles[:, None] - profiles).sum(axis=2).argmin(axis=1)
+    assert dict(zip(nearest, found.share, strict=True)) == {k: n / 20 for k, n in enumerate([20, *times]) if n >= 10}
+    assert found.doubtful == sum(5 <= each < 10 for each in times)
+    assert found.clear == all(each <= 2 or each >= 18 for each in times)
+
+
+def test_the_intervals_of_a_mean_cover_nine_times_in_ten():
+    random = np.random.default_rng(0)
+    tumours = random.gamma(10, 1e-4, (100, 1000))
+    folds = [random.permutation(100) % FOLDS for _ in range(6)]
+    restarts = [tumours[each != fold].mean(axis=0, keepdims=True) for each in folds for fold in range(FOLDS)]
+    found = consensus_of(candidates(restarts), None, least=1)
+    assert ((found.low < 1e-3) & (found.high > 1e-3)).mean() == pytest.approx(0.9, abs=0.03)
+
+
+def test_known_mixed_and_new_signatures_are_told_apart():
+    *reference, stranger = simulate_signatures(10, seed=1).to_numpy().T[1:]
+    reference = np.array(reference)
+    blend = np.array([0, 0.6, 0, 0, 0.4, 0, 0, 0])
+    known, mixed, new = matches(np.array([reference[2], blend @ reference, stranger]), np.ones(3), reference)
+    assert (known.verdict, known.cosines.argmax(), known.weights[2]) == ("known", 2, pytest.approx(1))
+    assert (mixed.verdict, mixed.chance) == ("mixture", 0)
+    assert mixed.weights == pytest.approx(blend, abs=1e-6)
+    unit = stranger / np.linalg.norm(stranger)
+    sets = combinations(reference, np.count_nonzero(new.weights))
+    best = max(np.sqrt(1 - nnls(np.transpose(each), unit)[1] ** 2) for each in sets)
+    assert (new.verdict, new.mixture_cosine) == ("new", pytest.approx(best))
+
+
+def test_a_reference_of_one_signature_will_do():
+    profiles = simulate_signatures(3).to_numpy().T
+    assert [match.verdict for match in matches(profiles[1:], np.ones(2), profiles[1:2])] == ["known", "new"]
