@@ -66,8 +66,7 @@ def extract(
 
     names = _names(len(consensus.profiles), catalog, taken=held.profiles.columns)
     profiles = pd.concat([pd.DataFrame(consensus.profiles.T, held.profiles.index, names), held.profiles], axis=1)
-    # The profiles are now those of the catalogue's own regions, and must not be adjusted for them again.
-    assigned = assign(catalog[["counts", "group"]], profiles, seed=settings.seed).sel(signature=list(profiles.columns))
+    assigned = assign(catalog, profiles, convert=False, seed=settings.seed).sel(signature=list(profiles.columns))
     found = {str(name): variable.values for name, variable in assigned.variables.items()}
     found |= _consensus_variables(consensus, profiles.shape[1]) | {"tumours": (found["exposure"] > 0).sum(axis=0)}
     if compare is not None:
@@ -77,12 +76,13 @@ def extract(
     given = {name: each for name, each in (("compare", reference), ("fixed", held)) if each.profiles.size}
     result = EXTRACTION.build(
         found,
+        in_regions=assigned.attrs["in_regions"],
         parameters=settings.plain(),
         fingerprints={"catalog": assigned.attrs["fingerprints"]["catalog"]}
         | {name: fingerprint((list(each.profiles), each.profiles.to_numpy())) for name, each in given.items()},
         record=catalog.attrs.get("record", []) + [f"--{name}: {line}" for name in given for line in given[name].record],
     )
-    notes = [*dict.fromkeys(reference.notes + held.notes), *notes_on(result)]
+    notes = [f"--{name}: {note}" for name in given for note in given[name].notes] + notes_on(result)
     for note in notes:
         logger.warning(note)
     return result.assign_attrs(summary=summary_of(result), notes=notes + assigned.attrs["notes"])
@@ -92,7 +92,8 @@ def _given(signatures: Table | None, catalog: xr.Dataset, option: str) -> Fitted
     if signatures is None:
         return Fitted(pd.DataFrame(index=catalog["channel"].to_numpy(), dtype=float))
     try:
-        return for_regions(signature_profiles(signatures, catalog), catalog)
+        profiles = signature_profiles(signatures, catalog)
+        return Fitted(profiles) if signatures.attrs.get("in_regions") else for_regions(profiles, catalog)
     except InputError as error:
         raise InputError(f"{option}: {error}") from error
 

@@ -1,21 +1,19 @@
 """Signature extraction as a scikit-learn transformer."""
 
-import zlib
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from cherdask.exposures.graph import Tumours, fit_tumours
-from cherdask.exposures.inputs import NO_GROUP
-from cherdask.exposures.lending import borrow
-from cherdask.exposures.priors import general_knowledge
+from cherdask.exposures.assignment import assign
 from cherdask.extraction.restarts import LEAST_TUMOURS, check_size, find_signatures
 from cherdask.extraction.settings import Settings
+from cherdask.runtime.graph import fingerprint
 
 
 class SignatureExtractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -63,8 +61,7 @@ class SignatureExtractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.share_, self.stable_, self.n_restarts_ = found.share, found.stable, found.restarts
         self.n_components_ = self._n_features_out = len(found.profiles)
         self._seed = settings.seed
-        nothing = borrow(None, [NO_GROUP], self.get_feature_names_out()).moments
-        self._moments = self._assigned(counts[filled], nothing, learn=True)[1]
+        self._training = self._assigned(counts[filled])[0]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -73,7 +70,7 @@ class SignatureExtractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         counts = self._counts(X, reset=False)
         exposures = np.zeros((len(counts), self.n_components_))
         if (filled := _filled(counts)).any():
-            exposures[filled] = self._assigned(counts[filled], self._moments, learn=False)[0]
+            exposures[filled] = self._assigned(counts[filled], prior=self._training, separately=True)[1]
         return exposures
 
     def inverse_transform(self, X: Any) -> np.ndarray:
@@ -91,14 +88,13 @@ class SignatureExtractor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         check_non_negative(counts, type(self).__name__)
         return counts
 
-    def _assigned(self, counts: np.ndarray, lent: np.ndarray, *, learn: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Random numbers follow from a tumour's counts, so that its exposures do not depend on the other rows."""
-        keys = np.array([zlib.crc32(row.tobytes()) for row in counts], np.uint32)
-        tumours = Tumours(counts, np.zeros(len(counts), int), keys)
-        allowed = np.ones((1, self.n_components_), bool)
-        knowledge = general_knowledge(self.get_feature_names_out(), self.components_, allowed)
-        findings, moments = fit_tumours(tumours, self.components_, knowledge, lent, learn=learn, seed=self._seed)
-        return findings.calls.exposure, moments
+    def _assigned(self, counts: np.ndarray, **options: Any) -> tuple[xr.Dataset, np.ndarray]:
+        """A tumour's name, and so its random numbers, follow from its counts and not from its place among the rows."""
+        samples, names = [f"tumour {fingerprint(row)}" for row in counts], self.get_feature_names_out()
+        channels = [f"channel {number}" for number in range(counts.shape[1])]
+        catalog = pd.DataFrame(dict(zip(samples, counts, strict=True)), channels)
+        result = assign(catalog, pd.DataFrame(self.components_.T, channels, names), seed=self._seed, **options)
+        return result, result["exposure"].sel(sample=samples, signature=names).to_numpy()
 
 
 def _filled(counts: np.ndarray) -> np.ndarray:

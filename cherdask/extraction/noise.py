@@ -12,6 +12,7 @@ from cherdask.extraction.cohort import Cohort
 # No channel of a tumour is trusted to better than 3%, however many mutations it has.
 _LEAST_DISPERSION, _FIRST_DISPERSION, _MOST_DISPERSION = 1e-3, 0.1, 2.0
 _MOST_GRAIN = 0.1
+_MOST_MISFIT = 10  # times the median tumour's, so that a few wild ones do not choose the form of all the noise
 _ITERATIONS = 3
 
 
@@ -47,8 +48,11 @@ class Noise:
         for _ in range(_ITERATIONS):
             weights = cohort.real / noise.per_share(expected)
             # The variance of counts that come in clumps, of a Dirichlet multinomial, and of a negative binomial.
-            forms = np.stack([(form * noise.excess * weights).ravel() for form in (counting, 1, expected)], axis=1)
-            clumps, constant, dispersion = nnls(forms, (beyond_poisson * weights).ravel())[0].astype(np.float32)
+            forms = np.stack([(form * weights).ravel() for form in (counting, 1, expected)], axis=1)
+            misfit = (squares / expected * weights).sum(axis=0) + 1e-9
+            wild = np.maximum(misfit / (_MOST_MISFIT * np.median(misfit[: cohort.tumours])), 1)
+            tamed = beyond_poisson * weights / (noise.excess * wild)
+            clumps, constant, dispersion = nnls(forms, tamed.ravel())[0].astype(np.float32)
             grain, dispersion = clumps * counting + constant, max(dispersion, _LEAST_DISPERSION)
 
             usual = (grain + dispersion * expected) * weights

@@ -18,6 +18,7 @@ from cherdask.words import counted
 
 LEAST_TUMOURS = 3
 
+_ALIKE_BY_CHANCE = 20  # Tumours with fewer mutations may have the same counts without being copies.
 _SECONDS, _SECONDS_PER_CELL = 0.1, 2e-5
 # Of one restart: for each count, and for each pair of signatures in each tumour and channel.
 _BYTES_PER_CELL, _BYTES_PER_PAIR, _LIKELY_RANK = 150, 25, 50
@@ -53,6 +54,9 @@ def find_signatures(
     each_task = _BYTES_PER_CELL * counts.size + _BYTES_PER_PAIR * pairs
     check_worker_memory("Extracting signatures from these tumours", shared=counts.nbytes, each_task=each_task)
     order = np.lexsort((*counts, groups))  # The result must not depend on the tumours' names or order.
+    # A copy of a tumour would confirm that tumour's noise as a signature.
+    copies = ~np.diff(counts[:, order], axis=1, prepend=-1).any(axis=0)
+    order = order[~copies | (counts[:, order].sum(axis=0) < _ALIKE_BY_CHANCE)]
     problem = share("tumours", Problem(counts[:, order], groups[order], fixed))
     size = batch_size(_SECONDS + _SECONDS_PER_CELL * counts.size)
 

@@ -12,7 +12,7 @@ from cherdask.extraction.settings import Settings
 from cherdask.simulate.catalogs import simulate_signatures, simulate_tumours
 
 PLANTED = simulate_tumours(5, groups=2, samples_per_group=40)
-COUNTS, TRUE = PLANTED.catalog["counts"].to_numpy(), PLANTED.signatures.to_numpy().T
+COUNTS, TRUE = PLANTED.catalog["counts"].to_numpy(), PLANTED.signatures.sort_index().to_numpy().T
 
 
 def quickly(counts, rank=None, seed=0, **more):
@@ -31,9 +31,9 @@ def test_the_number_is_learnt_and_restarts_stop_when_it_is_clear():
     assert_found(quickly(COUNTS, seed=1), found.profiles, 0.995)
 
 
-def test_the_order_of_tumours_does_not_matter():
+def test_the_order_of_tumours_and_copies_of_them_do_not_matter():
     counts = COUNTS[:, :20]
-    assert np.array_equal(quickly(counts).profiles, quickly(counts[:, ::-1]).profiles)
+    assert np.array_equal(quickly(counts).profiles, quickly(np.hstack([counts[:, ::-1], counts[:, :9]])).profiles)
 
 
 def test_hypermutated_tumours_do_not_take_over():
