@@ -125,7 +125,7 @@ def _draw_axis(target: DrawnAxis, axis: Axis, *, down: bool) -> Any:
     target.set_label_text(axis.label, fontsize=9)
     target.set_tick_params(labelsize=7 if axis.crowded else 8, labelrotation=90 * axis.upright, length=2)
     if axis.log:
-        target.set_major_formatter("{x:,g}")
+        target.set_major_formatter("{x:,.0f}")
         target.set_minor_formatter("")
     if axis.names is None:
         return axis.limits

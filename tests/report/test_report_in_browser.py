@@ -175,7 +175,8 @@ def test_figures_and_tables_can_be_saved(opened, results):
     plot = card(page, "Observed against predicted").locator(".plot").first
     truth = evaluation.sel(drug="=1+1", model="cher")
     for axis, variable in [("x", "predicted"), ("y", "response")]:
-        np.testing.assert_allclose(np.array(drawn(plot, axis)[0], float), truth[variable], atol=1e-3)
+        expected = truth[variable].where(truth["response"].notnull())
+        np.testing.assert_allclose(np.array(drawn(plot, axis)[0], float), expected, atol=1e-3)
     assert all(map(str.startswith, drawn(plot, "hovertext")[0], evaluation["sample"].values))
 
 

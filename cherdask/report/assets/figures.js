@@ -110,6 +110,7 @@ function save(panel, heading, format) {
   const room = 12 + 17 * lines.length;
   layout.title = { text: lines.join("<br>"), font: { size: 13 }, x: 0.02, y: 1, yanchor: "top", pad: { t: 20 } };
   layout.margin.t += room;
+  layout.margin.l += 50;
   Plotly.downloadImage({ data, layout }, {
     format, filename: fileName(heading, panel.title), width: layout.width, height: layout.height + room,
     scale: format === "png" ? 3 : 1,
@@ -156,7 +157,9 @@ function drawPanel(panel, heading) {
     const { data, layout } = figureOf(panel, width);
     Object.assign(plot.style, { width: `${width}px`, height: `${layout.height}px` });
     Object.assign(layout, { paper_bgcolor: "#fff0", plot_bgcolor: "#fff0" });
-    Plotly.newPlot(plot, { data, layout, config: { displayModeBar: false, showTips: false } });
+    // Plotly would take one tap for two clicks.
+    const config = { displayModeBar: false, showTips: false, doubleClick: MOUSE && "reset" };
+    Plotly.newPlot(plot, { data, layout, config });
     // A tap shows the tip, and so cannot also leave the figure.
     plot.on("plotly_click", ({ points: [point] }) =>
       MOUSE && point.data.meta && visit({ [point.data.meta]: point.customdata }));
