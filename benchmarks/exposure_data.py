@@ -27,7 +27,7 @@ def published_set(shared: Path, kind: str) -> SimulatedTumours:
 
 
 def pcawg_exposures(shared: Path) -> pd.DataFrame:
-    """As published, for samples named Type::id. Two signatures have since been split, and take their first part's name."""
+    """As published. Two signatures have since been split, and each takes the name of its first part."""
     table = pd.read_csv(shared / ATTRIBUTION / "pcawg_published_exposures.csv")
     table.index = table["Cancer Types"] + "::" + table["Sample Names"]
     return table.filter(like="SBS").rename(columns={"SBS22": "SBS22a", "SBS40": "SBS40a"})

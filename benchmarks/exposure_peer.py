@@ -18,7 +18,8 @@ _PROGRAM = """
 import os, sys
 from SigProfilerAssignment import Analyzer
 start = sum(os.times()[:4])
-Analyzer.cosmic_fit(sys.argv[1], sys.argv[3], signature_database=sys.argv[2], make_plots=False, cpu=1)
+counts, signatures, out = sys.argv[1:]
+Analyzer.cosmic_fit(counts, out, signature_database=signatures, make_plots=False, collapse_to_SBS96=False, cpu=1)
 print("\\n", sum(os.times()[:4]) - start)
 """
 
@@ -39,9 +40,7 @@ def run_peer(counts: pd.DataFrame, signatures: pd.DataFrame, folder: Path) -> fl
     for path, table in tables.items():
         table.loc[order].to_csv(path, sep="\t", index_label="MutationType")
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | ONE_THREAD
-    output = subprocess.check_output(
-        [python, "-c", _PROGRAM, *tables, folder / "out"], env=environment, stderr=subprocess.DEVNULL
-    )
+    output = subprocess.check_output([python, "-c", _PROGRAM, *tables, folder / "out"], env=environment)
     return float(output.split()[-1])
 
 

@@ -17,6 +17,7 @@ from cherdask.exposures.knowledge import general_knowledge
 from cherdask.exposures.lending import borrow, prior_variables
 from cherdask.exposures.regions import Fitted, for_regions
 from cherdask.exposures.settings import Settings
+from cherdask.exposures.strata import LOADS, ceilings_of, strata_of
 from cherdask.exposures.summary import notes_on, summary_of
 from cherdask.runtime.graph import fingerprint
 from cherdask.runtime.memory import check_memory
@@ -67,10 +68,12 @@ def assign(
 
     counts = catalog["counts"].to_numpy().T
     filled = np.rint(counts.sum(axis=1)) > 0
-    keys = np.array([zlib.crc32(sample.encode()) for sample in catalog["sample"].to_numpy()], np.uint32)
-    tumours = Tumours(counts[filled], numbers[filled], keys[filled])
-    knowledge = general_knowledge(names, profiles, allowed)
-    together = not settings.separately
+    numbers, totals, together = numbers[filled], counts.sum(axis=1)[filled], not settings.separately
+    own_ceilings = ceilings_of(numbers, totals, len(loan.groups)) if together else np.inf
+    ceilings = np.where(np.isfinite(loan.ceilings), loan.ceilings, own_ceilings)
+    keys = np.array([zlib.crc32(sample.encode()) for sample in catalog["sample"].to_numpy()[filled]], np.uint32)
+    tumours = Tumours(counts[filled], strata_of(numbers, totals, ceilings), keys)
+    knowledge = general_knowledge(names, profiles, allowed.repeat(len(LOADS), axis=0))
     findings, lessons = fit_tumours(tumours, profiles, knowledge, loan.lessons, together=together, seed=settings.seed)
 
     inputs = {name: catalog[name].to_numpy() for name in ("channel", "sample", "group", "counts")}
@@ -82,7 +85,7 @@ def assign(
         inputs
         | {"signature": names, "profile": profiles.T}
         | _sample_variables(findings, filled, counts, fitted.profiles)
-        | prior_variables(loan.groups, lessons)
+        | prior_variables(loan.groups, ceilings, lessons)
         | listed_mutations,
         in_regions="region_sites" in catalog,
         parameters=settings.plain(),
@@ -116,9 +119,8 @@ def _sample_variables(
     lengths = np.linalg.norm(seen, axis=1) * np.linalg.norm(rebuilt, axis=1)
     names = profiles.columns.to_numpy(object)
     ambiguous = ["; ".join("/".join(names[row == n]) for n in np.unique(row[row > 0])) for row in calls.rivalry]
-    return {
-        name: for_all(getattr(calls, name)) for name in ("exposure", "probability", "low", "high", "unexplained")
-    } | {
+    copied = ("exposure", "probability", "low", "high", "unexplained")
+    return {name: for_all(getattr(calls, name)) for name in copied} | {
         "cosine": for_all((seen * rebuilt).sum(axis=1) / np.where(lengths > 0, lengths, 1), np.nan),
         "explained": for_all((calls.unexplained == 0) & ~findings.far),
         "dispersion": for_all(findings.dispersion, np.nan),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ import numpy as np
 # which a cohort soon overrules: the clock-like signatures, which nearly all tumours have; those of many cancers;
 # and, from SBS45 on, possible artefacts and what was only found in special cohorts.
 _CLOCK_LIKE, _CLOCK_LIKE_RATE = {"SBS1", "SBS5", "ID1", "ID2"}, 0.9
-_WIDESPREAD = {*(f"SBS{n}" for n in (2, 4, 13, "17a", "17b", 18, 40, "40a")), "DBS2", "DBS4", "ID5", "ID8"}
+_WIDESPREAD = {*(f"SBS{n}" for n in (2, 13, "17a", "17b", 18, 40, "40a")), "DBS2", "DBS4", "ID5", "ID8"}
 _WIDESPREAD_RATE = 0.2
 _SELDOM_SEEN, _SELDOM_FACTOR = re.compile(r"SBS(27|43|4[5-9]|[5-9]\d|\d{3})[a-z]?"), 0.1
 # How many of the rest a tumour is expected to have, however many are offered.
@@ -21,6 +21,8 @@ _UNKNOWN_RATE = 0.01
 # flat one could not be detected, so to expect it would make "present" meaningless.
 _PEAKED_SHARE, _FLAT_SHARE = 0.06, 0.45
 _UNKNOWN_SHARE = 0.15
+# The share of a peaked and of a flat signature that a misfit of 1 could mimic, as seen on real genomes.
+_PEAKED_PATCH, _FLAT_PATCH = 0.05, 0.8
 _DISPERSION = 0.02
 # On real genomes, less scepticism leaves signatures that patch the misfit, such as a little SBS3 in every lung.
 _SCEPTICISM = 0.02
@@ -30,15 +32,11 @@ _SCEPTICISM = 0.02
 class Knowledge:
     rates: np.ndarray  # (group, component): the chance of being present; 0 where it is not allowed
     centres: np.ndarray  # (component + trait): of the log share, and of each trait
-
-    @property
-    def expected(self) -> np.ndarray:
-        """Whether each component is likelier present than not."""
-        return self.rates.max(axis=0) > 0.5
+    doubtful: np.ndarray  # (component): the share that may be a mere patch, for each standard deviation of misfit
 
     def sceptical(self) -> "Knowledge":
         """With all but the common signatures made much less likely."""
-        return Knowledge(np.where(self.rates >= _WIDESPREAD_RATE, self.rates, _SCEPTICISM * self.rates), self.centres)
+        return replace(self, rates=np.where(self.rates >= _WIDESPREAD_RATE, self.rates, _SCEPTICISM * self.rates))
 
 
 def general_knowledge(names: Sequence[str], profiles: np.ndarray, allowed: np.ndarray) -> Knowledge:
@@ -51,4 +49,6 @@ def general_knowledge(names: Sequence[str], profiles: np.ndarray, allowed: np.nd
     evenness = 1 / (profiles.shape[1] * (profiles**2).sum(axis=1))
     shares = _PEAKED_SHARE + (_FLAT_SHARE - _PEAKED_SHARE) * evenness
     centres = np.log([*shares, _UNKNOWN_SHARE, 1, _DISPERSION])
-    return Knowledge(np.column_stack([rates, np.full(len(rates), _UNKNOWN_RATE)]), centres)
+    patches = (_PEAKED_PATCH + (_FLAT_PATCH - _PEAKED_PATCH) * evenness) * (named < _CLOCK_LIKE_RATE)
+    rates = np.column_stack([rates, np.full(len(rates), _UNKNOWN_RATE)])
+    return Knowledge(rates, centres, np.append(patches, _PEAKED_PATCH))

@@ -27,7 +27,7 @@ _PATCHED, _PATCHED_ALONE, _MOST_OWN_MISFIT = 2.0, 8.0, 0.1
 _PEERS, _PLAIN_MISFIT = 5, 0.01
 # A share is detectable at this many standard errors of the noise, and of the misfit. The second is larger, since the
 # misfit follows the sequence context as signatures do, and so mimics them better than independent errors would.
-_NOISE_ERRORS, _MISFIT_ERRORS = 3.0, 6.0
+_NOISE_ERRORS, _MISFIT_ERRORS = 3.0, 8.0
 # A spectrum is unexplained if its cosine is below this, after allowing for its noise and for so many errors of that.
 LEAST_COSINE, _WOBBLES = 0.95, 3
 

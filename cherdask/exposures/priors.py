@@ -96,15 +96,11 @@ def priors_for(
 
 
 def credible(moments: np.ndarray, totals: np.ndarray, knowledge: Knowledge, misfit: np.ndarray) -> np.ndarray:
-    """These tumours' moments, without components so small that they may only patch the misfit.
-
-    Those that are expected anyway are kept at any size.
-    """
+    """These tumours' moments, without components so small that they may only patch the misfit."""
     count, total = moments[:, 0, :-TRAITS], moments[:, 1, :-TRAITS]
     shares = np.exp(total / np.maximum(count, 1e-9) + moments[:, 1, [SCALE]]) / totals[:, None]
-    large = shares >= np.sqrt(misfit)[:, None] * np.exp(knowledge.centres[:-TRAITS])
     kept = np.ones(moments[:, 0].shape)
-    kept[:, :-TRAITS] = large | knowledge.expected
+    kept[:, :-TRAITS] = shares >= np.outer(np.sqrt(misfit), knowledge.doubtful)
     return moments * kept[:, None]
 
 

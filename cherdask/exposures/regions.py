@@ -46,7 +46,7 @@ def for_regions(profiles: pd.DataFrame, catalog: xr.Dataset) -> Fitted:
             "They seem to be for such regions already, and not for genomes."
         )
         return Fitted(profiles, notes=[note])
-    line = "The signatures were taken to be for genomes, and converted to the sequence contexts of the catalogue's regions."
+    line = "The signatures were taken to be for genomes, and converted to the catalogue's regions."
     return Fitted(converted / converted.sum(), record=[line])
 
 

@@ -12,7 +12,7 @@ import xarray as xr
 from cherdask.schema.core import Schema, Variable
 
 _PAIR = ("sample", "signature")
-_LEARNT = ("prior_group", "signature")
+_STRATUM = ("prior_group", "prior_load")
 
 # All that a result needs to give the tables of exposures.
 EXPOSURE_VARIABLES = {
@@ -38,12 +38,14 @@ EXPOSURE_VARIABLES = {
 # What the cohort taught, as sums over each group's tumours. `assign(prior=...)` reads them.
 PRIOR_VARIABLES = {
     "prior_group": Variable(("prior_group",), "str", "a group that priors were learnt for"),
+    "prior_load": Variable(("prior_load",), "str", "'usual' or 'hypermutated'"),
     "prior_moment": Variable(("prior_moment",), "str", "what is summed: 'count', 'sum' or 'squares'"),
     "prior_quantity": Variable(("prior_quantity",), "str", "what is learnt besides the signatures' sizes"),
     "prior_tally": Variable(("prior_tally",), "str", "'seen' or 'expected'"),
-    "prior_channels": Variable(("prior_tally", "prior_group", "channel"), "float64", "weighted sums of mutations"),
-    "prior_sizes": Variable(("prior_moment", *_LEARNT), "float64", "moments of the log share, where present"),
-    "prior_others": Variable(("prior_moment", "prior_group", "prior_quantity"), "float64", "moments of its log"),
+    "prior_ceiling": Variable(("prior_group",), "float64", "a tumour with more mutations counts as hypermutated"),
+    "prior_sizes": Variable((*_STRATUM, "prior_moment", "signature"), "float64", "moments of the log share"),
+    "prior_others": Variable((*_STRATUM, "prior_moment", "prior_quantity"), "float64", "moments of its log"),
+    "prior_channels": Variable((*_STRATUM, "prior_tally", "channel"), "float64", "weighted sums of mutations"),
 }
 
 # One row for each mutation, where they were given.
