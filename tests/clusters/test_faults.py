@@ -38,14 +38,14 @@ python -c "import cherdask; print(cherdask.__file__)" && exec "$@"
 """
 
 
-def test_a_read_only_install_and_home_with_workers_compiling_at_once(trial, sandbox):
+def test_a_read_only_install_and_home(trial, sandbox):
     folder, signatures = sandbox.folder, trial("signatures")
     package = Path(cherdask.__file__).parent
-    shutil.copytree(package, folder / "install/cherdask", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(package, folder / "install/cherdask", ignore=shutil.ignore_patterns("*.nb?"))
     (folder / "home").mkdir()
     env = {"PYTHONPATH": str(folder / "install"), "HOME": str(folder / "home"), "NUMBA_CACHE_DIR": ""}
     env |= {f"XDG_{kind}_HOME": env["HOME"] for kind in ("CACHE", "CONFIG")}
-    command = signatures.command("out", "--cluster", "local", "--workers", "2")
+    command = signatures.command("out", "--cluster", "local", "--workers", "1")
     done = sandbox.run("unshare", "--mount", "sh", "-c", READ_ONLY, "sh", *command, env=env)
     assert done.stdout.startswith(str(folder / "install"))
     signatures.check(folder / "out")

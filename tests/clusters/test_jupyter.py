@@ -23,5 +23,5 @@ def test_a_notebook_uses_its_client_and_shows_progress(trial, require, tmp_path)
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=300)
     _, work, names = ("".join(str(output) for output in cell.outputs) for cell in notebook.cells)
     assert "batches" in work
-    assert " left" in work
+    assert " so far" in work
     assert "k-means" in names

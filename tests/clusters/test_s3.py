@@ -4,7 +4,7 @@ import json
 import secrets
 
 import pytest
-from sandbox import stop, until
+from sandbox import stop
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def s3(sandbox, programs):
     sandbox.await_port(8333)
 
     def evaluate(expression):
-        code = f"import json, s3fs; fs = s3fs.S3FileSystem(); print(json.dumps({expression}))"
+        code = f"import json, time, s3fs; fs = s3fs.S3FileSystem(); print(json.dumps({expression}))"
         return json.loads(sandbox.run("python", "-c", code).stdout)
 
     evaluate("fs.mkdir('lab')")
@@ -40,7 +40,8 @@ def test_fit_resumes_in_a_bucket_after_its_driver_is_killed(s3, sandbox, trial):
     s3(f"fs.put({str(fit.source)!r}, 'lab/screen.zarr', recursive=True)")
     command = fit.command("s3://lab/fit", "--workers", "1", source="s3://lab/screen.zarr")
     process = sandbox.start(*command)
-    until(lambda: process.poll() is not None or s3("fs.find('lab/fit/.cherdask/batches')"), "checkpoints")
+    look = "time.sleep(0.1) or fs.invalidate_cache() or fs.find('lab/fit/.cherdask/batches')"
+    assert s3(f"any({look} for _ in range(900))")
     stop(process)
     assert "resuming" in sandbox.run(*command).stderr
     s3("fs.get('lab/fit', 'fit', recursive=True)")

@@ -25,6 +25,11 @@ def results():
     return [cherdask.signatures(catalog, tries=5, runs=5, scan=scan) for scan in (True, False)]
 
 
+@pytest.fixture(autouse=True)
+def brief_report(monkeypatch):
+    monkeypatch.setattr("cherdask.report.page.write_report", lambda _, path: Path(path).write_text("a report"))
+
+
 def run(out, outcome, overwrite=False, inputs=()):
     def work():
         if isinstance(outcome, BaseException):

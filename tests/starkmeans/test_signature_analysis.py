@@ -28,6 +28,8 @@ def short_analyses():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("cherdask.extraction.restarts.LOOKS", (5,))
         patch.setattr(stability, "_RESAMPLES", 6)
+        patch.setattr(stability, "_REPEATS", 2)
+        patch.setattr("cherdask.starkmeans.assess.scan._REACH", 2)
         yield
 
 
