@@ -11,7 +11,7 @@ from cherdask.errors import InputError
 from cherdask.io.drafts import write_file
 from cherdask.io.ownership import Inputs, check_spares_inputs, drop_spent_marks, mark, not_ours, written_in
 from cherdask.io.store import RESULT, load, save
-from cherdask.io.tables.cells import guard
+from cherdask.io.tables.writing import as_text
 from cherdask.runtime.storage import Location, failing_as, inside, locate, locate_target
 
 # Imported on use, so that one method's tables do not load the other's kernels.
@@ -55,12 +55,8 @@ def write_table(frame: pd.DataFrame, path: Location) -> None:
     Text that a spreadsheet would run as a formula gets an apostrophe, which `read_table` takes off again.
     """
     name = os.fspath(path).lower()
-    safe = frame.rename(columns=_guarded)
-    for position, dtype in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, frame.iloc[:, position].astype(object).map(_guarded).to_numpy())
     separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".txt")) else ","
-    content = safe.to_csv(sep=separator, index=False, lineterminator="\n").encode()
+    content = as_text(frame, separator)
     write_marked(gzip.compress(content, mtime=0) if name.endswith(".gz") else content, path)
 
 
@@ -79,11 +75,6 @@ def write_result(result: xr.Dataset, out: Location) -> None:
     for name, frame in tables(result).items():
         write_table(frame, inside(out, name))
     save(result, inside(out, RESULT), overwrite=True)
-
-
-def _guarded(cell: object) -> object:
-    # Python's CSV writer leaves a lone carriage return unquoted, which would start a new row.
-    return guard(cell).replace("\r\n", "\n").replace("\r", "\n") if isinstance(cell, str) else cell
 
 
 def load_result(folder: Location) -> xr.Dataset:

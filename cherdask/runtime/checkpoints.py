@@ -70,7 +70,7 @@ active: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
 def checkpoints(folder: Location) -> Iterator[Workspace]:
     """Keep the block's finished batches in `folder`, a path or an fsspec URL that every worker can reach.
 
-    Run again after an interruption, the block carries on, and gives exactly the uninterrupted result.
+    Run again after an interruption, the block carries on, and gives the uninterrupted result.
     The checkpoints are removed when it ends without an error, so save the result inside it.
     """
     filesystem, root = locate_target(folder)

@@ -45,5 +45,3 @@ def _cache_tag(folder: Path) -> str:
 entry = kernel(_nrt=False)
 # A part of a kernel: always inlined, and not callable from Python.
 step = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True)
-# A part that is given other parts to call. It is pasted in before typing, so its callers can still be cached.
-outline = kernel(inline="always")

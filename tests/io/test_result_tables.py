@@ -1,5 +1,7 @@
 import csv
+import io
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from cherdask import InputError, load
 from cherdask.io.results import check_table_target, tables, write_table
 from cherdask.io.tables.reading import read_table
+from cherdask.io.tables.writing import as_text
 
 
 def test_text_never_becomes_a_formula_and_numbers_stay_numbers(tmp_path):
@@ -29,6 +32,20 @@ def test_guarded_ids_read_back_as_they_were(ids, name):
     table = read_table(f"memory://guarded/{name}")
     assert table.header == ["sample", "=drug"]
     assert list(table.text(0)) == ids
+
+
+@given(
+    rows=st.lists(st.tuples(st.floats(), st.integers(-9, 9), st.booleans(), st.none() | st.text('ab é,\t"\n'))),
+    separator=st.sampled_from(",\t"),
+    kept=st.lists(st.integers(0, 6), min_size=1, unique=True),
+)
+def test_a_table_reads_back_as_if_pandas_had_written_it(rows, separator, kept):
+    frame = pd.DataFrame(rows, columns=["float", 7, "a, b", "text"]).astype({"float": float, 7: int, "a, b": bool})
+    frame = frame.assign(whole=frame[7] * 1.0, short=np.float32(frame[7] / 7), some=frame[7].astype("Int64").shift())
+    frame = frame.iloc[:, kept]
+    texts = as_text(frame, separator).decode(), frame.to_csv(sep=separator, index=False)
+    ours, theirs = (pd.read_csv(io.StringIO(text), sep=separator, float_precision="round_trip") for text in texts)
+    pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
 
 def test_a_folder_is_not_written_over(tmp_path):

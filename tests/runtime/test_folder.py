@@ -13,6 +13,7 @@ import cherdask
 from cherdask import InputError
 from cherdask.cli.running import run_into
 from cherdask.io import folder
+from cherdask.io.drafts import write_file
 from cherdask.io.ownership import MARKS
 from cherdask.io.results import check_table_target, write_table
 from cherdask.simulate.catalogs import simulate_catalog
@@ -27,7 +28,7 @@ def results():
 
 @pytest.fixture(autouse=True)
 def brief_report(monkeypatch):
-    monkeypatch.setattr("cherdask.report.page.write_report", lambda _, path: Path(path).write_text("a report"))
+    monkeypatch.setattr("cherdask.report.page.write_report", lambda _, path: write_file(b"a report", path))
 
 
 def run(out, outcome, overwrite=False, inputs=()):
