@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from fsspec import AbstractFileSystem
 
 from cherdask.errors import InputError
-from cherdask.io.ownership import MARKS, Inputs, check_spares_inputs, drop_spent_marks, mark, not_ours, written_in
+from cherdask.io.ownership import Inputs, Marks, check_spares_inputs, not_ours, written_in
 from cherdask.io.results import tables
 from cherdask.io.store import RESULT, check_target, load
 from cherdask.runtime.checkpoints import WORK_FOLDER, Workspace, checkpoints
@@ -41,24 +41,24 @@ class ResultFolder:
             raise
         if not filesystem.exists(self.workspace.lock_file):
             raise InputError(f"Another run has taken over {self.out}, so this one leaves it alone.")
-        fresh, earlier = _files(filesystem, draft), replaceable(self.out)
+        fresh, earlier, marks = _files(filesystem, draft), replaceable(self.out), Marks(filesystem, self.root, "result")
         if foreign := [name for name in fresh - earlier if filesystem.exists(f"{self.root}/{name}")]:
             remove(filesystem, draft)
             remedy = "Give another --out, or move it away and run the same command again: finished work is kept."
             raise not_ours(inside(self.out, min(foreign)), remedy)
         for folder, names in ((self.root, earlier), (draft, fresh)):  # First, so that a crash leaves none unmarked.
             for name in names:
-                mark(filesystem, self.root, name, filesystem.cat_file(f"{folder}/{name}"))
+                marks.add(name, filesystem.cat_file(f"{folder}/{name}"))
         filesystem.pipe_file(f"{self.root}/{_MOVING}", b"")
         self._retire_result()
         for name in earlier - fresh:
             filesystem.rm_file(f"{self.root}/{name}")
             with suppress(Exception):  # Only an empty subfolder goes.
-                for folder in PurePosixPath(name).parents[:-1]:
-                    filesystem.rmdir(f"{self.root}/{folder}")
+                for parent in PurePosixPath(name).parents[:-1]:
+                    filesystem.rmdir(f"{self.root}/{parent}")
         for name in (*fresh, RESULT):
             _move(filesystem, f"{draft}/{name}", f"{self.root}/{name}")
-        drop_spent_marks(filesystem, self.root, earlier)
+        marks.drop_spent(earlier)
 
     def _retire_result(self) -> None:
         filesystem, result = self.workspace.filesystem, f"{self.root}/{RESULT}"
@@ -73,8 +73,9 @@ class ResultFolder:
 def replaceable(out: str) -> set[str]:
     """The names of the tables and report that an earlier run left in the folder."""
     filesystem, root = locate_target(out)
-    if filesystem.exists(f"{root}/{MARKS}") or not filesystem.exists(f"{root}/{_LAST}"):
-        return written_in(filesystem, root)
+    marks = Marks(filesystem, root, "result")
+    if filesystem.exists(marks.place) or not filesystem.exists(f"{root}/{_LAST}"):
+        return marks.intact()
     try:  # Without marks, as 0.2.0 left its folders, the result tells which files came with it.
         return {REPORT, *tables(load(inside(out, RESULT)))} & _names(filesystem, root)
     except (InputError, KeyError):
@@ -84,13 +85,13 @@ def replaceable(out: str) -> set[str]:
 def replace_file(out: str, name: str, write: Callable[[str], None]) -> None:
     """Have `write` renew one file of a finished result."""
     filesystem, root = locate_target(out)
-    earlier = replaceable(out)
+    earlier, marks = replaceable(out), Marks(filesystem, root, "result")
     if name in _names(filesystem, root) - earlier:
         raise not_ours(inside(out, name), "Move it away first.")
     write(inside(out, name))
     for each in {*earlier, name}:
-        mark(filesystem, root, each, filesystem.cat_file(f"{root}/{each}"))
-    drop_spent_marks(filesystem, root, [name])
+        marks.add(each, filesystem.cat_file(f"{root}/{each}"))
+    marks.drop_spent([name])
 
 
 @contextmanager
@@ -116,7 +117,8 @@ def _check(filesystem: AbstractFileSystem, root: str, out: str, *, overwrite: bo
         return
     if filesystem.exists(f"{root}/{_LAST}"):
         raise InputError(f"{out} holds a finished result. Choose another --out, or replace it with --overwrite.")
-    ours = {name.partition("/")[0] for name in written_in(filesystem, root)}
+    written = Marks(filesystem, root, "result").intact() | written_in(filesystem, root)
+    ours = {name.partition("/")[0] for name in written}
     if not filesystem.exists(f"{root}/{_CLAIMED}") and (foreign := names - ours):
         raise InputError(
             f"{out} holds files that cherdask did not write, such as {min(foreign)}. Choose another --out, "

@@ -6,6 +6,8 @@ Each file written gets an empty mark in a hidden folder beside it, named after t
 import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
 from urllib.parse import unquote
 
 from fsspec import AbstractFileSystem
@@ -32,24 +34,53 @@ def check_spares_inputs(target: Location, inputs: Inputs) -> None:
             raise InputError(f"{target} lies inside {source}, one of the input files. Give another --out.")
 
 
-def mark(filesystem: AbstractFileSystem, folder: str, name: str, content: bytes) -> None:
-    """Note that cherdask writes this content to the file `name`, which may lie in a subfolder."""
-    make_folder(filesystem, f"{folder}/{MARKS}")
-    filesystem.pipe_file(_mark_of(folder, name, _digest(content)), b"")
+@dataclass(frozen=True)
+class Marks:
+    """The record of a folder's files. A result's are kept apart from single tables, which outlive it."""
+
+    filesystem: AbstractFileSystem
+    folder: str
+    kind: Literal["result", "single"]
+
+    @property
+    def place(self) -> str:
+        return f"{self.folder}/{MARKS}/{self.kind}"
+
+    def add(self, name: str, content: bytes) -> None:
+        """Note that cherdask writes this content to the file `name`, which may lie in a subfolder."""
+        make_folder(self.filesystem, self.place)
+        self.filesystem.pipe_file(self._path(name, _digest(content)), b"")
+
+    def intact(self, names: Iterable[str] | None = None) -> set[str]:
+        """The folder's files, or those among `names`, that are as cherdask wrote them."""
+        marks = self._digests()
+        return {name for name in marks.keys() & (names or marks) if self._digest_now(name) in marks[name]}
+
+    def drop_spent(self, names: Iterable[str]) -> None:
+        marks = self._digests()
+        for name in marks.keys() & names:
+            for digest in marks[name] - {self._digest_now(name)}:
+                with suppress(FileNotFoundError):
+                    self.filesystem.rm_file(self._path(name, digest))
+
+    def _path(self, name: str, digest: str) -> str:
+        return f"{self.place}/{name.replace('%', '%25').replace('/', '%2F')}.{digest}"
+
+    def _digest_now(self, name: str) -> str | None:
+        path = f"{self.folder}/{name}"
+        return _digest(self.filesystem.cat_file(path)) if self.filesystem.isfile(path) else None
+
+    def _digests(self) -> dict[str, set[str]]:
+        marks: dict[str, set[str]] = {}
+        for path in self.filesystem.find(self.place):
+            name, _, digest = path.rpartition("/")[2].rpartition(".")
+            marks.setdefault(unquote(name), set()).add(digest)
+        return marks
 
 
 def written_in(filesystem: AbstractFileSystem, folder: str, names: Iterable[str] | None = None) -> set[str]:
-    """The folder's files, or those among `names`, that are as cherdask wrote them."""
-    marks = _marks(filesystem, folder)
-    return {name for name in marks.keys() & (names or marks) if _digest_at(filesystem, folder, name) in marks[name]}
-
-
-def drop_spent_marks(filesystem: AbstractFileSystem, folder: str, names: Iterable[str]) -> None:
-    marks = _marks(filesystem, folder)
-    for name in marks.keys() & names:
-        for digest in marks[name] - {_digest_at(filesystem, folder, name)}:
-            with suppress(FileNotFoundError):
-                filesystem.rm_file(_mark_of(folder, name, digest))
+    """The folder's single tables, or those among `names`, that are as cherdask wrote them."""
+    return Marks(filesystem, folder, "single").intact(names)
 
 
 def not_ours(shown_as: Location, remedy: str) -> InputError:
@@ -62,22 +93,5 @@ def _within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
-def _mark_of(folder: str, name: str, digest: str) -> str:
-    return f"{folder}/{MARKS}/{name.replace('%', '%25').replace('/', '%2F')}.{digest}"
-
-
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:12]
-
-
-def _digest_at(filesystem: AbstractFileSystem, folder: str, name: str) -> str | None:
-    path = f"{folder}/{name}"
-    return _digest(filesystem.cat_file(path)) if filesystem.isfile(path) else None
-
-
-def _marks(filesystem: AbstractFileSystem, folder: str) -> dict[str, set[str]]:
-    marks: dict[str, set[str]] = {}
-    for path in filesystem.find(f"{folder}/{MARKS}"):
-        name, _, digest = path.rpartition("/")[2].rpartition(".")
-        marks.setdefault(unquote(name), set()).add(digest)
-    return marks

@@ -9,7 +9,7 @@ import xarray as xr
 
 from cherdask.errors import InputError
 from cherdask.io.drafts import write_file
-from cherdask.io.ownership import Inputs, check_spares_inputs, drop_spent_marks, mark, not_ours, written_in
+from cherdask.io.ownership import Inputs, Marks, check_spares_inputs, not_ours, written_in
 from cherdask.io.store import RESULT, load, save
 from cherdask.io.tables.writing import as_text
 from cherdask.runtime.storage import Location, failing_as, inside, locate, locate_target
@@ -66,8 +66,9 @@ def write_marked(content: bytes, path: Location) -> None:
     folder, _, name = target.rpartition("/")
     write_file(content, path)
     with failing_as(InputError, f"Cannot write beside {path} ({{}})."):
-        mark(filesystem, folder, name, content)
-        drop_spent_marks(filesystem, folder, [name])
+        marks = Marks(filesystem, folder, "single")
+        marks.add(name, content)
+        marks.drop_spent([name])
 
 
 def write_result(result: xr.Dataset, out: Location) -> None:

@@ -104,7 +104,8 @@ class Resubmitting(Adaptive):
         self.paused_until = time.monotonic() + self.patience * min(2**self.setbacks / 2, _LONGEST_PAUSE)
         self.setbacks, self.failures = min(self.setbacks + 1, _LONGEST_PAUSE), self.failures + counts
         if self.failures >= MOST_FAILURES:
-            self.cluster.given_up = f"Jobs failed {self.failures} times in a row, and no worker is left. {fate}"
+            cluster: Any = self.cluster
+            cluster.given_up = f"Jobs failed {self.failures} times in a row, and no worker is left. {fate}"
             self.stop()
         elif (kind := re.sub(r"\d+", "", fate)) not in self.reported:
             self.reported.add(kind)

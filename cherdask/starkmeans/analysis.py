@@ -130,7 +130,7 @@ def _analyse(cohort: Cohort, other: Cohort | None, reference: xr.Dataset | None,
         comparison=None if reference is None else comparison_with(reference, clustering),
         scan=scan_clusters(target.points, labels, search) if options.scan else None,
         stability=stability_of(cohort, labels, search, centred=target.plain) if options.stability else None,
-        validation=other and validation_on(other, clustering, search, options.clusters),
+        validation=validation_on(other, clustering, search, options.clusters) if other else None,
         nmf=nmf_comparison(clustering, seed) if options.nmf else None,
     )
 

@@ -34,8 +34,11 @@ def test_guarded_ids_read_back_as_they_were(ids, name):
     assert list(table.text(0)) == ids
 
 
+texts = st.text('a é,\t"\n').map(lambda text: text and f"a{text}")  # Never a formula.
+
+
 @given(
-    rows=st.lists(st.tuples(st.floats(), st.integers(-9, 9), st.booleans(), st.none() | st.text('ab é,\t"\n'))),
+    rows=st.lists(st.tuples(st.floats(), st.integers(-9, 9), st.booleans(), st.none() | texts)),
     separator=st.sampled_from(",\t"),
     kept=st.lists(st.integers(0, 6), min_size=1, unique=True),
 )
@@ -43,8 +46,8 @@ def test_a_table_reads_back_as_if_pandas_had_written_it(rows, separator, kept):
     frame = pd.DataFrame(rows, columns=["float", 7, "a, b", "text"]).astype({"float": float, 7: int, "a, b": bool})
     frame = frame.assign(whole=frame[7] * 1.0, short=np.float32(frame[7] / 7), some=frame[7].astype("Int64").shift())
     frame = frame.iloc[:, kept]
-    texts = as_text(frame, separator).decode(), frame.to_csv(sep=separator, index=False)
-    ours, theirs = (pd.read_csv(io.StringIO(text), sep=separator, float_precision="round_trip") for text in texts)
+    both = as_text(frame, separator).decode(), frame.to_csv(sep=separator, index=False)
+    ours, theirs = (pd.read_csv(io.StringIO(text), sep=separator, float_precision="round_trip") for text in both)
     pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
 

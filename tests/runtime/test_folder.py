@@ -130,6 +130,15 @@ def test_tables_in_subfolders_are_replaced_among_the_users_files(tmp_path, resul
         run_with("a/b/mine.txt")
 
 
+def test_a_table_of_another_command_outlives_the_result_beside_it(tmp_path, results):
+    write_table(pd.DataFrame({"a": [1]}), tmp_path / "catalog.tsv")
+    run(tmp_path, results[1], inputs=[tmp_path / "catalog.tsv"])
+    run(tmp_path, results[1], overwrite=True)
+    assert "catalog.tsv" in names(tmp_path)
+    with pytest.raises(InputError, match="left alone"):
+        check_table_target(tmp_path / "clusters.csv", overwrite=True)
+
+
 def test_a_single_table_replaces_only_our_own(tmp_path):
     table = tmp_path / "table.csv"
     write_table(pd.DataFrame({"a": [1]}), table)

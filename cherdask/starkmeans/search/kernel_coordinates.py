@@ -59,7 +59,7 @@ def search(rows: np.ndarray, row_of: np.ndarray, clusters: int) -> Search:
     size, (travel, leave, join) = np.empty(clusters, np.uint32), simd.padded((3, clusters), np.float64, LANES)
     join[clusters:] = np.nan  # padding never compares as a rival
     floor, ceiling = simd.padded((2, len(rows), clusters), np.float64, LANES)
-    full, quick = (Verdicts(*np.zeros((2, len(rows)), np.uint32), np.empty(len(rows))) for _ in range(2))
+    full, quick = (Verdicts(np.zeros_like(copies), np.zeros_like(copies), np.empty(len(rows))) for _ in range(2))
     sizes = np.arange(len(row_of) + 1.0).clip(min=1)
     leaving, joining = np.sqrt(sizes / (sizes - 1).clip(min=1)) * (sizes > 1), np.sqrt(sizes / (sizes + 1)) * RELUCTANCE
     bounds = (floor, ceiling, np.column_stack([leaving, joining, 1 / sizes]), full, quick, np.zeros(1), np.zeros(1))

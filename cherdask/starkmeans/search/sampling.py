@@ -45,7 +45,7 @@ def prepare(points: np.ndarray) -> Prepared:
     rows = _rescaled(rows)
     rows = _rescaled(rows - np.median(rows, axis=0))
     if rows.shape[1] > len(rows):  # Turned into the space that they span, the rows keep their distances.
-        rows = np.linalg.qr(rows.T, mode="r").T.copy()
+        rows = np.transpose(np.linalg.qr(rows.T, mode="r")).copy()
     row_of = row_of.ravel().astype(np.uint32)
     prepared = Prepared(rows, row_of, examples.astype(np.uint32))
     if len(rows) > 1 and len(points) <= TABLE_POINTS:
