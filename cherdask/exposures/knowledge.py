@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,8 +24,6 @@ _UNKNOWN_SHARE = 0.15
 # The share of a peaked and of a flat signature that a misfit of 1 could mimic, as seen on real genomes.
 _PEAKED_PATCH, _FLAT_PATCH = 0.05, 0.8
 _DISPERSION = 0.02
-# On real genomes, less scepticism leaves signatures that patch the misfit, such as a little SBS3 in every lung.
-_SCEPTICISM = 0.02
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,6 @@ class Knowledge:
     rates: np.ndarray  # (group, component): the chance of being present; 0 where it is not allowed
     centres: np.ndarray  # (component + trait): of the log share, and of each trait
     doubtful: np.ndarray  # (component): the share that may be a mere patch, for each standard deviation of misfit
-
-    def sceptical(self) -> "Knowledge":
-        """With all but the common signatures made much less likely."""
-        return replace(self, rates=np.where(self.rates >= _WIDESPREAD_RATE, self.rates, _SCEPTICISM * self.rates))
 
 
 def general_knowledge(names: Sequence[str], profiles: np.ndarray, allowed: np.ndarray) -> Knowledge:

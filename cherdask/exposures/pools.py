@@ -39,7 +39,7 @@ def summed(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
 
 def experience_for_pools(knowledge: Knowledge, lent: Lessons, taught: Lessons) -> Experience:
     """Pools teach each other the biases, and nothing else."""
-    return experience_from(knowledge.sceptical(), Lessons(np.zeros_like(lent.moments), lent.tallies + taught.tallies))
+    return experience_from(knowledge, Lessons(np.zeros_like(lent.moments), lent.tallies + taught.tallies))
 
 
 def experience_from_pools(knowledge: Knowledge, lent: Lessons, taught: Lessons) -> Experience:

@@ -1,0 +1,40 @@
+import pytest
+
+from cherdask import assign, read_catalog
+from cherdask.exposures.inputs import counted_catalog, signature_profiles
+from cherdask.exposures.regions import for_regions
+
+COSMIC = "data/catalogs/cosmic/COSMIC_v3.5_SBS_GRCh37"
+
+
+@pytest.fixture(scope="module")
+def genomes(shared):
+    return read_catalog(shared / "data/catalogs/pcawg/WGS_PCAWG.96.csv")
+
+
+def first(catalog, count, *types):
+    groups = catalog["group"].to_pandas()
+    return catalog.sel(sample=groups[groups.isin(types)].groupby(groups).head(count).index.to_numpy())
+
+
+def test_real_genomes_have_their_textbook_signatures_and_few_others(shared, genomes):
+    types = ("Bladder-TCC", "Breast-AdenoCA", "CNS-GBM", "Lung-SCC", "Ovary-AdenoCA", "Skin-Melanoma")
+    result = assign(first(genomes, 40, *types), read_catalog(shared / f"{COSMIC}.txt"))
+    called = result["exposure"].to_pandas() > 0
+    bladder, breast, brain, lung, ovary, skin = (called.filter(like=name, axis=0).mean() for name in types)
+    assert skin["SBS7a"] > 0.7 and not brain.filter(like="SBS7").any()
+    assert lung["SBS4"] > 0.8 and ovary["SBS4"] + breast["SBS4"] + brain["SBS4"] < 0.1
+    assert bladder[["SBS2", "SBS13"]].min() > 0.8 and breast[["SBS2", "SBS13"]].min() > 0.3
+    assert 0.2 < breast["SBS3"] < 0.6 and 0.4 < ovary["SBS3"] < 1 and lung["SBS3"] < 0.2
+    assert called.sum(axis=1).median() <= 6 and result["explained"].mean() > 0.95
+
+
+def test_exomes_are_noticed_when_the_signatures_are_for_genomes(shared, genomes):
+    exomes = first(read_catalog(shared / "data/catalogs/pcawg/WES_TCGA.96.csv"), 60, "Breast-cancer")
+
+    def notes(catalog, suffix):
+        profiles = signature_profiles(read_catalog(shared / f"{COSMIC}{suffix}.txt"), catalog)
+        return for_regions(profiles, counted_catalog(catalog)).notes
+
+    assert "looks like exomes" in notes(exomes, "")[0]
+    assert not notes(exomes, "_exome") and not notes(first(genomes, 60, "Breast-AdenoCA"), "")
