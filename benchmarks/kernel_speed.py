@@ -17,8 +17,10 @@ from cherdask.cher.search.batches import resampled_models
 from cherdask.cher.search.graph import Search
 from cherdask.cher.settings import CohortOptions, Settings
 from cherdask.runtime.graph import compute
+from cherdask.simulate.catalogs import simulate_tumours
+from cherdask.starkmeans.assess.structure import structure_p
 from cherdask.starkmeans.points import clustered_points
-from cherdask.starkmeans.search import sampling
+from cherdask.starkmeans.search import kernel_distances, sampling
 from cherdask.starkmeans.search.target import ranked_clusters
 
 sys.path.insert(0, str(TESTS / "starkmeans"))
@@ -60,7 +62,7 @@ def kmeans_rates(shared: Path) -> tuple[float, float]:
     points = clustered_points(pooled_counts(cherdask.read_catalog(shared / PCAWG)).to_numpy())
     (n, d), k = points.shape, ranked_clusters(points)
     labels, work, seconds = kmeans_work(points, k, TRIES, 200)
-    start, judged = n * n + 9 * n * k, work["visits", True] + 8 * work["moves", True]
+    start, judged = n * n + 9 * n * k, work["visits", True] + kernel_distances.LANES * work["moves", True]
     table = (start + 9 * k * judged + 4 * n * work["moves", True] + 20 * n * work["moves", False]) / seconds
     stack = np.array([points[own == cluster].mean(axis=0) for own in labels for cluster in range(k)])
     _, work, seconds = kmeans_work(stack, k, 50, 5)
@@ -80,3 +82,13 @@ def shares_of_peak(shared: Path, _: Path) -> pd.DataFrame:
         }
     rows = [[name, rate / 1e9, top / 1e9, rate / top] for name, (rate, top) in rates.items()]
     return pd.DataFrame(rows, columns=["kernel", "G operations a second", "peak", "share"])
+
+
+def structure_test(_: Path, __: Path) -> dict[str, float]:
+    """Seconds on 20,000 unpooled exomes: with signatures, and with one spectrum, where no shortcut applies."""
+    real = simulate_tumours(10, groups=20, samples_per_group=1000, mutations=150).catalog["counts"].to_numpy()
+    null = np.random.default_rng(0).poisson(np.outer(real.sum(axis=1), real.sum(axis=0)) / real.sum()).astype(float)
+    return {
+        "with signatures": seconds_of(lambda: structure_p(real, 0), 1),
+        "one spectrum": seconds_of(lambda: structure_p(null, 0), 1),
+    }

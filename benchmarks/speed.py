@@ -24,6 +24,7 @@ PARTS = {
     "peers": peer_speed.python_peers,
     "kmeans": peer_speed.against_r_kmeans,
     "kernels": kernel_speed.shares_of_peak,
+    "structure": kernel_speed.structure_test,
     "workers": job_speed.workers,
     "whole": job_speed.workers_on_whole_jobs,
     "growth": job_speed.growth,

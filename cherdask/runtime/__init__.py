@@ -1,1 +1,1 @@
-"""What both methods share: task graphs, clusters, checkpoints, seeds, progress and compilation."""
+"""What all methods share: task graphs, clusters, checkpoints, seeds, progress and compilation."""

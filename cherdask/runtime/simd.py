@@ -244,12 +244,6 @@ def bits(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def count(_: Any, mask: Any) -> Any:
-    """In how many lanes the mask holds."""
-    return types.int64(mask), _emit(lambda e: e.builder.ctpop(e.packed()))
-
-
-@intrinsic
 def lowest_bit(_: Any, number: Any) -> Any:
     """The position of the lowest set bit. There must be one."""
     return number(number), _emit(lambda e: e.builder.cttz(e.values[0], cgutils.true_bit))
