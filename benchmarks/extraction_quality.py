@@ -1,7 +1,7 @@
 """How well, and how fast, `extract` finds signatures. `peer` and `speed` need SigProfilerExtractor.
 
 The method was tuned on the SBS96 and ID83 sets, the two noiseless sets, the breast genomes, and tumours simulated
-from four of PCAWG's types. DBS78, PCAWG itself and the types in `UNSEEN` played no part in that.
+from four of PCAWG's types. No constant was chosen on PCAWG itself or on the types in `UNSEEN`.
 """
 
 import time
@@ -26,6 +26,7 @@ from cherdask.extraction.settings import Settings
 from cherdask.simulate.catalogs import SimulatedTumours, tumours_from
 
 UNSEEN = ["Lung-AdenoCA", "Lung-SCC", "Ovary-AdenoCA", "Stomach-AdenoCA", "Head-SCC", "Uterus-AdenoCA", "CNS-GBM"]
+BREAST = "data/catalogs/derived/breast560_samples_in_rows.csv"
 HIT, COMMON = 0.9, 10
 EXOME = 0.02  # of a genome's mutations
 
@@ -126,18 +127,14 @@ def one_spectrum(shared: Path) -> None:
     show("Signatures found in counts from one spectrum", pd.DataFrame(rows))
 
 
-def seeds(shared: Path) -> None:
-    rows = []
-    breast = cherdask.read_catalog(shared / "data/catalogs/derived/breast560_samples_in_rows.csv")
-    for name, catalog in (("SBS", published_set(shared, "SBS").catalog), ("breast", breast)):
-        results = [found_in(catalog, seed=seed) for seed in range(5)]
-        nearest = []
-        for one, other in combinations(results, 2):
-            cosines = unit_rows(one.profiles) @ unit_rows(other.profiles).T
-            nearest += [*cosines.max(axis=1)[one.stable], *cosines.max(axis=0)[other.stable]]
-        counts = ", ".join(f"{each.stable.sum()} of {len(each.stable)}" for each in results)
-        rows.append({"data": name, "stable, by seed": counts, "least cosine of a stable one": min(nearest)})
-    show("Five seeds", pd.DataFrame(rows))
+def seeds(catalog: xr.Dataset) -> None:
+    results, nearest = [found_in(catalog, seed=seed) for seed in range(5)], []
+    for one, other in combinations(results, 2):
+        cosines = unit_rows(one.profiles) @ unit_rows(other.profiles).T
+        nearest += [*cosines.max(axis=1)[one.stable], *cosines.max(axis=0)[other.stable]]
+    counts = ", ".join(f"{each.stable.sum()} of {len(each.stable)}" for each in results)
+    row = {"stable, by seed": counts, "least cosine of a stable one in another seed": min(nearest)}
+    show(f"Five seeds on {catalog.sizes['sample']} tumours", pd.DataFrame([row]))
 
 
 def real(shared: Path, path: str, **options: int) -> None:
@@ -181,9 +178,10 @@ PARTS = {
     "unseen": unseen,
     "small": small,
     "one-spectrum": one_spectrum,
-    "seeds": seeds,
-    "breast": lambda shared: real(shared, "data/catalogs/derived/breast560_samples_in_rows.csv"),
-    "pcawg": lambda shared: real(shared, PCAWG, restarts=10),
+    "seeds": lambda shared: seeds(published_set(shared, "SBS").catalog.isel(sample=slice(None, None, 3))),
+    "breast-seeds": lambda shared: seeds(cherdask.read_catalog(shared / BREAST)),
+    "breast": lambda shared: real(shared, BREAST),
+    "pcawg": lambda shared: real(shared, PCAWG, restarts=5),
     "peer": peer,
     "speed": speed,
 }

@@ -14,6 +14,7 @@ STABLE_SHARE, STABLE_AGREEMENT = 0.8, 0.95
 
 _ROUGH_MATCH = 0.82  # Two profiles that each match a third have about this cosine, or more.
 _DOUBTFUL_SHARE = 0.25
+_RESOLUTION = 2e-3  # of the mean channel. The prior's grid ends there, so smaller weights cannot be told from 0.
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Candidates:
 
     restart: np.ndarray
     profiles: np.ndarray
+    root_errors: np.ndarray  # the posterior's, of the profiles' square roots
     sizes: np.ndarray  # the mean share of a tumour's mutations
     supported: np.ndarray  # by the evidence, and not just added to reach a given rank
     dispersion: np.ndarray
@@ -55,7 +57,7 @@ def consensus_of(candidates: Candidates, rank: int | None, least: int) -> Consen
     kept = sorted(clusters[:count], key=lambda members: -candidates.sizes[members].mean())
     versions, channels = [candidates.profiles[members] for members in kept], candidates.profiles.shape[1]
     means = np.reshape([each.mean(axis=0) for each in versions], (-1, channels))
-    errors = np.reshape([_root_error(each) for each in versions], means.shape) * norm.ppf(0.95)
+    errors = np.reshape([_root_error(candidates, members) for members in kept], means.shape) * norm.ppf(0.95)
     return Consensus(
         profiles=means,
         low=np.maximum(np.sqrt(means) - errors, 0) ** 2,
@@ -96,8 +98,12 @@ def _clusters(candidates: Candidates) -> list[np.ndarray]:
     return clusters
 
 
-def _root_error(versions: np.ndarray) -> np.ndarray:
-    """The standard error of each channel's square root, by the jackknife that leaves out a fold."""
-    if len(versions) == 1:
-        return np.full(versions.shape[1], np.nan)
-    return np.sqrt(versions).std(axis=0, ddof=1) * np.sqrt(FOLDS - 1)
+def _root_error(candidates: Candidates, members: np.ndarray) -> np.ndarray:
+    """The standard error of each channel's square root.
+
+    The jackknife over folds misses what all restarts take from the prior, and the posterior how exposures and
+    signatures can trade off. So the two are added.
+    """
+    roots = np.sqrt(candidates.profiles[members])
+    jackknife = (FOLDS - 1) * roots.var(axis=0, ddof=int(len(members) > 1))
+    return np.sqrt(jackknife + np.median(candidates.root_errors[members], axis=0) ** 2 + _RESOLUTION / roots.shape[1])

@@ -19,6 +19,8 @@ from cherdask.extraction.regressions import Regressions, products, triangle
 _EXPOSURE_GRID, _CHANNEL_DEPTH = 14, 10
 _FIRST_PRECISION = 1e4
 _LEAST_EXPECTED = 0.02  # mutations in a channel, so that a stray one has a finite pull
+# In log evidence. A signature that only repeats its prior costs nothing else, and gains up to 5 by fitting that prior.
+_PRICE = 10
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ class Fit:
     def present(self) -> np.ndarray:
         return self.exposures.present[:, : self.cohort.tumours]
 
+    def root_errors(self) -> np.ndarray:
+        """The posterior's standard error of the profiles' square roots."""
+        variances = self.signatures.covariance()[np.equal(*triangle(self.rank)), : self.cohort.channels]
+        return np.sqrt(self.profiles + np.sqrt(np.maximum(variances, 0))) - np.sqrt(self.profiles)
+
     def adding(self, profiles: np.ndarray) -> Self:
         signatures, exposures = _sides(self.cohort, profiles, 0)
         return replace(self, signatures=self.signatures.joined(signatures), exposures=self.exposures.joined(exposures))
@@ -85,12 +92,12 @@ class Fit:
         costs = self.exposures.cost()[:, : cohort.tumours].sum() + self.signatures.cost()[:, : cohort.channels].sum()
         # Both sides have paid for the product of their uncertainties.
         paid_twice = (self._uncertainty(self.signatures.covariance()) * self.precision()).sum() / 2
-        return float((cells * cohort.real).sum() - costs + paid_twice)
+        return float((cells * cohort.real).sum() - costs + paid_twice) - _PRICE * (self.rank - self.signatures.held)
 
     def margins(self) -> np.ndarray:
         """Roughly the evidence that each free signature adds, if the others could not change."""
         support = self.exposures.support()[self.signatures.held :, : self.cohort.tumours]
-        return support.sum(axis=1) - self.signatures.cost()[:, : self.cohort.channels].sum(axis=1)
+        return support.sum(axis=1) - self.signatures.cost()[:, : self.cohort.channels].sum(axis=1) - _PRICE
 
     def with_learnt_noise(self) -> Self:
         squares = (self.cohort.spectra - self.expected) ** 2 + self._uncertainty(products(self.signatures.mean))

@@ -58,7 +58,8 @@ class Noise:
             usual = (grain + dispersion * expected) * weights
             information = (usual**2).sum(axis=0) + 1e-12
             own = (usual * beyond_poisson * weights).sum(axis=0) / information
-            say = information * noise.excess**2 * cohort.real[0]
+            # A tumour counts by its channels in which Poisson noise is the lesser part.
+            say = ((cohort.real - counting * weights) ** 2).sum(axis=0) + 1e-9 * cohort.real[0]
             median = max(np.quantile(own, 0.5, weights=say, method="inverted_cdf"), 1e-3)
             factors = np.maximum(median, own - 2 * np.sqrt(2 / information))
             noise = type(self)(

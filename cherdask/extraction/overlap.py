@@ -41,19 +41,19 @@ def parted(fit: Fit) -> np.ndarray:
     return profiles
 
 
-def merged(profiles: np.ndarray, sizes: np.ndarray, held: int) -> tuple[np.ndarray, np.ndarray]:
-    """The profiles and their sizes, with variants of one signature averaged. The first `held` stay as they are."""
-    profiles, sizes = profiles.copy(), sizes.copy()
+def merged(profiles: np.ndarray, sizes: np.ndarray, held: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Variants of one signature are averaged, unless `held`. Returns the profiles, sizes and rows that are left."""
+    profiles, sizes, rows = profiles.copy(), sizes.copy(), np.arange(len(sizes))
     while True:
         cosines = np.triu(unit_rows(profiles) @ unit_rows(profiles).T, 1)
         cosines[:, :held] = 0
         if cosines.max() < _SAME:
-            return profiles, sizes
+            return profiles, sizes, rows
         first, second = np.unravel_index(cosines.argmax(), cosines.shape)
         if first >= held:
             profiles[first] = np.average(profiles[[first, second]], axis=0, weights=sizes[[first, second]] + 1e-12)
         sizes[first] += sizes[second]
-        profiles, sizes = np.delete(profiles, second, axis=0), np.delete(sizes, second)
+        profiles, sizes, rows = (np.delete(each, second, axis=0) for each in (profiles, sizes, rows))
 
 
 def _relations(fit: Fit) -> np.ndarray:

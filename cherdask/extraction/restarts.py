@@ -87,7 +87,13 @@ def _restart(problem: Problem, rank: int | None, seed: int, number: int) -> Cand
     fit = search(cohort, problem.fixed, rank or MOST_SIGNATURES, random)
     supported, fit = fit.rank, filled_up(fit, rank, random) if rank else fit
     profiles, sizes, held = parted(fit), fit.shares.mean(axis=1), fit.signatures.held
-    if rank is None:
-        profiles, sizes = merged(profiles, sizes, held)
-    free, dispersion = np.arange(held, len(sizes)), np.median(fit.noise.dispersion[: cohort.tumours], keepdims=True)
-    return Candidates(np.full(len(free), number), profiles[free], sizes[free], free < supported, dispersion)
+    profiles, sizes, rows = (profiles, sizes, np.arange(fit.rank)) if rank else merged(profiles, sizes, held)
+    free = rows[held:]
+    return Candidates(
+        restart=np.full(len(free), number),
+        profiles=profiles[held:],
+        root_errors=fit.root_errors()[free],
+        sizes=sizes[held:],
+        supported=free < supported,
+        dispersion=np.median(fit.noise.dispersion[: cohort.tumours], keepdims=True),
+    )
