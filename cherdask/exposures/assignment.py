@@ -17,7 +17,7 @@ from cherdask.exposures.knowledge import general_knowledge
 from cherdask.exposures.lending import borrow, prior_variables
 from cherdask.exposures.regions import Fitted, for_regions
 from cherdask.exposures.settings import Settings
-from cherdask.exposures.strata import LOADS, ceilings_of, strata_of
+from cherdask.exposures.strata import LOADS, ranges_of, strata_of
 from cherdask.exposures.summary import notes_on, summary_of
 from cherdask.runtime.graph import fingerprint
 from cherdask.runtime.memory import check_memory
@@ -69,10 +69,10 @@ def assign(
     counts = catalog["counts"].to_numpy().T
     filled = np.rint(counts.sum(axis=1)) > 0
     numbers, totals, together = numbers[filled], counts.sum(axis=1)[filled], not settings.separately
-    own_ceilings = ceilings_of(numbers, totals, len(loan.groups)) if together else np.inf
-    ceilings = np.where(np.isfinite(loan.ceilings), loan.ceilings, own_ceilings)
+    own_ranges = ranges_of(numbers, totals, len(loan.groups)) if together else np.nan
+    ranges = np.where(np.isfinite(loan.ranges), loan.ranges, own_ranges)
     keys = np.array([zlib.crc32(sample.encode()) for sample in catalog["sample"].to_numpy()[filled]], np.uint32)
-    tumours = Tumours(counts[filled], strata_of(numbers, totals, ceilings), keys)
+    tumours = Tumours(counts[filled], strata_of(numbers, totals, ranges), keys)
     knowledge = general_knowledge(names, profiles, allowed.repeat(len(LOADS), axis=0))
     findings, lessons = fit_tumours(tumours, profiles, knowledge, loan.lessons, together=together, seed=settings.seed)
 
@@ -85,7 +85,7 @@ def assign(
         inputs
         | {"signature": names, "profile": profiles.T}
         | _sample_variables(findings, filled, counts, fitted.profiles)
-        | prior_variables(loan.groups, ceilings, lessons)
+        | prior_variables(loan.groups, ranges, lessons)
         | listed_mutations,
         in_regions="region_sites" in catalog,
         parameters=settings.plain(),

@@ -106,7 +106,7 @@ def _run(
     run_chains(counts, profiles, likeness, fit, priors, seeds, schedule, chain, states, moments, draws)
 
     tallies = channel_tallies(counts, profiles, states, fit)
-    lessons = Lessons(credible(moments, totals, experience.knowledge, fit.misfit), tallies)
+    lessons = Lessons(credible(moments, totals, likeness, experience.knowledge, fit.misfit), tallies)
     if not last:
         return Progress(states, lessons)
     calls = map_leaves(lambda *values: np.stack(values), *map(calls_from, draws, totals))

@@ -33,7 +33,10 @@ def calls_from(draws: np.ndarray, total: float) -> Calls:
     probability = np.count_nonzero(draws[:, :-1], axis=0) / len(draws)
     ranked = np.argsort(-probability, kind="stable")
     likely = ranked[: max(1, np.count_nonzero(probability >= _INTERVAL[0]))]
-    caused, unknown = np.minimum(draws[:, likely], total).astype(float), min(float(np.median(draws[:, -1]).round()), total)
+    caused, unknown = (
+        np.minimum(draws[:, likely], total).astype(float),
+        min(float(np.median(draws[:, -1]).round()), total),
+    )
     unexplained = unknown if unknown > UNEXPLAINED_SHARE * total else 0.0
 
     exposure, low, high = np.zeros((3, len(probability)))

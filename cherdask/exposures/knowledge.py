@@ -21,8 +21,6 @@ _UNKNOWN_RATE = 0.01
 # flat one could not be detected, so to expect it would make "present" meaningless.
 _PEAKED_SHARE, _FLAT_SHARE = 0.06, 0.45
 _UNKNOWN_SHARE = 0.15
-# The share of a peaked and of a flat signature that a misfit of 1 could mimic, as seen on real genomes.
-_PEAKED_PATCH, _FLAT_PATCH = 0.05, 0.8
 _DISPERSION = 0.02
 
 
@@ -30,7 +28,7 @@ _DISPERSION = 0.02
 class Knowledge:
     rates: np.ndarray  # (group, component): the chance of being present; 0 where it is not allowed
     centres: np.ndarray  # (component + trait): of the log share, and of each trait
-    doubtful: np.ndarray  # (component): the share that may be a mere patch, for each standard deviation of misfit
+    clock_like: np.ndarray  # (component): believed at any size
 
 
 def general_knowledge(names: Sequence[str], profiles: np.ndarray, allowed: np.ndarray) -> Knowledge:
@@ -43,6 +41,5 @@ def general_knowledge(names: Sequence[str], profiles: np.ndarray, allowed: np.nd
     evenness = 1 / (profiles.shape[1] * (profiles**2).sum(axis=1))
     shares = _PEAKED_SHARE + (_FLAT_SHARE - _PEAKED_SHARE) * evenness
     centres = np.log([*shares, _UNKNOWN_SHARE, 1, _DISPERSION])
-    patches = (_PEAKED_PATCH + (_FLAT_PATCH - _PEAKED_PATCH) * evenness) * (named < _CLOCK_LIKE_RATE)
     rates = np.column_stack([rates, np.full(len(rates), _UNKNOWN_RATE)])
-    return Knowledge(rates, centres, np.append(patches, _PEAKED_PATCH))
+    return Knowledge(rates, centres, np.append(named == _CLOCK_LIKE_RATE, False))

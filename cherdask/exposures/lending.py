@@ -19,11 +19,12 @@ from cherdask.words import counted, listed
 
 _LABELS = {
     "prior_load": list(LOADS),
+    "prior_end": ["least", "most"],
     "prior_moment": ["count", "sum", "squares"],
     "prior_quantity": ["unknown", "scale", "dispersion"],
     "prior_tally": ["seen", "expected"],
 }
-_VALUES = ["prior_ceiling", "prior_sizes", "prior_others", "prior_channels"]
+_VALUES = ["prior_range", "prior_sizes", "prior_others", "prior_channels"]
 
 
 @dataclass(frozen=True)
@@ -31,25 +32,23 @@ class Loan:
     """For each of the `groups`: the catalogue's, and then the others of the earlier result."""
 
     groups: list[str]
-    ceilings: np.ndarray
+    ranges: np.ndarray
     lessons: Lessons  # a row for each group and load
     record: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def prior_variables(groups: Sequence[str], ceilings: np.ndarray, lessons: Lessons) -> dict[str, Any]:
+def prior_variables(groups: Sequence[str], ranges: np.ndarray, lessons: Lessons) -> dict[str, Any]:
     by_load = map_arrays(lambda values: values.reshape(len(groups), len(LOADS), *values.shape[1:]), lessons)
     sizes, others = np.split(by_load.moments, [-len(_LABELS["prior_quantity"])], axis=-1)
-    return (
-        _LABELS | {"prior_group": groups} | dict(zip(_VALUES, (ceilings, sizes, others, by_load.tallies), strict=True))
-    )
+    return _LABELS | {"prior_group": groups} | dict(zip(_VALUES, (ranges, sizes, others, by_load.tallies), strict=True))
 
 
 def borrow(earlier: xr.Dataset | None, groups: list[str], profiles: pd.DataFrame) -> Loan:
     """What an earlier result teaches about these groups and signatures."""
     if earlier is None:
         nothing = Lessons.none(len(LOADS) * len(groups), profiles.shape[1] + 1, len(profiles))
-        return Loan(groups, np.full(len(groups), np.inf), nothing)
+        return Loan(groups, np.full((len(groups), len(LOADS), 2), np.nan), nothing)
     learnt = _learnt(earlier, profiles)
     lenders = learnt["prior_group"].to_numpy().tolist()
     ours = {group.casefold(): group for group in groups}
@@ -57,9 +56,9 @@ def borrow(earlier: xr.Dataset | None, groups: list[str], profiles: pd.DataFrame
     if len(lenders) == len(groups) == 1 and NO_GROUP in (*lenders, *groups):
         renamed = groups
     every = [*groups, *(lender for lender in renamed if lender not in groups)]
-    fills = dict.fromkeys(_VALUES, 0) | {"prior_ceiling": np.inf}
+    fills = dict.fromkeys(_VALUES, 0) | {"prior_range": np.nan}
     learnt = learnt.assign_coords(prior_group=renamed).reindex(prior_group=every, fill_value=fills)
-    ceilings, sizes, others, tallies = (
+    ranges, sizes, others, tallies = (
         learnt[name].transpose(*PRIOR_VARIABLES[name].dims).to_numpy() for name in _VALUES
     )
     lent = map_arrays(np.concatenate, Lessons(np.concatenate([sizes, others], axis=-1), tallies))
@@ -72,7 +71,7 @@ def borrow(earlier: xr.Dataset | None, groups: list[str], profiles: pd.DataFrame
         f"The earlier result (--prior) has the groups {listed(lenders)}, and none is named {listed(strangers)}. "
         "Those samples borrow only what its groups have in common. For more, name their groups alike with --groups."
     )
-    return Loan(every, ceilings, lent, [record], [note] if strangers else [])
+    return Loan(every, ranges, lent, [record], [note] if strangers else [])
 
 
 def _learnt(earlier: xr.Dataset, profiles: pd.DataFrame) -> xr.Dataset:

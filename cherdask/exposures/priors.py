@@ -22,6 +22,8 @@ _RATE_WEIGHT, _CENTRE_WEIGHT, _SPREAD_WEIGHT = 2.0, 0.7, 3.0
 _KNOWLEDGE_WEIGHT = 1.0
 # However rare a signature is, the chain must try it often enough to find it in the one tumour that has it.
 _LEAST_EFFORT = 0.02
+# A misfit of this many standard deviations in a tumour's signatures may be patched with one that is like them.
+_PATCH = 2
 # Of the skewed t with a centre of 0 and a spread of 1.
 _T_MEAN = -2 * SKEW * math.sqrt(FREEDOM / math.pi) * math.gamma((FREEDOM - 1) / 2) / math.gamma(FREEDOM / 2)
 _T_VARIANCE = (1 + 3 * SKEW**2) * FREEDOM / (FREEDOM - 2) - _T_MEAN**2
@@ -95,12 +97,16 @@ def priors_for(
     return Prior(*map(np.ascontiguousarray, (odds, centres, np.sqrt(variances), effort)))
 
 
-def credible(moments: np.ndarray, totals: np.ndarray, knowledge: Knowledge, misfit: np.ndarray) -> np.ndarray:
+def credible(
+    moments: np.ndarray, totals: np.ndarray, likeness: np.ndarray, knowledge: Knowledge, misfit: np.ndarray
+) -> np.ndarray:
     """These tumours' moments, without components so small that they may only patch the misfit."""
     count, total = moments[:, 0, :-TRAITS], moments[:, 1, :-TRAITS]
     shares = np.exp(total / np.maximum(count, 1e-9) + moments[:, 1, [SCALE]]) / totals[:, None]
     kept = np.ones(moments[:, 0].shape)
-    kept[:, :-TRAITS] = shares >= np.outer(np.sqrt(misfit), knowledge.doubtful)
+    held = count * shares
+    alike = np.einsum("tj,jk->tk", held, likeness) - held * likeness.diagonal()
+    kept[:, :-TRAITS] = shares >= np.sqrt(misfit)[:, None] * _PATCH * alike * ~knowledge.clock_like
     return moments * kept[:, None]
 
 

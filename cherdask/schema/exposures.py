@@ -38,11 +38,12 @@ EXPOSURE_VARIABLES = {
 # What the cohort taught, as sums over each group's tumours. `assign(prior=...)` reads them.
 PRIOR_VARIABLES = {
     "prior_group": Variable(("prior_group",), "str", "a group that priors were learnt for"),
-    "prior_load": Variable(("prior_load",), "str", "'usual' or 'hypermutated'"),
+    "prior_load": Variable(("prior_load",), "str", "'usual', or far below or above the group's: 'low' or 'high'"),
     "prior_moment": Variable(("prior_moment",), "str", "what is summed: 'count', 'sum' or 'squares'"),
     "prior_quantity": Variable(("prior_quantity",), "str", "what is learnt besides the signatures' sizes"),
     "prior_tally": Variable(("prior_tally",), "str", "'seen' or 'expected'"),
-    "prior_ceiling": Variable(("prior_group",), "float64", "a tumour with more mutations counts as hypermutated"),
+    "prior_end": Variable(("prior_end",), "str", "'least' or 'most'"),
+    "prior_range": Variable((*_STRATUM, "prior_end"), "float64", "mutations of a tumour with an unusual load"),
     "prior_sizes": Variable((*_STRATUM, "prior_moment", "signature"), "float64", "moments of the log share"),
     "prior_others": Variable((*_STRATUM, "prior_moment", "prior_quantity"), "float64", "moments of its log"),
     "prior_channels": Variable((*_STRATUM, "prior_tally", "channel"), "float64", "weighted sums of mutations"),

@@ -86,10 +86,13 @@ def test_a_signature_that_only_the_cohort_can_show_is_not_taken_for_a_misfit():
     assert (assign(tumours.catalog, MANY)["exposure"].sel(signature="SIM5") > 0).mean() > 0.8
 
 
-def test_hypermutated_tumours_have_priors_of_their_own():
+def test_hypermutated_tumours_have_priors_of_their_own_and_lend_them():
     usual, hyper = mixes(30, SIM1=300, SIM2=30), mixes(8, SIM3=30_000).rename(index="H{}".format)
     found = assign(tumours_from(SIGNATURES, pd.concat([usual, hyper]).fillna(0)).catalog, SIGNATURES)
     assert found["probability"].sel(sample=hyper.index, signature=["SIM1", "SIM2"]).max() < 0.2
+    patient = assign(tumours_from(SIGNATURES, hyper[:1], seed=1).catalog, SIGNATURES, prior=found)
+    tumours = patient["prior_others"].sel(prior_group="all", prior_moment="count", prior_quantity="scale")
+    assert list(tumours.sel(prior_load=["usual", "low", "high"]).round()) == [30, 0, 9]
 
 
 def test_tumours_past_those_that_teach_are_fitted_as_well(result, monkeypatch):
