@@ -18,7 +18,7 @@ from extraction_peer import DEFAULT_RANKS, DEFAULT_REPLICATES, peer_signatures, 
 from scipy.optimize import linear_sum_assignment
 
 import cherdask
-from cherdask.extraction.comparison import matches
+from cherdask.extraction.comparison import matches, splits
 from cherdask.extraction.consensus import Consensus
 from cherdask.extraction.overlap import unit_rows
 from cherdask.extraction.restarts import find_signatures
@@ -139,13 +139,13 @@ def seeds(catalog: xr.Dataset) -> None:
 
 def real(shared: Path, path: str, **options: int) -> None:
     found, cosmic = found_in(cherdask.read_catalog(shared / path), **options), frame(shared / COSMIC)
+    sets = found.profiles, found.agreement, cosmic.to_numpy().T
     rows = [
         {"share": share, "stable": stable, "verdict": match.verdict}
         | {"nearest": cosmic.columns[match.cosines.argmax()], "cosine": match.cosines.max()}
         | {"mixture": " + ".join(cosmic.columns[match.weights > 0]), "its cosine": match.mixture_cosine}
-        for match, share, stable in zip(
-            matches(found.profiles, found.agreement, cosmic.to_numpy().T), found.share, found.stable, strict=True
-        )
+        | {"part of": " ".join(cosmic.columns[halves > 0])}
+        for match, halves, share, stable in zip(matches(*sets), splits(*sets), found.share, found.stable, strict=True)
     ]
     show(f"{path}, {found.restarts} restarts", pd.DataFrame(rows))
 

@@ -15,7 +15,7 @@ from cherdask.errors import InputError
 from cherdask.exposures.assignment import assign
 from cherdask.exposures.inputs import Table, counted_catalog, signature_profiles
 from cherdask.exposures.regions import Fitted, for_regions
-from cherdask.extraction.comparison import matches
+from cherdask.extraction.comparison import matches, splits
 from cherdask.extraction.consensus import Consensus
 from cherdask.extraction.restarts import check_size, find_signatures
 from cherdask.extraction.settings import MOST_SIGNATURES, Settings
@@ -127,7 +127,8 @@ def _consensus_variables(consensus: Consensus, signatures: int) -> dict[str, Any
 
 
 def _comparison_variables(profiles: np.ndarray, agreement: np.ndarray, reference: pd.DataFrame) -> dict[str, Any]:
-    found = matches(profiles.T, np.nan_to_num(agreement, nan=1), reference.to_numpy().T)
+    sets = profiles.T, np.nan_to_num(agreement, nan=1), reference.to_numpy().T
+    found = matches(*sets)
     return {
         "reference": list(reference.columns),
         "reference_profile": reference,
@@ -136,5 +137,6 @@ def _comparison_variables(profiles: np.ndarray, agreement: np.ndarray, reference
         "mixture_cosine": [match.mixture_cosine for match in found],
         "mixture_needed": [match.needed for match in found],
         "mixture_chance": [match.chance for match in found],
+        "split": splits(*sets),
         "verdict": [match.verdict for match in found],
     }

@@ -44,6 +44,17 @@ def matches(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) 
     return found
 
 
+def splits(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Signatures × reference: the weights of the two signatures that make up a reference one which neither matches."""
+    reverse = matches(reference, np.full(len(reference), agreement.mean()), profiles)
+    return np.transpose(
+        [
+            each.weights * (each.verdict == MIXTURE and each.cosines.max() < MATCH and (each.weights > 0).sum() == 2)
+            for each in reverse
+        ]
+    )
+
+
 def _mixtures(gram: np.ndarray, cosines: np.ndarray, barred: int = -1) -> tuple[np.ndarray, np.ndarray]:
     """For 1, 2, ... parts at most, the best cosine of a positive mixture and its weights, by a beam search."""
     allowed = np.flatnonzero(np.arange(len(gram)) != barred)

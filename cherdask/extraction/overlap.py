@@ -13,7 +13,7 @@ from cherdask.extraction.factorisation import Fit
 _SAME = 0.95
 # Pairs are parted fully above the higher correlation and in part between the two, so that no result hangs on a cut.
 _UNRELATED, _RELATED = 0.1, 0.3
-_OVERDRAFT = 0.06  # the share of what is taken out that may fall below 0, as noise does
+_OVERDRAFT = 0.04  # the share of what is taken out that may fall below 0, as noise does
 _AMOUNTS = np.linspace(0, 0.9, 91)
 _REMNANT = 0.02  # of each channel stays
 
@@ -23,15 +23,16 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 
 def parted(fit: Fit) -> np.ndarray:
-    """The fit's profiles. Within each related pair, one is taken out of the other: whichever way removes more."""
+    """The fit's profiles. Of each related pair, one is taken out of the other, whichever way moves more mutations."""
     profiles, relation = fit.profiles.copy(), _relations(fit)
     relation[: fit.signatures.held] = 0
-    amounts = np.zeros_like(relation)
+    amounts, sizes = np.zeros_like(relation), fit.shares.mean(axis=1, keepdims=True)
     stale = relation > 0
     while relation.any():
         for host, guest in np.argwhere(stale):
             amounts[host, guest] = _room(profiles[host], profiles[guest])
-        host, guest = np.unravel_index(np.where(relation > 0, amounts * relation, -1).argmax(), relation.shape)
+        moved = np.where(relation > 0, amounts * relation * sizes, -1)
+        host, guest = np.unravel_index(moved.argmax(), moved.shape)
         rest = profiles[host] - amounts[host, guest] * relation[host, guest] * profiles[guest]
         rest = np.maximum(rest, _REMNANT * profiles[host])
         profiles[host] = rest / rest.sum()

@@ -15,11 +15,12 @@ _SHOWN = 30
 
 def mixtures_of(result: xr.Dataset) -> list[str]:
     """Each signature's closest mixture, as '60% SBS2 + 40% SBS13'."""
-    names = result["reference"].to_numpy()
-    return [
-        " + ".join(f"{row[part]:.0%} {names[part]}" for part in np.argsort(-row, kind="stable") if row[part] > 0)
-        for row in result["mixture"].to_numpy()
-    ]
+    return [" + ".join(_parts(row, result["reference"].to_numpy())) for row in result["mixture"].to_numpy()]
+
+
+def halves_of(result: xr.Dataset) -> list[str]:
+    """The split reference signatures that each signature is part of, as '55% of SBS3'."""
+    return ["; ".join(_parts(row, "of " + result["reference"].to_numpy())) for row in result["split"].to_numpy()]
 
 
 def nearest_of(result: xr.Dataset) -> np.ndarray:
@@ -35,7 +36,7 @@ def summary_of(result: xr.Dataset) -> list[str]:
         + f", {int(sought['stable'].sum()):,} of them stable" * bool(found)
         + "."
     ]
-    lines += _verdicts(sought) if "verdict" in result else []
+    lines += _verdicts(sought) + _splits(result) if "verdict" in result else []
     lines.append(
         f"The signatures explain {int(result['explained'].sum()):,} of the spectra. "
         f"The median cosine with the reconstruction is {np.median(result['cosine'].to_numpy()[filled]):.3f}."
@@ -84,3 +85,16 @@ def _verdicts(sought: xr.Dataset) -> list[str]:
         if entries := [f"{names[k]} ({details[k]}{unstable[k]})" for k in np.flatnonzero(verdicts == verdict)]:
             lines.append(f"{title}: {listed(entries, _SHOWN)}.")
     return lines
+
+
+def _splits(result: xr.Dataset) -> list[str]:
+    entries = [
+        f"{name} ({' + '.join(_parts(column, result['signature'].to_numpy()))})"
+        for name, column in zip(result["reference"].to_numpy(), result["split"].to_numpy().T, strict=True)
+        if column.any()
+    ]
+    return [f"Not found whole, but a mixture of two that were: {listed(entries, _SHOWN)}."] if entries else []
+
+
+def _parts(weights: np.ndarray, names: np.ndarray) -> list[str]:
+    return [f"{weights[k]:.0%} {names[k]}" for k in np.argsort(-weights, kind="stable") if weights[k] > 0]

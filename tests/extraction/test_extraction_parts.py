@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, nbinom, norm
 
 from cherdask.extraction.cohort import Cohort
-from cherdask.extraction.comparison import matches
+from cherdask.extraction.comparison import matches, splits
 from cherdask.extraction.consensus import FOLDS, Candidates, consensus_of
 from cherdask.extraction.kernel import LANES
 from cherdask.extraction.noise import Noise
@@ -142,6 +142,14 @@ def test_known_mixed_and_new_signatures_are_told_apart():
     sets = combinations(reference, np.count_nonzero(new.weights))
     best = max(np.sqrt(1 - nnls(np.transpose(each), unit)[1] ** 2) for each in sets)
     assert (new.verdict, new.mixture_cosine) == ("new", pytest.approx(best))
+
+
+def test_a_reference_signature_that_came_out_in_two_parts_is_named():
+    profiles = simulate_signatures(5, seed=1).to_numpy().T[1:]
+    units = profiles[:2] / np.linalg.norm(profiles[:2], axis=1, keepdims=True)
+    weights = units.sum(axis=1) / units.sum()
+    found = splits(profiles[:3], np.ones(3), np.array([weights @ profiles[:2], profiles[2], profiles[3]]))
+    assert found == pytest.approx(np.array([[weights[0], 0, 0], [weights[1], 0, 0], [0, 0, 0]]), abs=1e-6)
 
 
 def test_a_reference_of_one_signature_will_do():
