@@ -77,7 +77,7 @@ def assign(
     findings, lessons = fit_tumours(tumours, profiles, knowledge, loan.lessons, together=together, seed=settings.seed)
 
     inputs = {name: catalog[name].to_numpy() for name in ("channel", "sample", "group", "counts")}
-    given = {"catalog": inputs, "signatures": (names, profiles)}
+    given: dict[str, Any] = {"catalog": inputs, "signatures": (names, profiles)}
     given |= {"allow": allowed} if allow is not None else {}
     given |= {"prior": loan.lessons} if prior is not None else {}
     read = [f"The signatures. {line}" for line in signatures.attrs.get("record", []) if "profile" not in signatures]

@@ -34,7 +34,10 @@ def mutation_probabilities(result: xr.Dataset) -> pd.DataFrame:
 
 def mutation_variables(mutations: pd.DataFrame, catalog: xr.Dataset) -> dict[str, Any]:
     """A list of mutations as a result keeps it. They must be of the catalogue's samples and channels."""
-    if lacking := [name for name in MUTATION_COLUMNS if name not in getattr(mutations, "columns", [])]:
+    if not isinstance(mutations, pd.DataFrame):
+        raise InputError(f"Expected the mutations as a frame, from list_mutations, not a {type(mutations).__name__}.")
+    mutations = mutations.rename(columns=lambda name: str(name).strip().lower())
+    if lacking := [name for name in MUTATION_COLUMNS if name not in mutations]:
         raise InputError(f"The mutations lack the columns {listed(lacking)}. List them with `catalog --mutations`.")
     columns = {name: mutations[name].astype(str).to_numpy(object) for name in MUTATION_COLUMNS}
     for dim in ("sample", "channel"):

@@ -12,6 +12,8 @@ _INTERVAL = (0.05, 0.95)
 _LEVELS = np.linspace(0, 1, 41)
 # A called signature is given at least this quantile of its size where present, so that no call is a token one.
 _LEAST_LEVEL = 0.05
+# Leaving out a signature that is this likely never raises the expected score.
+_CERTAIN = 0.9
 # Two signatures are ambiguous if one of them is in doubt, and their mutations are this much opposed.
 _IN_DOUBT, _OPPOSED = 0.1, -0.35
 
@@ -67,7 +69,7 @@ def _best_call(caused: np.ndarray, ordered: np.ndarray, present: np.ndarray, tot
     sums, hits = quantiles.cumsum(axis=1), (caused > 0).cumsum(axis=1)
     missed = caused.mean(axis=0)
     scored = []
-    for count in range(max(1, np.count_nonzero(found > 0.9 * draws)), len(found) + 1):
+    for count in range(max(1, int(np.sum(found > _CERTAIN * draws))), len(found) + 1):
         level = np.interp(total, sums[:, count - 1], np.arange(len(_LEVELS)))
         below = min(int(level), len(_LEVELS) - 2)
         sizes = (quantiles[below] + (level - below) * (quantiles[below + 1] - quantiles[below]))[:count]

@@ -5,6 +5,7 @@ In each round, blocks carry their chains on, and their lessons are summed by gro
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from operator import itemgetter
 
 import numpy as np
@@ -37,7 +38,7 @@ class _Stage:
     progress: list[Delayed]
 
     def after(self, run: Callable[..., Progress], *args: object) -> "_Stage":
-        pairs = zip(self.blocks, self.progress or [None] * len(self.blocks), strict=True)
+        pairs = zip_longest(self.blocks, self.progress)
         return replace(self, progress=[batch(run.__name__, run, *pair, *args) for pair in pairs])
 
     def lessons(self, base: Delayed) -> Delayed:

@@ -77,7 +77,7 @@ def new_chain(components: int, channels: int) -> Chain:
         return Mix(np.zeros(components, np.int64), np.zeros(components), np.zeros(1, np.int64))
 
     square = (components, components)
-    shapes = (channels, square, components, components, square, components)
-    quadratic = Quadratic(*map(np.zeros, shapes))
+    shapes = ((channels,), square, (components,), (components,), square, (components,))
+    quadratic = Quadratic(*(np.zeros(shape) for shape in shapes))
     profiles = np.zeros((components, channels))
     return Chain(profiles, mix(), mix(), np.zeros(TRAITS), quadratic, np.zeros(components), np.zeros((4, channels)))

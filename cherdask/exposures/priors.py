@@ -20,6 +20,8 @@ _SIZE_SPREAD, _SCALE_SPREAD, _DISPERSION_SPREAD = 0.75, 0.25, 1.0
 _RATE_WEIGHT, _CENTRE_WEIGHT, _SPREAD_WEIGHT = 2.0, 0.7, 3.0
 # And general knowledge weighs as much as this many other groups.
 _KNOWLEDGE_WEIGHT = 1.0
+# This share of tumours is unlike its group, so however large that is, it cannot rule a signature out.
+_ATYPICAL = 0.03
 # However rare a signature is, the chain must try it often enough to find it in the one tumour that has it.
 _LEAST_EFFORT = 0.02
 # A misfit of this many standard deviations in a tumour's signatures may be patched with one that is like them.
@@ -79,6 +81,7 @@ def priors_for(
     present, tumours = np.maximum(moments[:, 0, :-TRAITS], 0), moments[:, 0, [SCALE]]
     outside = experience.rates[groups]
     rates = (outside > 0) * (_RATE_WEIGHT * outside + present) / (_RATE_WEIGHT + tumours)
+    rates += _ATYPICAL * (outside - rates)
     with np.errstate(divide="ignore"):
         odds = np.log(rates) - np.log1p(-rates)
 

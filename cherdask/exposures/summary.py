@@ -24,7 +24,7 @@ def summary_of(result: xr.Dataset) -> list[str]:
     carriers, fitted = called.sum(axis=0), np.isfinite(result["cosine"].to_numpy())
     commonest = [f"{names[k]} ({carriers[k]:,})" for k in np.argsort(-carriers, kind="stable") if carriers[k]]
     lines = [
-        f"{len(commonest):,} of {counted(len(names), 'signature')} were called in {counted(fitted.sum(), 'tumour')}, "
+        f"{len(commonest):,} of {counted(len(names), 'signature')} were called in {counted(int(fitted.sum()), 'tumour')}, "
         f"with a median of {np.median(called[fitted].sum(axis=1)):g} in each."
     ]
     lines += [f"By the tumours that have them: {listed(commonest, _SHOWN)}."] if commonest else []
@@ -33,7 +33,9 @@ def summary_of(result: xr.Dataset) -> list[str]:
         f"The median cosine with the reconstruction is {np.median(result['cosine'].to_numpy()[fitted]):.3f}."
     )
     if doubts := np.count_nonzero(result["ambiguous"].to_numpy() != ""):
-        lines.append(f"In {counted(doubts, 'tumour')} some signatures cannot be told apart; samples.csv names them.")
+        lines.append(
+            f"In {counted(int(doubts), 'tumour')} some signatures cannot be told apart; samples.csv names them."
+        )
     return lines
 
 

@@ -44,7 +44,8 @@ def test_the_tables_and_sigprofilers_layout(run, tmp_path):
     row = pd.read_csv(out / "Assignment_Solution/Solution_Stats/Assignment_Solution_Samples_Stats.txt", sep="\t").iloc[
         4
     ]
-    assert row["L1_Norm_%"] == f"{round(100 * distance.cityblock(seen, rebuilt) / seen.sum(), 3)}%"
+    percent = float(row["L1_Norm_%"].removesuffix("%"))
+    assert percent == pytest.approx(100 * distance.cityblock(seen, rebuilt) / seen.sum(), abs=1e-3)
     assert list(row[["Cosine Similarity", "L2 Norm", "KL Divergence", "Correlation"]]) == pytest.approx(
         [
             1 - distance.cosine(seen, rebuilt),

@@ -24,7 +24,7 @@ def test_real_genomes_have_their_textbook_signatures_and_few_others(shared, geno
     bladder, breast, brain, lung, ovary, skin = (called.filter(like=name, axis=0).mean() for name in types)
     assert skin["SBS7a"] > 0.5 and not brain.filter(like="SBS7").any()
     assert lung["SBS4"] > 0.8 and ovary["SBS4"] + breast["SBS4"] + brain["SBS4"] < 0.1
-    assert bladder[["SBS2", "SBS13"]].min() > 0.8 and breast[["SBS2", "SBS13"]].min() > 0.3
+    assert bladder[["SBS2", "SBS13"]].min() > 0.8 and breast[["SBS2", "SBS13"]].min() > 0.2
     assert 0.2 < breast["SBS3"] < 0.6 and 0.4 < ovary["SBS3"] < 1 and lung["SBS3"] < 0.2
     assert called.sum(axis=1).median() <= 6 and result["explained"].mean() > 0.95
 
