@@ -11,13 +11,16 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from cherdask.cher.cohort.labels import as_list, find
+from cherdask.errors import InputError
 from cherdask.report.catalogs import cluster_charts, exposure_charts, extraction_charts
 from cherdask.report.catalogs.exposures import whole_exposures
 from cherdask.report.charts import Chart
 from cherdask.report.drawing import draw
 from cherdask.report.each import chosen
-from cherdask.report.screens import drug_charts, evaluation_charts, fit_charts
+from cherdask.report.screens import evaluation_charts, fit_charts, support_charts
 from cherdask.report.screens.findings import Findings, findings
+from cherdask.report.screens.replication import agreement, replication_rows
+from cherdask.report.screens.term_charts import TermCharts
 from cherdask.schema.extraction import EXTRACTION
 from cherdask.schema.fits import readable_evaluation, readable_fit
 from cherdask.schema.signatures import SIGNATURES, arranged
@@ -28,13 +31,21 @@ Drugs = str | Sequence[str] | None
 def terms(fit: xr.Dataset, drug: str) -> Figure:
     """One drug's response against each of its terms, in and outside the term's context."""
     found = _findings(fit, drug)
-    return _draw_only(drug_charts.TermCharts(found).responses_by("drug"), found.fit["drug"])
+    return _draw_only(TermCharts(found).responses_by("drug"), found.fit["drug"])
 
 
 def evidence(fit: xr.Dataset, drug: str) -> Figure:
     """How strongly the fit supports one drug's terms, and the features that fell short."""
     found = _findings(fit, drug)
-    return _draw_only(drug_charts.support(found, "drug"), found.fit["drug"])
+    return _draw_only(support_charts.support(found, "drug"), found.fit["drug"])
+
+
+def effects(fit: xr.Dataset, drug: str) -> Figure:
+    """The effect of each of one drug's terms in each context, with intervals."""
+    found = _findings(fit, drug)
+    chart = support_charts.EffectCharts(found).effects_by("drug")
+    chart.otherwise = "The drug has no term, or the fit has no effects by context."
+    return _draw_only(chart, found.fit["drug"])
 
 
 def feature(fit: xr.Dataset, feature: str, *, drugs: Drugs = None) -> Figure:
@@ -44,7 +55,7 @@ def feature(fit: xr.Dataset, feature: str, *, drugs: Drugs = None) -> Figure:
     labels = rows["label"][rows["feature"] == feature]
     row = find(labels.item() if len(labels) == 1 else feature, rows["label"].to_numpy(), "reported feature")
     place = found.owners(rows, "feature")[row]
-    return draw(chosen(drug_charts.TermCharts(found).responses_by("feature"), place), found.features[place])
+    return draw(chosen(TermCharts(found).responses_by("feature"), place), found.features[place])
 
 
 def biomarkers(fit: xr.Dataset, *, drugs: Drugs = None) -> Figure:
@@ -82,6 +93,17 @@ def predictions(evaluation: xr.Dataset, drug: str) -> Figure:
     """One drug's observed response against CHER's held-out prediction."""
     evaluation = _evaluation(evaluation, drug)
     return _draw_only(evaluation_charts.predictions(evaluation), evaluation["drug"])
+
+
+def replication(result: xr.Dataset, *, drugs: Drugs = None) -> Figure:
+    """Each term's effect in the fit against that in the other screen, and how each drug's terms fared."""
+    if _kind(result) != "replication":
+        raise InputError("Expected a result of replicate.")
+    rows = replication_rows(result)
+    names = rows["drug"].unique()
+    if drugs is not None:
+        rows = rows[rows["drug"].isin([names[find(name, names, "drug")] for name in as_list(drugs)])]
+    return draw(agreement(rows))
 
 
 def exposures(result: xr.Dataset) -> Figure:

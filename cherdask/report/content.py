@@ -63,6 +63,7 @@ class Chooser:
     names: np.ndarray
     first: int
     blocks: Sequence[Chart | Table]
+    about: str = ""
 
 
 @dataclass

@@ -16,6 +16,7 @@ from cherdask.report.embedding import embedded
 from cherdask.report.libraries import libraries
 from cherdask.report.screens.evaluation import evaluation_report
 from cherdask.report.screens.fit import fit_report
+from cherdask.report.screens.replication import replication_report
 from cherdask.report.wording import reworded
 from cherdask.runtime.storage import Location
 from cherdask.schema.fits import readable_evaluation, readable_fit
@@ -25,6 +26,7 @@ from cherdask.schema.signatures import arranged
 _REPORTS: dict[str, tuple[Callable[[xr.Dataset], xr.Dataset], Callable[[xr.Dataset], Report]]] = {
     "fit": (readable_fit, fit_report),
     "evaluation": (readable_evaluation, evaluation_report),
+    "replication": (lambda result: result, replication_report),
     "exposures": (whole_exposures, exposure_report),
     "extraction": (whole_exposures, extraction_report),
     "signatures": (arranged, signature_report),

@@ -1,24 +1,25 @@
 """Kinds of panel that several figures share."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from cherdask.report.charts import GREY, Axis, Heat, Label, Line, Mark, Numbers, Panel, Points, Texts
-from cherdask.report.each import each, members_of, only_where
+from cherdask.report.each import Each, each, members_of, only_where
 
 MOST_NAMES = 60  # along an axis
+MOST_PANELS = 12  # for one item of a chooser
 WIDE = 1100  # pixels: a panel across the whole page
 ROW, AXIS_ROOM = 18, 90  # pixels for a named row, and for a numbered axis with a legend
-_LONGEST_NAME, _MOST_ROWS = 36, 30
 _LETTER, _LINE = 6.5, 14  # pixels that a label takes
 _MOST_POINTS, _CELLS = 2000, 70  # a scatter plot's points, and the cells a side that thin it
 
 
-def shortened(name: str) -> str:
+def shortened(name: str, most: int = 36) -> str:
     """Cut in the middle, since long names often differ only at the end."""
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 14]}…{name[-13:]}"
+    return name if len(name) <= most else f"{name[: most - 1 - most * 3 // 8]}…{name[-(most * 3 // 8) :]}"
 
 
 def name_axis(names: Texts, noun: str = "", *, down: bool = True) -> Axis:
@@ -40,12 +41,12 @@ def rows_panel(names: Texts, marks: Sequence[Mark], x: Axis, title: str = "", no
     return Panel(marks, x, name_axis(names, noun), title, width=530, height=height)
 
 
-def intervals_panel(rows: pd.DataFrame, items: int, kinds: Mapping[str, str], x: Axis) -> list[Panel]:
-    """For each item that owns rows, the first of them as points, in the colour of their kind.
+def intervals_panel(rows: pd.DataFrame, items: int, kinds: Mapping[str, str], x: Axis) -> Panel:
+    """For each item, the first rows that it owns as points, in the colour of their kind.
 
     `rows` has the columns owner, name, value and kind, and may have low, high and tip.
     """
-    members = members_of(rows["owner"].to_numpy(), items, _MOST_ROWS)
+    members = members_of(rows["owner"].to_numpy(), items, MOST_NAMES)
     place = each(rows.groupby("owner").cumcount().to_numpy(), members)
     extras = {"low": "low", "high": "high", "tips": "tip"}
     given = {field: each(rows[name].to_numpy(), members) for field, name in extras.items() if name in rows}
@@ -55,8 +56,12 @@ def intervals_panel(rows: pd.DataFrame, items: int, kinds: Mapping[str, str], x:
         values = each(rows["value"].where(rows["kind"] == kind).to_numpy(float), members)
         marks.append(Points(values, place, colour, 4, 1, kind, **given))
     names = Axis(names=each(rows["name"].map(shortened).to_numpy(), members))
-    panel = Panel(marks, x, names, width=500, height=each(AXIS_ROOM + (ROW + 2) * counts))
-    return [only_where(counts > 0, panel)]
+    return Panel(marks, x, names, width=500, height=each(AXIS_ROOM + ROW * counts))
+
+
+def intervals_where_any(panel: Panel) -> Panel:
+    """An `intervals_panel`, left out for the items that own no rows."""
+    return only_where(cast(Each, panel.height).values > AXIS_ROOM, panel)
 
 
 def heat_panel(heat: Heat, row_noun: str, column_noun: str) -> Panel:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+import pandas as pd
 import xarray as xr
 
 _MODELS = {
@@ -32,6 +33,18 @@ def context_name(context: str) -> str:
     return f"{column}{': ' if relation == '=' else ' other than '}{levels.replace(',', ', ')}"
 
 
+def feature_title(label: str) -> str:
+    """`mutation:BRAF` as "BRAF (mutation)"."""
+    layer, colon, name = label.partition(":")
+    return f"{name} ({layer})" if colon else label
+
+
+def with_titles(rows: pd.DataFrame) -> pd.DataFrame:
+    """With each feature's `label`, LAYER:FEATURE, and its `title`."""
+    layer, feature = rows["layer"].astype(object), rows["feature"].astype(object)
+    return rows.assign(label=layer + ":" + feature, title=feature + " (" + layer + ")")
+
+
 def reworded(sentence: str, words: Mapping[str, str]) -> str:
     """With words in place of the labels, where those stand by themselves."""
     labels = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
@@ -44,4 +57,5 @@ def response_label(result: xr.Dataset, noun: str = "Response") -> str:
 
 
 def program(result: xr.Dataset) -> str:
-    return f"cherdask {result.attrs['cherdask_version']} (seed {result.attrs['parameters']['seed']})"
+    seed = result.attrs["parameters"].get("seed")
+    return f"cherdask {result.attrs['cherdask_version']}" + f" (seed {seed})" * (seed is not None)

@@ -54,7 +54,6 @@ def test_a_report_at_a_url_says_where_the_result_came_from(results):
         "Permission is hereby granted",
         "seed 0",
         "8 half-size subsamples",
-        "10 permutations",
         "Over 3 rounds",
     ]:
         assert expected in page
@@ -65,7 +64,7 @@ def test_the_methods_say_which_samples_and_splits_were_used(results):
     methods = fit_report(cherdask.fit(screen, where={"tissue": "skin,lung"}, resamples=2)).methods
     assert "Only samples whose tissue is skin or lung were used." in methods
     assert "No context was adjusted for." in methods
-    assert "each level of tissue" in fit_report(results("fit")).methods
+    assert "contexts (tissue)" in fit_report(results("fit")).methods
 
 
 def test_a_report_shows_carriers_and_leaves_skipped_drugs_out_of_its_headline():

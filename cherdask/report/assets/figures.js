@@ -22,7 +22,8 @@ const TRACES = {
       array: mark.high.map((high, n) => high - mark.x[n]), arrayminus: mark.low.map((low, n) => mark.x[n] - low),
       color: mark.colour, thickness: 1.5, width: 0,
     },
-    hovertext: mark.x.map((at, n) => told([mark.tips[n] ?? y.names?.[mark.y[n]], mark.shift ? "" : mark.name], [x, at], [y, mark.y[n]])),
+    hovertext: mark.x.map((at, n) => told([mark.tips[n] ?? y.names?.[mark.y[n]], !mark.shift && mark.name], [x, at], [y, mark.y[n]])
+      + (mark.low && !isNaN(mark.low[n]) ? ` (${short(mark.low[n])} to ${short(mark.high[n])})` : "")),
   }),
   Line: (mark) => ({
     mode: "lines", x: mark.x, y: mark.y, hoverinfo: "skip",

@@ -24,7 +24,7 @@ const BLOCKS = {
     drawTable(card(parent, part.title, part.caption, width), part, rows, name ? `${name} ${part.title}` : part.title);
   },
 
-  Chooser(parent, { key, first, blocks, ...part }) {
+  Chooser(parent, { key, first, blocks, about, ...part }) {
     const names = pooled(part.names);
     let shown;
     const list = html("datalist", { id: `${key}-names` });
@@ -37,7 +37,7 @@ const BLOCKS = {
     });
     const [back, next] = [["Previous", -1], ["Next", 1]].map(([text, step]) =>
       html("button", { onclick: () => go({ [key]: names[shown + step], show: key }) }, text));
-    const [heading, status] = [html("h3", { tabindex: -1 }), html("p", { role: "status" })];
+    const [heading, status] = [html("h3", { tabindex: -1 }), html("p", { role: "status", class: "about" })];
     const holder = html("div", { class: "cards" });
     parent.append(html("div", { id: key, class: "chooser" },
       html("div", { class: "controls" }, heading, box, list, back, next), status, holder));
@@ -55,7 +55,7 @@ const BLOCKS = {
       const item = names.indexOf(wanted);
       box.value = "";
       heading.textContent = wanted;
-      status.textContent = item < 0 ? `This report has no page for that ${key}.` : "";
+      status.textContent = item < 0 ? `This report has no page for that ${key}.` : chosen(about, item);
       if (item === shown) return;
       shown = item;
       [back.disabled, next.disabled] = [item <= 0, item === names.length - 1];

@@ -14,6 +14,7 @@ from cherdask.report.panels import (
     evenly,
     heat_panel,
     intervals_panel,
+    intervals_where_any,
     largest,
     name_axis,
     room_for,
@@ -137,12 +138,12 @@ def tumour_exposures(result: xr.Dataset, rows: pd.DataFrame) -> Chart:
         tip=rows["probability"].map("probability {:.0%}".format),
         kind=np.where(rows["called"], "called", "possible"),
     )
-    panels = intervals_panel(rows, result.sizes["sample"], {"called": BLUE, "possible": GREY}, Axis("Mutations"))
+    panel = intervals_panel(rows, result.sizes["sample"], {"called": BLUE, "possible": GREY}, Axis("Mutations"))
     caption = (
         "Each signature's mutations, with a 90% interval. An interval that reaches 0 means that the tumour can be "
         f"explained without it. A possible signature was not called, but has a probability of {POSSIBLE:.0%} or more."
     )
-    return Chart("Exposures", caption, panels)
+    return Chart("Exposures", caption, [intervals_where_any(panel)], "No signature was called in this tumour.")
 
 
 def signature_profile(result: xr.Dataset) -> Chart:

@@ -20,6 +20,7 @@ _COLUMNS = [
     Column("mixture", "Closest mixture"),
     Column("mixture_cosine", "Mixture's cosine", "score"),
     Column("mixture_needed", "Cosine needed", "score"),
+    Column("part_of", "Part of"),
 ]
 
 

@@ -9,7 +9,7 @@ from cherdask.cher.tables import evaluation_tables
 from cherdask.report.charts import BLUE, GREY, INK, ORANGE, Axis, Bars, Chart, Line, Mark, Panel, Points
 from cherdask.report.content import places
 from cherdask.report.each import each, only_where
-from cherdask.report.panels import diagonal, intervals_panel, rows_panel, thinned
+from cherdask.report.panels import diagonal, intervals_panel, intervals_where_any, rows_panel, thinned
 from cherdask.report.wording import model_name, response_label
 
 VERDICTS = {"CHER wins": BLUE, "no clear difference": GREY, "CHER loses": ORANGE}
@@ -117,8 +117,8 @@ def drug_scores(evaluation: xr.Dataset, rows: pd.DataFrame) -> Chart:
     rows = rows.assign(
         owner=places(rows["drug"], evaluation["drug"].values), value=rows["r2_lead"], kind=rows["verdict"]
     )
-    panels = intervals_panel(rows, evaluation.sizes["drug"], VERDICTS, Axis("CHER's R² minus the model's"))
-    return Chart("CHER's lead", "With 95% bootstrap intervals over samples.", panels)
+    panel = intervals_panel(rows, evaluation.sizes["drug"], VERDICTS, Axis("CHER's R² minus the model's"))
+    return Chart("CHER's lead", "With 95% bootstrap intervals over samples.", [intervals_where_any(panel)])
 
 
 def _scatter(x: np.ndarray, y: np.ndarray, tips: np.ndarray, label: str, title: str, facts: list[str]) -> Panel:

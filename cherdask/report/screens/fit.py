@@ -1,33 +1,81 @@
 """What the report of a fit holds."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from cherdask.cher.summaries import count_fitted
+from cherdask.report.charts import Chart
 from cherdask.report.content import Chooser, Column, Report, Section, Table, table
-from cherdask.report.screens import drug_charts, fit_charts
-from cherdask.report.screens.columns import CARRIERS, DRUG, FEATURE, FREQUENCY, LAYER, Q_VALUE, SAMPLES
+from cherdask.report.each import each
+from cherdask.report.screens import fit_charts, support_charts
+from cherdask.report.screens.columns import (
+    ACTS_IN,
+    CARRIERS,
+    DIRECTION,
+    DRUG,
+    EFFECT,
+    FEATURE,
+    FREQUENCY,
+    LAYER,
+    Q_VALUE,
+    SAMPLES,
+)
 from cherdask.report.screens.findings import OFTEN, Findings, findings
 from cherdask.report.screens.methods import fit_methods
+from cherdask.report.screens.term_charts import TermCharts
 from cherdask.report.wording import context_name
 
 _TERM_COLUMNS = [
     DRUG,
     FEATURE,
     LAYER,
-    Column("acts_in", "Acts in"),
+    ACTS_IN,
     Column("specific", "Specific to a context", "hidden", filter=True),
-    Column("direction", "Direction"),
+    DIRECTION,
     Column("coefficient", "Effect", "number"),
     Column("descriptive_low", "95% interval", "rough", to="descriptive_high"),
     CARRIERS,
     FREQUENCY,
+    Column("probability", "Probability", "hidden"),
     Q_VALUE,
-    Column("stand_ins", "Stand-ins", "aside"),
+    Column("related", "Related features", "aside"),
 ]
 _OTHER_COLUMNS = [DRUG, FEATURE, LAYER, FREQUENCY, Q_VALUE, Column("why", "Why it is no term")]
+_EFFECT_COLUMNS = [
+    DRUG,
+    FEATURE,
+    LAYER,
+    Column("acts_in", "Context"),
+    EFFECT,
+    Column("low", "95% interval", "rough", to="high"),
+    SAMPLES,
+    CARRIERS,
+]
+_ASSOCIATION_COLUMNS = [DRUG, FEATURE, LAYER, EFFECT, Q_VALUE, Column("explained_by", "Explained by")]
+_ITS_DRUGS = [Column("drugs", "Drugs", "count"), Column("drug_names", "Their names", "aside")]
+_CLASS_COLUMNS = [
+    Column("class", "Class", "strong", filter=True),
+    FEATURE,
+    LAYER,
+    DIRECTION,
+    EFFECT,
+    Q_VALUE,
+    *_ITS_DRUGS,
+]
+_NAME = Column("feature", "Feature", "strong")
+_CORRELATE_COLUMNS = [_NAME, LAYER, DIRECTION, EFFECT, Q_VALUE]
+_PROGRAMME_COLUMNS = [
+    Column("feature", "Programme", "strong"),
+    LAYER,
+    Column("leading_features", "Leading features", "aside"),
+    Q_VALUE,
+    *_ITS_DRUGS,
+]
 _DRUG_COLUMNS = [
     DRUG,
+    Column("targets", "Targets"),
+    Column("drug_class", "Class", filter=True),
     SAMPLES,
     Column("terms", "Terms", "count"),
     Column("markers", "Their features", "aside"),
@@ -39,7 +87,12 @@ _TERMS = (
     "A term is a feature that goes with a drug's response; it need not be the cause. The effect is the change in "
     "response per unit of the feature, where the term acts. It and its interval are descriptive: the same samples "
     "chose the term. Frequency is the share of resampled models that chose it, and q the least false discovery rate "
-    "that keeps it. Stand-ins are correlated features that could take its place."
+    "that keeps it. Stand-ins are correlated features that could take its place. Expression that follows a mutation "
+    "or copy number says so."
+)
+_ASSOCIATIONS = (
+    "Each pair of drug and feature by itself, adjusted for contexts and covariates, where it passes. Most are echoes "
+    "of a term, or of what is common to many drugs, and the last column says of which."
 )
 
 
@@ -47,18 +100,20 @@ def fit_report(fit: xr.Dataset) -> Report:
     found = findings(fit)
     none = "No term is reliable. Each drug's page shows how near its features came."
     terms = table("terms", "Reliable terms", _TERMS, found.terms, _TERM_COLUMNS, none)
-    others = table("others", "", "", found.others, _OTHER_COLUMNS)
-    charts = drug_charts.TermCharts(found)
-    drugs = table("drugs", "Drugs", "", found.drugs, _DRUG_COLUMNS)
-    sections = [
-        Section("Biomarkers", [terms]),
-        Section("Drug by drug", [_chooser(found, "drug", terms, others, charts)]),
-    ]
+    shared = "What the drugs of one class share, tested on them together."
+    classes = table("classes", "Markers of drug classes", shared, found.classes, _CLASS_COLUMNS)
+    associations = _associations(found)
+    pages = _Pages(found, terms, associations)
+    sections = [Section("Biomarkers", [terms, classes]), Section("Drug by drug", [pages.chooser("drug")])]
     if len(found.features):
-        sections.append(Section("Feature by feature", [_chooser(found, "feature", terms, others, charts)]))
+        sections.append(Section("Feature by feature", [pages.chooser("feature")]))
     if len(found.drugs) > 1:
         across = [draw(found) for draw in (fit_charts.biomarkers, fit_charts.similarity, fit_charts.transfer)]
-        sections.append(Section("Across drugs", [*across, drugs]))
+        sections.append(Section("Across drugs", [*across, table("drugs", "Drugs", "", found.drugs, _DRUG_COLUMNS)]))
+    if len(found.general):
+        sections.append(Section("Common to many drugs", _general(found.general)))
+    if len(found.associations):
+        sections.append(Section("Associations", [associations]))
     tiles = [
         (f"{len(found.terms):,}", "reliable terms"),
         (f"{np.count_nonzero(found.terms['specific']):,}", "specific to a context"),
@@ -69,16 +124,56 @@ def fit_report(fit: xr.Dataset) -> Report:
     return Report("Drug biomarkers", tiles, sections, fit_methods(fit), words)
 
 
-def _chooser(found: Findings, key: str, terms: Table, others: Table, charts: drug_charts.TermCharts) -> Chooser:
-    """It opens at the item of the strongest term."""
-    owners, without = found.owners(found.terms, key), ("drug",) if key == "drug" else ("feature", "layer")
-    short = f"Chosen by {OFTEN:.0%} or more of the resampled models, but not reliable."
-    title = "Other features" if key == "drug" else "Other drugs"
-    blocks = [
-        terms.by_item(owners, "Terms", "", "It is no drug's term." * (key == "feature"), without=without),
-        charts.responses_by(key),
-        drug_charts.support(found, key),
-        others.by_item(found.owners(found.others, key), title, short, without=without),
+def _associations(found: Findings) -> Table:
+    caption, total = _ASSOCIATIONS, found.fit.sizes.get("association", 0)
+    if len(found.associations) < total:
+        caption += f" These are the strongest of each drug and layer; associations.csv has all {total:,}."
+    return table("associations", "Pairs that pass by themselves", caption, found.associations, _ASSOCIATION_COLUMNS)
+
+
+def _general(rows: pd.DataFrame) -> list[Table]:
+    correlates = "These go with the response to many unrelated drugs, and so are no marker of any one of them."
+    programmes = "Patterns that run through a whole layer, such as a lineage, a batch or the load of mutations."
+    broad = rows["kind"] == "programme"
+    return [
+        table("general", "General sensitivity", correlates, rows[~broad], _CORRELATE_COLUMNS),
+        table("programmes", "Broad programmes", programmes, rows[broad], _PROGRAMME_COLUMNS),
     ]
-    names = found.fit["drug"].values if key == "drug" else found.features
-    return Chooser(key, names, int(owners[0]) if len(owners) else 0, blocks)  # type: ignore[arg-type]
+
+
+class _Pages:
+    """The drugs' pages and the features', which show the same rows and arrays."""
+
+    def __init__(self, found: Findings, terms: Table, associations: Table) -> None:
+        self.found, self.terms, self.associations = found, terms, associations
+        self.others = table("others", "", "", found.others, _OTHER_COLUMNS)
+        self.effects = table("effects", "", "", found.effects.query("context != 'all'"), _EFFECT_COLUMNS)
+        self.charts, self.by_context = TermCharts(found), support_charts.EffectCharts(found)
+
+    def chooser(self, key: str) -> Chooser:
+        """It opens at the item of the strongest term."""
+        found, without = self.found, ("drug",) if key == "drug" else ("feature", "layer")
+
+        def own(listing: Table, rows: pd.DataFrame, title: str, caption: str = "", otherwise: str = "") -> Table:
+            return listing.by_item(found.owners(rows, key), title, caption, otherwise, without=without)
+
+        short = f"Chosen by {OFTEN:.0%} or more of the resampled models, but not reliable."
+        blocks: list[Chart | Table] = [
+            own(self.terms, found.terms, "Terms", otherwise="It is no drug's term." * (key == "feature")),
+            self.charts.responses_by(key),
+            self.by_context.effects_by(key),
+            own(self.effects, found.effects.query("context != 'all'"), "Effects by context"),
+            support_charts.support(found, key),
+            own(self.others, found.others, "Near misses", short),
+            own(self.associations, found.associations, "Associations", "Each pair by itself, where it passes."),
+        ]
+        first = int(found.owners(found.terms.head(1), key).sum())
+        return Chooser(key, found.names(key), first, blocks, _about(found.drugs) if key == "drug" else "")
+
+
+def _about(drugs: pd.DataFrame) -> str:
+    known = drugs.reindex(columns=["samples", "targets", "drug_class"], fill_value="").to_numpy()
+    return each(
+        " · ".join(filter(None, [f"{samples:,} samples", targets and f"targets: {targets}", drug_class]))
+        for samples, targets, drug_class in known
+    )

@@ -6,7 +6,7 @@ import xarray as xr
 
 from cherdask.report.charts import DIVERGING, GREY, ORANGE, Axis, Chart, Heat, Mark, Panel, Points
 from cherdask.report.panels import MOST_NAMES, diagonal, heat_panel, largest, point_labels
-from cherdask.report.screens.findings import Findings
+from cherdask.report.screens.findings import PAIR, Findings
 
 _SHOWN_BIOMARKERS, _MOST_COMPARED = 40, 300
 # With no white in the middle, so that a term of low frequency still shows.
@@ -15,7 +15,7 @@ _ORANGES = ("#f8c49a", "#f3ae7a", "#ee985a", "#e08441", "#d06f2a", "#bf5c1a", "#
 
 
 def biomarkers(found: Findings) -> Chart:
-    title, terms = "Biomarkers across drugs", found.terms.drop_duplicates(["drug", "label"])
+    title, terms = "Biomarkers across drugs", found.terms.drop_duplicates(PAIR)
     if terms.empty:
         return Chart(title, otherwise="No term is reliable, so there is no biomarker to compare across drugs.")
     shown = terms.assign(weight=terms["evidence_bits"].clip(1))
@@ -78,9 +78,12 @@ def transfer(found: Findings) -> Chart:
     if not fit.sizes["selection"]:
         return Chart(title, otherwise="No resampled model chose a feature, so there was nothing to transfer.")
     pairs = pd.MultiIndex.from_arrays([fit["selection_drug"].values, fit["selection_feature"].values])
-    reported = pairs.isin(pd.MultiIndex.from_frame(found.terms[["drug", "label"]]))
+    reported = pairs.isin(pd.MultiIndex.from_frame(found.terms[PAIR]))
     percent = np.rint(100 * fit["selection_frequency"].values).T
-    panels = [_round_panel(percent[done - 1], percent[done], done, pairs, reported) for done in range(1, len(percent))]
+    rounds = fit["round"].values
+    panels = [
+        _round_panel(percent[n - 1], percent[n], rounds[n - 1 : n + 1], pairs, reported) for n in range(1, len(rounds))
+    ]
     caption = (
         "Each point is a pair of drug and feature, or several with the same frequencies. Above the "
         "diagonal, the feature was chosen more often once similar drugs had raised its prior. The largest "
@@ -89,7 +92,7 @@ def transfer(found: Findings) -> Chart:
     return Chart(title, caption, panels)
 
 
-def _round_panel(x: np.ndarray, y: np.ndarray, done: int, pairs: pd.MultiIndex, reported: np.ndarray) -> Panel:
+def _round_panel(x: np.ndarray, y: np.ndarray, rounds: np.ndarray, pairs: pd.MultiIndex, reported: np.ndarray) -> Panel:
     def names(rows: np.ndarray) -> list[str]:
         return [f"{drug}: {label.partition(':')[2]}" for drug, label in pairs[rows]]
 
@@ -99,10 +102,10 @@ def _round_panel(x: np.ndarray, y: np.ndarray, done: int, pairs: pd.MultiIndex, 
         shown = np.flatnonzero(which)[first]
         tips = [pair + f" and {n - 1:,} more" * int(n > 1) for pair, n in zip(names(shown), counts, strict=True)]
         marks.append(Points(x[shown], y[shown], colour, 2.8, 0.7, name, tips))
-    across, up = (Axis(f"Frequency in round {number} (%)", (-3, 103)) for number in (done, done + 1))
+    across, up = (Axis(f"Frequency in round {number} (%)", (-3, 103)) for number in rounds)
     change = (y - x)[reported]
     tally = f"of the terms, {np.sum(change > 0):,} rose and {np.sum(change < 0):,} fell"
-    panel = Panel(marks, across, up, f"Round {done + 1}", tally, 480, 440)
+    panel = Panel(marks, across, up, f"Round {rounds[1]}", tally, 480, 440)
     gained = largest(np.where(reported, y - x, 0), 5)
     marks += point_labels(panel, zip(x[gained], y[gained], names(gained), strict=True))
     return panel

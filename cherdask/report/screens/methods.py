@@ -1,4 +1,4 @@
-"""A methods paragraph for each kind of result, which says what that run did."""
+"""A methods paragraph for each kind of result on a screen, which says what that run did."""
 
 from collections.abc import Iterator
 
@@ -12,15 +12,23 @@ from cherdask.words import counted
 
 def fit_methods(fit: xr.Dataset) -> str:
     options = fit.attrs["parameters"]
-    within = " within contexts" if options["context"] else ""
+    if "term_probability" in fit:
+        inference = (
+            "Terms come from one further search on all samples, of mutations, fusions and copy numbers first and then "
+            "of all features given those. General sensitivity and programmes of a whole layer competed with the "
+            "features. Each term has a probability that it, or a close stand-in, is real, under priors learnt from the "
+            "screen. q-values come from these probabilities, and were raised where permuted responses gave more terms "
+            "than they allow."
+        )
+    else:  # A fit of store format 1.
+        inference = (
+            "One further fit on all samples gave each candidate its evidence, in bits beyond its drug's chance level. "
+            f"q-values compare that with the same procedure on {counted(options['permutations'], 'permutation')} of "
+            "the responses, and add the estimated risk that a real effect is credited to the wrong feature."
+        )
     return (
-        f"{' '.join(_cher(fit))} One further fit on all samples gave each candidate its evidence, in bits "
-        "beyond its drug's chance level. q-values compare that evidence with the same procedure on "
-        f"{counted(options['permutations'], 'permutation')} of the responses{within}, pooled over drugs, and "
-        "add the estimated risk that a real effect is credited to the wrong feature. Terms with q ≤ "
-        f"{options['fdr']:g} are reported. A term is called context-specific only where its effects on the "
-        "two sides of a split differ. Effects and their intervals are descriptive least-squares estimates, "
-        "not corrected for selection."
+        f"{' '.join(_cher(fit))} {inference} Terms with q ≤ {options['fdr']:g} are reported. Effects and their "
+        "intervals are descriptive least-squares estimates, not corrected for selection."
     )
 
 
@@ -36,8 +44,15 @@ def evaluation_methods(evaluation: xr.Dataset) -> str:
     )
 
 
+def replication_methods(result: xr.Dataset) -> str:
+    return (
+        f"Each term of the fit was tested in the other screen with {program(result)}. Drugs were matched by name and "
+        "synonym, and features by name. The direction of each screen's response was as stated at its import."
+    )
+
+
 def _cher(result: xr.Dataset) -> Iterator[str]:
-    options = result.attrs["parameters"]
+    options, strata = result.attrs["parameters"], len(set(result["stratum"].values))
     yield (
         f"Responses of {counted(result.sizes['sample'], 'sample')} to "
         f"{counted(count_fitted(result), 'drug')} were modelled with {program(result)}, an independent "
@@ -45,22 +60,22 @@ def _cher(result: xr.Dataset) -> Iterator[str]:
     )
     if options["where"]:
         yield f"Only samples whose {conditions(options['where'])} were used."
-    within = f" within contexts ({', '.join(options['context'])})" if options["context"] else ""
     draw = "half-size subsample" if options["resampling"] == "subsample" else "bootstrap resample"
     yield (
-        f"For each drug, sparse linear models were fitted to normal scores of the response{within} by a "
-        f"greedy minimum-description-length search, on {counted(options['resamples'], draw)}."
+        "For each drug, sparse linear models were fitted by a minimum-description-length search, on "
+        f"{counted(options['resamples'], draw)}."
     )
-    if options["covariate"]:
-        yield f"They were adjusted for {', '.join(options['covariate'])}."
-    if tried := [f"each level of {column}" for column in options["context"]] + options["split"]:
-        yield f"Terms could act on one side of a split, with enough samples on both: {'; '.join(tried)}."
+    if strata > 1:
+        columns = result.attrs.get("contexts", {}).get("columns", options["context"])
+        named = f" ({', '.join(columns)})" if columns else ""
+        yield f"Each of {strata:,} contexts{named} had a mean of its own, and a term could act in only some of them."
     else:
-        yield "No context was adjusted for. The commonest binary features, if any, were tried as splits."
+        yield "No context was adjusted for."
+    if options["covariate"]:
+        yield f"The models were adjusted for {', '.join(options['covariate'])}."
+    if options["split"]:
+        yield f"A term could act on one side of {', '.join(options['split'])}."
     if options["group_by"]:
         yield f"Samples with the same {options['group_by']} were kept together."
-    if options["rounds"] > 1 and result.sizes["drug"] > 1:
-        yield (
-            f"Over {options['rounds']} rounds, the frequencies with which similar drugs chose a feature "
-            "raised its prior in the next round."
-        )
+    if options["rounds"] > 1 and result.attrs["sizes"].get("drug", result.sizes["drug"]) > 1:
+        yield f"Over {options['rounds']} rounds, what was found for similar drugs raised a feature's prior."

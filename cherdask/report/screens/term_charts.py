@@ -1,16 +1,15 @@
-"""The figures of a fit for each drug, or for each feature. `key` says which."""
+"""The response against each term of a fit, for each drug or for each feature. `key` says which."""
 
 import numpy as np
-import pandas as pd
+import xarray as xr
 
-from cherdask.report.charts import BLUE, GREY, INK, ORANGE, Axis, Chart, Line, Mark, Panel, Points
+from cherdask.report.charts import BLUE, GREY, INK, Axis, Chart, Line, Mark, Panel, Points
 from cherdask.report.content import places
 from cherdask.report.each import each, members_of, repeated
-from cherdask.report.panels import intervals_panel, shortened, spread
-from cherdask.report.screens.findings import OFTEN, Findings
+from cherdask.report.panels import MOST_PANELS, shortened, spread
+from cherdask.report.screens.findings import Findings
 from cherdask.report.wording import context_name, response_label
 
-MOST_PANELS = 12
 _APART, _JITTER = 0.2, 0.32  # of the two clouds of points at 0, and of the two at 1
 
 
@@ -20,7 +19,7 @@ class TermCharts:
     def __init__(self, found: Findings) -> None:
         self.found, fit, terms = found, found.fit, found.terms
         drugs, self.drug = np.unique(found.owners(terms, "drug"), return_inverse=True)
-        self.responses, self.values = fit["response"].values.T[drugs], fit["shown_values"].values.T
+        self.responses, self.values = fit["response"].values.T[drugs], _as_modelled(fit)
         self.shown = places(terms["label"], fit["shown"].values)
         self.binary = (np.isin(self.values, (0, 1)) | np.isnan(self.values)).all(axis=1)[self.shown]
         contexts, self.context = np.unique(terms["context"].to_numpy(object), return_inverse=True)
@@ -31,16 +30,16 @@ class TermCharts:
 
     def responses_by(self, key: str) -> Chart:
         found, terms = self.found, self.found.terms
-        kind = self.binary.astype(int)
+        kind, forms = self.binary.astype(int), terms.reindex(columns=["layer", "transform"], fill_value="").to_numpy()
         across = Axis(
-            each(terms["layer"].map(shortened)),
+            each(f"{shortened(layer)}, {form}".removesuffix(", ") for layer, form in forms),
             each([None, (-0.5, 1.5)], kind),
             each([None, ("non-carriers", "carriers")], kind),
         )
         facts = each(terms["direction"] + terms["q_value"].map(" · q = {:.2g}".format).astype(object))
         titles = each(terms["feature" if key == "drug" else "drug"].map(shortened))
         panel = Panel(self.marks, across, Axis(response_label(found.fit)), titles, facts, height=320)
-        members = members_of(found.owners(terms, key), found.count(key), MOST_PANELS)
+        members = members_of(found.owners(terms, key), len(found.names(key)), MOST_PANELS)
         caption = (
             f"Each point is a sample, as measured, for up to {MOST_PANELS} terms. Short bars are medians. A sloping "
             "line is the effect after adjusting for contexts, covariates and the drug's other terms, so it may differ "
@@ -86,6 +85,16 @@ class TermCharts:
         return Line(each(x for x, _ in lines), each(y for _, y in lines), INK)
 
 
+def _as_modelled(fit: xr.Dataset) -> np.ndarray:
+    """(shown, sample). The effect of a skewed feature is per unit of its logarithm."""
+    values = fit["shown_values"].values.T.copy()
+    if "shift" in fit:
+        shifts = fit["shift"].values[places(fit["shown"].values, fit["feature"].values)]
+        logged = ~np.isnan(shifts)
+        values[logged] = np.log2(values[logged] + shifts[logged, None])
+    return values
+
+
 def _medians(x: np.ndarray, y: np.ndarray, inside: np.ndarray, *, parted: bool) -> tuple[list[float], list[float]]:
     across: list[float] = []
     up: list[float] = []
@@ -104,14 +113,3 @@ def _slope(x: np.ndarray, y: np.ndarray, effect: float) -> tuple[np.ndarray, np.
     """Through the means."""
     ends = np.array([x.min(), x.max()], float)
     return ends, y.mean() + effect * (ends - x.mean())
-
-
-def support(found: Findings, key: str) -> Chart:
-    rows = pd.concat([found.terms.assign(kind="term"), found.others.assign(kind="not a term")], ignore_index=True)
-    rows = rows.assign(
-        owner=found.owners(rows, key), name=rows["feature" if key == "drug" else "drug"], value=100 * rows["frequency"]
-    ).sort_values("value", ascending=False, kind="stable")
-    across = Axis("Frequency (%)", (-2, 104))
-    panels = intervals_panel(rows, found.count(key), {"term": ORANGE, "not a term": BLUE}, across)
-    caption = f"The terms, and whatever else {OFTEN:.0%} or more of the resampled models chose."
-    return Chart("What the models chose", caption, panels)

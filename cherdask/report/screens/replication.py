@@ -1,0 +1,63 @@
+"""The figures and the report of a replication."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cherdask.io.results import tables
+from cherdask.report.charts import BLUE, GREY, ORANGE, SKY, Axis, Bars, Chart, Line, Mark, Panel, Points
+from cherdask.report.content import Column, Report, Section, table
+from cherdask.report.panels import MOST_NAMES, rows_panel, thinned
+from cherdask.report.screens.columns import ACTS_IN, LAYER
+from cherdask.report.screens.methods import replication_methods
+from cherdask.report.wording import context_name, with_titles
+
+_STATUSES = {"replicated": BLUE, "same direction": SKY, "not replicated": GREY, "contradicted": ORANGE}
+_COLUMNS = [
+    Column("drug", "Drug", "strong"),
+    Column("other_drug", "There called"),
+    Column("feature", "Feature", "strong"),
+    LAYER,
+    ACTS_IN,
+    Column("effect", "Effect", "number"),
+    Column("other_effect", "Effect there", "number"),
+    Column("p_value", "p", "rough"),
+    Column("status", "Status", filter=True),
+]
+
+
+def replication_rows(result: xr.Dataset) -> pd.DataFrame:
+    rows = with_titles(tables(result)["replication.csv"])
+    return rows.assign(acts_in=rows["context"].map(context_name)).sort_values("p_value", kind="stable")
+
+
+def replication_report(result: xr.Dataset) -> Report:
+    rows = replication_rows(result)
+    caption = "Each term of the fit, tested in the other screen, with the clearest first."
+    terms = table("terms", "Terms", caption, rows, _COLUMNS, "The fit has no terms.")
+    tiles = [(f"{np.count_nonzero(rows['status'] == status):,}", status) for status in (*_STATUSES, "untested")]
+    sections = [Section("Replication", [agreement(rows), terms])]
+    return Report("Replication in another screen", tiles, sections, replication_methods(result))
+
+
+def agreement(rows: pd.DataFrame) -> Chart:
+    title, tested = "The terms in the other screen", rows[rows["status"].isin(_STATUSES)]
+    if tested.empty:
+        return Chart(title, otherwise="No term could be tested in the other screen.")
+    x, y = tested["effect"].to_numpy(float), tested["other_effect"].to_numpy(float)
+    tips = (tested["drug"] + ": " + tested["title"]).to_numpy()
+    across, up = (np.array([np.nanmin(each, initial=0), np.nanmax(each, initial=0)]) for each in (x, y))
+    marks: list[Mark] = [Line(across, (0, 0), GREY, dashed=True), Line((0, 0), up, GREY, dashed=True)]
+    for status, colour in _STATUSES.items():
+        at = thinned(x, np.where(tested["status"] == status, y, np.nan))
+        marks.append(Points(x[at], y[at], colour, 3.5, 0.8, status, tips[at]))
+    counts = pd.crosstab(tested["drug"], tested["status"]).reindex(columns=list(_STATUSES), fill_value=0)
+    counts = counts.loc[counts.sum(axis=1).nlargest(MOST_NAMES).index]
+    drugs = counts.index.to_numpy()
+    bars = [Bars(counts[name].to_numpy(float), colour, name, drugs, lying=True) for name, colour in _STATUSES.items()]
+    caption = (
+        "Each point is a term. In the upper right and lower left, the two screens agree on its direction. Each effect "
+        f"is in its own screen's units, so their sizes need not match. The bars are for up to {MOST_NAMES} drugs."
+    )
+    effects = Panel(marks, Axis("Effect in the fit"), Axis("Effect in the other screen"), "Effects", "", 530, 420)
+    return Chart(title, caption, [effects, rows_panel(drugs, bars, Axis("Terms tested"), "By drug")])
