@@ -107,6 +107,7 @@ def _run(
 
     tallies = channel_tallies(counts, profiles, states, fit)
     lessons = Lessons(credible(moments, totals, likeness, experience.knowledge, fit.misfit), tallies)
+    lessons = map_arrays(lambda values: values.astype(np.float32), lessons)  # Every round's are checkpointed.
     if not last:
         return Progress(states, lessons)
     calls = map_leaves(lambda *values: np.stack(values), *map(calls_from, draws, totals))

@@ -22,7 +22,7 @@ from cherdask.runtime.records import map_arrays, map_leaves
 # Twice as many rounds gain under 0.01 of the score.
 POOL_ROUNDS, ROUNDS = 6, 16
 # More tumours of one group than this would hardly change its priors.
-MOST_TEACHERS = 1000
+MOST_TEACHERS = 500
 
 # Few tumours take no time, so their chains run up to this many times longer.
 _MOST_PATIENCE, _FEW = 4, 40

@@ -13,6 +13,8 @@ from cherdask.words import listed
 # How much commoner a trinucleotide is in the human exome than in the genome, up to a factor: for each C or G in it
 # (51% of coding bases against 41%), and for a CpG. This serves only to recognise exomes.
 _PER_STRONG_BASE, _PER_CPG = 1.5, 1.9
+# The median exome of even the most mutated cancer types has fewer mutations.
+_MOST_IN_EXOMES = 2000
 _TUMOURS_TRIED, _ITERATIONS = 200, 60
 # No tumour's say counts for more mutations than this, or one hypermutated tumour would decide.
 _MOST_SAY = 100
@@ -51,7 +53,7 @@ def for_regions(profiles: pd.DataFrame, catalog: xr.Dataset) -> Fitted:
 
 
 def _exome_notes(profiles: pd.DataFrame, catalog: xr.Dataset) -> list[str]:
-    if channel_set(profiles.index) != "SBS96":
+    if channel_set(profiles.index) != "SBS96" or catalog["counts"].sum("channel").median() > _MOST_IN_EXOMES:
         return []
     contexts = [label[0] + label[2] + label[6] for label in profiles.index]
     ratio = [_PER_STRONG_BASE ** sum(map(each.count, "CG")) * _PER_CPG ** ("CG" in each) for each in contexts]
