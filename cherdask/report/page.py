@@ -6,12 +6,12 @@ from functools import cache
 import jinja2
 import xarray as xr
 
+from cherdask.errors import InputError
 from cherdask.io.drafts import write_file
-from cherdask.io.results import tables
 from cherdask.report.catalogs.clusters import signature_report
 from cherdask.report.catalogs.exposures import exposure_report, whole_exposures
 from cherdask.report.catalogs.extraction import extraction_report
-from cherdask.report.content import Column, Report, Section, table
+from cherdask.report.content import Report
 from cherdask.report.embedding import embedded
 from cherdask.report.libraries import libraries
 from cherdask.report.screens.evaluation import evaluation_report
@@ -40,13 +40,11 @@ def write_report(result: xr.Dataset, path: Location) -> None:
 
 def _page(result: xr.Dataset) -> str:
     kind = getattr(result, "attrs", {}).get("kind", type(result).__name__)
-    if kind in _REPORTS:
-        readable, make = _REPORTS[kind]
-        result = readable(result)
-        report = make(result)
-    else:
-        report = _plain_report(result)
-    attrs = {"summary": [], "notes": [], "record": [], "parameters": {}, "fingerprints": {}} | result.attrs
+    if kind not in _REPORTS:
+        raise InputError(f"A report needs the result of a command that computes, not a {kind}.")
+    readable, make = _REPORTS[kind]
+    result = readable(result)
+    report, attrs = make(result), result.attrs
     return _template().render(
         report=report,
         attrs=attrs,
@@ -63,17 +61,6 @@ def _template() -> jinja2.Template:
     return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined).get_template(
         "page.html"
     )
-
-
-def _plain_report(result: xr.Dataset) -> Report:
-    blocks = []
-    for name, frame in tables(result).items():
-        frame = frame.head(1000).rename(columns=str)
-        columns = [
-            Column(column, column, "number" if frame[column].dtype.kind in "fiu" else "text") for column in frame
-        ]
-        blocks.append(table(name, name, "The first 1,000 rows.", frame, columns))
-    return Report(result.attrs["kind"].capitalize(), [], [Section("Tables", blocks)], "")
 
 
 def _spelled(value: object) -> str:

@@ -11,7 +11,7 @@ from cherdask.report.each import Each, each, members_of, only_where
 
 MOST_NAMES = 60  # along an axis
 MOST_PANELS = 12  # for one item of a chooser
-WIDE = 1100  # pixels: a panel across the whole page
+WIDE = 1150  # pixels: a panel across the whole page
 ROW, AXIS_ROOM = 18, 90  # pixels for a named row, and for a numbered axis with a legend
 _LETTER, _LINE = 6.5, 14  # pixels that a label takes
 _MOST_POINTS, _CELLS = 2000, 70  # a scatter plot's points, and the cells a side that thin it

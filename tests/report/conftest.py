@@ -63,12 +63,13 @@ def _one_tumour():
 
 
 _QUICK = {"resamples": 8, "permutations": 10}
+_PLAIN = {"context": "none"}
 MAKERS = {
     "fit": lambda: cherdask.fit(_screen(0.8), context="tissue", rounds=3, **_QUICK),
     "nothing reliable": lambda: cherdask.fit(_screen(0), context="tissue", rounds=1, **_QUICK),
-    "one drug, no splits": lambda: cherdask.fit(_screen(0.8).isel(feature=slice(40)), drug="=1+1", **_QUICK),
+    "one drug, no splits": lambda: cherdask.fit(_screen(0.8).isel(feature=slice(40)), drug="=1+1", **_QUICK, **_PLAIN),
     "evaluation": lambda: cherdask.evaluate(_screen(0.8), context="tissue", folds=2, **_QUICK),
-    "evaluation without contexts": lambda: cherdask.evaluate(_screen(0.8), drug="=1+1", folds=2, **_QUICK),
+    "evaluation without contexts": lambda: cherdask.evaluate(_screen(0.8), drug="=1+1", folds=2, **_QUICK, **_PLAIN),
     "exposures": lambda: cherdask.assign(*_tumours()),
     "extraction": lambda: cherdask.extract(_tumours()[0], restarts=5, compare=_tumours()[1].iloc[:, 1:]),
     "one tumour": _one_tumour,

@@ -13,7 +13,7 @@ from cherdask import plot
 from cherdask.channels import CHANNELS
 
 FIGURES = {
-    "fit": "terms evidence feature biomarkers similarity transfer",
+    "fit": "terms effects evidence feature biomarkers similarity transfer",
     "evaluation": "scores comparison wins predictions",
     "exposures": "exposures prevalence tumour_fit spectrum activities",
     "extraction": "signatures stability matches exposures",
@@ -55,6 +55,17 @@ def test_a_figure_saves_as_pdf_and_shows_in_a_notebook(results):
     figure.savefig(saved, format="pdf")
     assert saved.getvalue().startswith(b"%PDF") and b"/Type3" not in saved.getvalue()
     assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_effects_by_context_are_those_of_the_table(results):
+    effects = cherdask.tables(results("fit"))["effects.csv"].query("drug == '=1+1'").dropna(subset="effect")
+    panels = {axes.get_title("left"): axes for axes in plot.effects(results("fit"), "=1+1").axes}
+    for (feature, layer), rows in effects.groupby(["feature", "layer"]):
+        axes = panels.pop(f"{feature} ({layer})")
+        points = np.ma.vstack([each.get_offsets() for each in axes.collections[1::2]])
+        drawn = {tick_texts(axes.yaxis)[int(y)].split()[0]: x for x, y in np.ma.compress_rows(points)}
+        assert drawn == dict(zip(rows["context"].str.removeprefix("tissue="), rows["effect"], strict=True))
+    assert not panels and len(effects)
 
 
 def test_a_choice_of_drugs_limits_a_figure(results):

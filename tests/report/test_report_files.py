@@ -61,7 +61,7 @@ def test_a_report_at_a_url_says_where_the_result_came_from(results):
 
 def test_the_methods_say_which_samples_and_splits_were_used(results):
     screen, _ = plant_responses(simulate_features(samples=160, genes=20), families=1, family_size=2)
-    methods = fit_report(cherdask.fit(screen, where={"tissue": "skin,lung"}, resamples=2)).methods
+    methods = fit_report(cherdask.fit(screen, where={"tissue": "skin,lung"}, context="none", resamples=2)).methods
     assert "Only samples whose tissue is skin or lung were used." in methods
     assert "No context was adjusted for." in methods
     assert "contexts (tissue)" in fit_report(results("fit")).methods

@@ -107,6 +107,7 @@ def test_the_address_holds_the_choices_through_links_and_history(opened, results
     assert page.evaluate("document.activeElement.tagName") == "H3"
     page.go_back()
     check("Trametinib 9", second)
+    assert 0 < card(page, TERMS).get_by_role("link", name=second).first.bounding_box()["y"] < 720
     assert card(page, "Response against each term").first.text_content().count("This drug was skipped") == 1
     page.go_back()
     check(first, "")
@@ -161,7 +162,7 @@ def test_figures_and_tables_can_be_saved(opened, results):
     assert name.endswith(".png") and picture.shape[1] > 1500 and picture[..., 3].min() == 1 and picture.std() > 0.01
 
     scores = cherdask.tables(evaluation)["scores.csv"]
-    listing = page.locator(".card:has([aria-label='Search Scores'])")
+    listing = page.locator("section > .cards > .card:has([aria-label='Search Scores'])")
     table = pd.read_csv(io.BytesIO(saved(page, listing.get_by_role("button", name="CSV"))[1]))
     assert len(table) == len(scores) > 15
     assert table["Drug"].tolist() == scores["drug"].replace("=1+1", "'=1+1").tolist()

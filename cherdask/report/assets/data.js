@@ -56,7 +56,7 @@ const followers = [];
 function go(choices, step = "pushState") {
   const next = address();
   for (const [key, value] of Object.entries(choices)) value ? next.set(key, value) : next.delete(key);
-  if (String(next) !== String(address())) history[step](null, "", `#${next}`);
+  if (String(next) !== String(address())) history[step]("seen", "", `#${next}`);
   for (const follow of followers) follow(next);
 }
 

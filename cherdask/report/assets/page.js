@@ -79,8 +79,11 @@ addEventListener("click", (event) => {
   visit(Object.fromEntries(new URLSearchParams(target.hash.slice(1))));
 });
 
+// At an address that was seen before, the browser itself scrolls back to where the reader was.
 function arrive() {
   go({});
+  if (history.state) return;
+  history.replaceState("seen", "");
   reveal(address().get("show") ?? [...address().keys()][0]);
 }
 addEventListener("hashchange", arrive);

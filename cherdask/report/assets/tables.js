@@ -56,9 +56,11 @@ function finder(word, columns) {
   return (row) => columns.some(({ values }, n) => best[n][values[row]]);
 }
 
+// The filters of a table outside a chooser are kept in the address.
 function filters(part, cells, table) {
-  const control = (tag, key, attributes, ...children) => html(tag, {
-    name: key, autocomplete: "off", oninput: ({ target }) => go({ [key]: target.value }, "replaceState"), ...attributes,
+  const control = (tag, name, attributes, ...children) => html(tag, {
+    name, autocomplete: "off", ...attributes,
+    oninput: ({ target }) => (part.owners ? apply() : go({ [name]: target.value }, "replaceState")),
   }, ...children);
   const search = control("input", part.key, { type: "search", placeholder: "Search", "aria-label": `Search ${part.title}` });
   const menus = part.columns.filter((column) => column.filter && cells.get(column.name).texts.length > 1).map((column) => {
@@ -70,8 +72,8 @@ function filters(part, cells, table) {
   const [controls, printed] = [[search, ...menus], html("span", { class: "printed" })];
   const searched = part.columns.map((column) => cells.get(column.name)).filter((column) => column.texts);
   let applied = controls.map(() => "").join("\n");
-  followers.push((choices) => {
-    for (const each of controls) each.value = choices.get(each.name) ?? "";
+
+  function apply() {
     const values = controls.map((each) => each.value);
     if (values.join("\n") === applied) return;
     applied = values.join("\n");
@@ -79,7 +81,14 @@ function filters(part, cells, table) {
     const tests = [...search.value.split(/\s+/).filter(Boolean).map((word) => finder(word, searched)),
       ...menus.filter((menu) => menu.value).map((menu) => (row) => menu.read(row) === menu.value)];
     table.search.fixed("chosen", (_, [row]) => tests.every((test) => test(row))).draw();
-  });
+  }
+
+  if (!part.owners) {
+    followers.push((choices) => {
+      for (const each of controls) each.value = choices.get(each.name) ?? "";
+      apply();
+    });
+  }
   return [...controls, printed];
 }
 
@@ -111,7 +120,7 @@ function drawTable(parent, part, rows, heading) {
       bottomEnd: rows.length > PAGE_ROWS ? { paging: { buttons: 5, firstLast: false } } : null,
     },
   });
-  if (!part.owners) controls.append(...filters(part, cells, table));
+  if (!part.owners || rows.length > PAGE_ROWS) controls.append(...filters(part, cells, table));
 }
 
 const pageAll = (rows) => DataTable.tables({ api: true }).page.len(rows).draw(false);

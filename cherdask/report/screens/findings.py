@@ -10,7 +10,8 @@ from cherdask.cher.tables import fit_tables
 from cherdask.report.content import places
 from cherdask.report.wording import context_name, feature_title, with_titles
 
-OFTEN = 0.1  # A feature that is no term is shown if this share of the resampled models chose it.
+# A feature that is no term is shown if this share of the resampled models chose it, or if its q is this near.
+OFTEN, NEAR = 0.1, 0.5
 _MOST_ASSOCIATIONS = 30_000  # Past this, a table is slow to sort in a browser.
 PAIR = ["drug", "label"]
 
@@ -44,7 +45,9 @@ def findings(fit: xr.Dataset) -> Findings:
     tables = fit_tables(fit)
 
     def rows(name: str) -> pd.DataFrame:
-        return with_titles(tables.get(f"{name}.csv", pd.DataFrame(columns=["drug", "layer", "feature", "context"])))
+        return with_titles(
+            tables.get(f"{name}.csv", pd.DataFrame(columns=["drug", "layer", "feature", "context", "effect"]))
+        )
 
     terms, classes = _terms(rows("terms")), rows("classes")
     associations = _associations(rows("associations"), terms)
@@ -52,7 +55,8 @@ def findings(fit: xr.Dataset) -> Findings:
     drugs = tables["drugs.csv"].assign(split=lambda frame: frame["split"].map(context_name))
     drugs["markers"] = drugs["drug"].map((terms["feature"] + ", ").groupby(terms["drug"]).sum().str[:-2])
     drugs = drugs.assign(**{name: fit[name].values for name in ("targets", "drug_class") if name in fit})
-    effects = rows("effects").assign(acts_in=lambda frame: frame["context"].map(context_name))
+    effects = rows("effects").dropna(subset="effect", ignore_index=True)
+    effects["acts_in"] = effects["context"].map(context_name)
     features = np.unique(np.concatenate([frame["title"] for frame in (terms, others, associations, classes)]))
     return Findings(fit, terms, others, effects, associations, rows("general"), classes, drugs, features)
 
@@ -93,10 +97,13 @@ def _others(fit: xr.Dataset, frequencies: pd.DataFrame, associations: pd.DataFra
         known = pd.Series(values, pd.MultiIndex.from_arrays([drugs, labels]))
         return known[~known.index.duplicated()].reindex(pairs.index)
 
-    pairs = frequencies[frequencies["frequency"] >= OFTEN].set_index(PAIR)
+    candidates = [fit[f"candidate_{name}"].values for name in ("drug", "feature")]
+    near = pd.MultiIndex.from_arrays(candidates)[fit["candidate_q_value"].values <= NEAR]
+    pairs = frequencies.set_index(PAIR)
+    pairs = pairs[(pairs["frequency"] >= OFTEN) | pairs.index.isin(near)]
     drugs, terms, stand_ins = (fit[f"term_{name}"].values for name in ("drug", "feature", "stand_in"))
     pairs = pairs[~pairs.index.isin(pd.MultiIndex.from_arrays([drugs, terms]))]
-    q_value = by_pair(*(fit[f"candidate_{name}"].values for name in ("q_value", "drug", "feature")))
+    q_value = by_pair(fit["candidate_q_value"].values, *candidates)
     stands_for = by_pair(*(each.repeat(stand_ins.shape[1]) for each in (terms, drugs)), stand_ins.ravel()).fillna("")
     explaining = associations.reindex(columns=["explained_by", *PAIR]).to_numpy(object).T
     explained_by = by_pair(*explaining).fillna("")

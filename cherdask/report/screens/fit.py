@@ -21,7 +21,7 @@ from cherdask.report.screens.columns import (
     Q_VALUE,
     SAMPLES,
 )
-from cherdask.report.screens.findings import OFTEN, Findings, findings
+from cherdask.report.screens.findings import NEAR, OFTEN, Findings, findings
 from cherdask.report.screens.methods import fit_methods
 from cherdask.report.screens.term_charts import TermCharts
 from cherdask.report.wording import context_name
@@ -132,7 +132,7 @@ def _associations(found: Findings) -> Table:
 
 
 def _general(rows: pd.DataFrame) -> list[Table]:
-    correlates = "These go with the response to many unrelated drugs, and so are no marker of any one of them."
+    correlates = "These go with the response to many unrelated drugs. That alone makes none of them a drug's marker."
     programmes = "Patterns that run through a whole layer, such as a lineage, a batch or the load of mutations."
     broad = rows["kind"] == "programme"
     return [
@@ -147,7 +147,7 @@ class _Pages:
     def __init__(self, found: Findings, terms: Table, associations: Table) -> None:
         self.found, self.terms, self.associations = found, terms, associations
         self.others = table("others", "", "", found.others, _OTHER_COLUMNS)
-        self.effects = table("effects", "", "", found.effects.query("context != 'all'"), _EFFECT_COLUMNS)
+        self.effects = table("effects", "", "", found.effects, _EFFECT_COLUMNS)
         self.charts, self.by_context = TermCharts(found), support_charts.EffectCharts(found)
 
     def chooser(self, key: str) -> Chooser:
@@ -157,12 +157,14 @@ class _Pages:
         def own(listing: Table, rows: pd.DataFrame, title: str, caption: str = "", otherwise: str = "") -> Table:
             return listing.by_item(found.owners(rows, key), title, caption, otherwise, without=without)
 
-        short = f"Chosen by {OFTEN:.0%} or more of the resampled models, but not reliable."
+        short = (
+            f"Not reliable, but chosen by {OFTEN:.0%} or more of the resampled models, or with a q of {NEAR} or less."
+        )
         blocks: list[Chart | Table] = [
             own(self.terms, found.terms, "Terms", otherwise="It is no drug's term." * (key == "feature")),
             self.charts.responses_by(key),
             self.by_context.effects_by(key),
-            own(self.effects, found.effects.query("context != 'all'"), "Effects by context"),
+            own(self.effects, found.effects, "Effects by context"),
             support_charts.support(found, key),
             own(self.others, found.others, "Near misses", short),
             own(self.associations, found.associations, "Associations", "Each pair by itself, where it passes."),

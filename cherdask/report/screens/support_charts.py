@@ -15,6 +15,7 @@ from cherdask.report.wording import context_name, feature_title
 
 _BITS = np.array([-10, 0, 10, 30, 100, 300, 1000])
 _NULL_ROW, _MOST_POINTS, _SHOWN_SPLITS = -14, 200, 6
+_CONTEXT_KINDS = {"overall": INK, "term's contexts": BLUE, "others": GREY}
 _FREQUENCY = Axis("Frequency (%)", (-2, 104))
 
 
@@ -24,7 +25,7 @@ def support(found: Findings, key: str) -> Chart:
         owner=found.owners(rows, key), name=rows["feature" if key == "drug" else "drug"], value=100 * rows["frequency"]
     ).sort_values("value", ascending=False, kind="stable")
     panel = intervals_panel(rows, len(found.names(key)), {"term": ORANGE, "not a term": BLUE}, _FREQUENCY)
-    caption = f"Frequency is the share of resampled models that chose a feature. It is shown from {OFTEN:.0%}."
+    caption = "Frequency is the share of resampled models that chose a feature."
     if key != "drug":
         return Chart("What the models chose", caption, [intervals_where_any(panel)])
     panel.title, panel.width = "Features", 380
@@ -56,6 +57,7 @@ class EffectCharts:
         return Chart(title, caption, [repeated(replace(self.panel, title=titles, width=350), members)])
 
     def _panel(self, rows: pd.DataFrame) -> Panel:
+        overall, inside, outside = _CONTEXT_KINDS
         counts = rows["carriers"].fillna(rows["samples"]).astype(str)
         # A level goes by its bare name, unless that is only a 0 or a 1.
         names = {label: re.sub(r"^[^=]*[^!]=(?![01]$)", "", label) for label in rows["context"].unique()}
@@ -66,9 +68,9 @@ class EffectCharts:
             + counts
             + ")",
             value=rows["effect"],
-            kind=np.select([rows["context"] == "all", _acting(self.found)], ["overall", "acts"], "elsewhere"),
-        ).dropna(subset="value")
-        return intervals_panel(rows, len(self.pairs), {"overall": INK, "acts": BLUE, "elsewhere": GREY}, Axis("Effect"))
+            kind=np.select([rows["context"] == "all", _acting(self.found)], [overall, inside], outside),
+        )
+        return intervals_panel(rows, len(self.pairs), _CONTEXT_KINDS, Axis("Effect"))
 
 
 def _acting(found: Findings) -> np.ndarray:
