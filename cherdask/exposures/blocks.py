@@ -93,7 +93,7 @@ def _run(
     # Arrays that come from another process are read-only, and for those the kernel would be compiled again.
     counts, profiles, likeness = (np.array(each, order="C") for each in (tumours.counts, job.profiles, job.likeness))
     own = before.lessons if before else Lessons.none(len(counts), *profiles.shape)
-    plain = np.einsum("tk,kc->tc", before.states[:, :-TRAITS], profiles) if before else None
+    plain = before.states[:, :-TRAITS] @ profiles if before else None
     fit = fit_of(counts, plain, experience.lessons.tallies[tumours.groups] - own.tallies, experience.misfit, job.peers)
     priors = priors_for(experience, tumours.groups, counts, profiles, own.moments, fit.misfit)
 

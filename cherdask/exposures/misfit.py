@@ -37,7 +37,7 @@ def channel_tallies(counts: np.ndarray, profiles: np.ndarray, states: np.ndarray
     sizes, bias = states[:, :-TRAITS], fit.bias
     noise = np.exp(states[:, [DISPERSION]]).repeat(sizes.shape[1], axis=1)
     noise[:, -1] = UNKNOWN_DISPERSION
-    plain, excess = np.einsum("tk,kc->tc", sizes, profiles), np.einsum("tk,kc->tc", noise * sizes**2, profiles**2)
+    plain, excess = sizes @ profiles, (noise * sizes**2) @ profiles**2
     weights = 1 / (1 / (plain * bias) + excess / plain**2 + fit.misfit[:, None])
     seen = weights * counts / (plain * bias)
     return np.stack([seen * (weights.sum(axis=1) / seen.sum(axis=1))[:, None], weights / bias], axis=1)
@@ -84,7 +84,7 @@ def least_shares(counts: np.ndarray, profiles: np.ndarray, dispersion: np.ndarra
     inverse = smooth.sum(axis=1, keepdims=True) / smooth
     noise = inverse / counts.sum(axis=1, keepdims=True) + dispersion[:, None]
     weights = 1 / (_NOISE_ERRORS**2 * noise + _MISFIT_ERRORS**2 * misfit[:, None])
-    sums, squares = (np.einsum("tc,kc->tk", weights * inverse**power, profiles**power) for power in (1, 2))
+    sums, squares = ((weights * inverse**power) @ profiles.T**power for power in (1, 2))
     return np.maximum(squares - sums**2 / weights.sum(axis=1, keepdims=True), 1e-9) ** -0.5
 
 
@@ -92,8 +92,8 @@ def far_from_fit(
     counts: np.ndarray, signatures: np.ndarray, exposure: np.ndarray, dispersion: np.ndarray
 ) -> np.ndarray:
     """Whether each spectrum is far from its reconstruction, beyond the noise that is usual in its group."""
-    mean = np.einsum("tk,kc->tc", exposure, signatures)
-    excess = dispersion[:, None] * np.einsum("tk,kc->tc", exposure**2, signatures**2)
+    mean = exposure @ signatures
+    excess = dispersion[:, None] * (exposure**2 @ signatures**2)
     variance = mean + excess
     # The variance of a negative binomial's squared deviation is about variance + variance² (2 + 6 / shape).
     wobble = np.sqrt((variance + variance**2 * (2 + 6 * excess / np.maximum(mean, 1e-9) ** 2)).sum(axis=1))

@@ -89,9 +89,12 @@ def priors_for(
     expected[:, SCALE] = log_totals
     centres, variances = _predicted(moments, expected)
     variances[:, SCALE] *= (SCALE_FREEDOM - 2) / SCALE_FREEDOM
-    variances[:, :-TRAITS] /= _T_VARIANCE
     # Without a floor, a group could learn that all its tumours have a signature, in amounts that none can show.
     detectable = least_shares(counts, profiles, np.exp(centres[:, DISPERSION]), misfit)
+    # Nor can it learn that a size hardly varies, where its tumours cannot measure that.
+    share = np.exp(centres[:, :-TRAITS] + (centres[:, SCALE] - log_totals)[:, None])
+    unmeasured = _SIZE_SPREAD**2 * np.minimum(detectable / share, 1) ** 2
+    variances[:, :-TRAITS] = np.maximum(variances[:, :-TRAITS], unmeasured) / _T_VARIANCE
     floor = np.minimum(np.log(detectable), experience.knowledge.centres[:-TRAITS])
     floor += (log_totals - centres[:, SCALE])[:, None]
     centres[:, :-TRAITS] = np.maximum(centres[:, :-TRAITS] - _T_MEAN * np.sqrt(variances[:, :-TRAITS]), floor)
@@ -108,7 +111,7 @@ def credible(
     shares = np.exp(total / np.maximum(count, 1e-9) + moments[:, 1, [SCALE]]) / totals[:, None]
     kept = np.ones(moments[:, 0].shape)
     held = count * shares
-    alike = np.einsum("tj,jk->tk", held, likeness) - held * likeness.diagonal()
+    alike = held @ likeness - held * likeness.diagonal()
     kept[:, :-TRAITS] = shares >= np.sqrt(misfit)[:, None] * _PATCH * alike * ~knowledge.clock_like
     return moments * kept[:, None]
 

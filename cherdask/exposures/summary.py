@@ -23,8 +23,9 @@ def summary_of(result: xr.Dataset) -> list[str]:
     called, names = result["exposure"].to_numpy() > 0, result["signature"].to_numpy()
     carriers, fitted = called.sum(axis=0), np.isfinite(result["cosine"].to_numpy())
     commonest = [f"{names[k]} ({carriers[k]:,})" for k in np.argsort(-carriers, kind="stable") if carriers[k]]
+    tumours = counted(int(fitted.sum()), "tumour")
     lines = [
-        f"{len(commonest):,} of {counted(len(names), 'signature')} were called in {counted(int(fitted.sum()), 'tumour')}, "
+        f"{len(commonest):,} of {counted(len(names), 'signature')} were called in {tumours}, "
         f"with a median of {np.median(called[fitted].sum(axis=1)):g} in each."
     ]
     lines += [f"By the tumours that have them: {listed(commonest, _SHOWN)}."] if commonest else []
