@@ -40,7 +40,9 @@ class _Pool:
 
 
 def _listed(value: Any) -> object:
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, np.ndarray):
         if value.dtype.kind == "f" and value.ndim == 2 and value.shape[1] >= _PACKED_FROM:
             return _packed(value)
         if value.dtype.kind in "biuU":

@@ -10,7 +10,8 @@ const FORMS = {
   aside: String,
   hidden: String, // It is saved, and may be filtered by.
   count: (value) => Math.round(value).toLocaleString("en"),
-  percent: (value) => (value > 0 && value < 0.005 ? "<1%" : `${Math.round(100 * value)}%`),
+  percent: (value) =>
+    value > 0 && value < 0.005 ? "<1%" : value >= 0.995 && value < 1 ? ">99%" : `${Math.round(100 * value)}%`,
   number: (value) => short(value),
   rough: (value) => short(value, 2),
   score: (value) => value.toFixed(3).replace("-", "−"),

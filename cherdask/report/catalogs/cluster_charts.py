@@ -45,7 +45,7 @@ def signatures(result: xr.Dataset) -> Chart:
     shown, panels = np.sort(largest(shares + 1, _MOST_SPECTRA)), []
     for cluster in shown:
         heights = 100 * spectrum.ordered(result["signature"].values[:, cluster])
-        facts = f"{counted(sizes[cluster], 'channel')}, which hold {shares[cluster]:.1%} of all mutations"
+        facts = f"{counted(int(sizes[cluster]), 'channel')}, which hold {shares[cluster]:.1%} of all mutations"
         over = [spectrum.dots(np.where(spectrum.ordered(doubtful) & (heights > 0), heights, np.nan), "doubtful")]
         if len(closest := pairs[pairs["cluster"] == cluster]):
             names = closest["reference"].to_numpy()

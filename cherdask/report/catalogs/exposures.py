@@ -6,6 +6,7 @@ import xarray as xr
 
 from cherdask.report.catalogs import exposure_charts as charts
 from cherdask.report.catalogs.methods import exposure_methods
+from cherdask.report.charts import Chart
 from cherdask.report.content import Chooser, Column, Report, Section, Table, places, table
 from cherdask.schema.exposures import checked
 from cherdask.schema.extraction import EXTRACTION
@@ -54,7 +55,7 @@ def exposure_report(result: xr.Dataset) -> Report:
 
 
 def exposure_tiles(result: xr.Dataset) -> list[tuple[str, str]]:
-    counted = result["counts"].values.any(axis=0)
+    counted = result["counts"].values.sum(axis=0) > 0
     return [
         (f"{len(counted):,}", "tumour" if len(counted) == 1 else "tumours"),
         (f"{np.count_nonzero(counted & ~result['explained'].values):,}", "not explained by the signatures"),
@@ -81,17 +82,17 @@ def exposure_sections(result: xr.Dataset) -> list[Section]:
     )
     # A tumour of the median burden opens the page, as the most typical.
     typical = int(np.argsort(result["counts"].values.sum(axis=0), kind="stable")[len(tumours) // 2])
-    blocks = [charts.tumour_spectrum(result), charts.tumour_exposures(result, rows), of_tumour]
+    blocks: list[Chart | Table] = [charts.tumour_spectrum(result), charts.tumour_exposures(result, rows), of_tumour]
     by_tumour = Chooser("tumour", tumours, typical, blocks)
     commonest = int((result["exposure"].values > 0).sum(axis=0).argmax())
     by_signature = Chooser("signature", signatures, commonest, [charts.signature_profile(result), of_signature])
     if len(tumours) == 1:
         return [Section("The tumour", [by_tumour]), Section("Signature by signature", [by_signature])]
-    cohort = [charts.composition(result), charts.prevalence(result), _signatures(called, len(tumours))]
-    if not rows["group"].any():
-        del cohort[1]
+    cohort = [charts.composition(result), *([charts.prevalence(result)] if rows["group"].any() else [])]
     return [
-        Section("The cohort", [*cohort, charts.quality(result), _tumours(result, called)]),  # type: ignore[list-item]
+        Section(
+            "The cohort", [*cohort, _signatures(called, len(tumours)), charts.quality(result), _tumours(result, called)]
+        ),
         Section("Tumour by tumour", [by_tumour]),
         Section("Signature by signature", [by_signature]),
     ]

@@ -7,7 +7,8 @@ from cherdask.extraction.tables import extraction_tables
 from cherdask.report.catalogs import extraction_charts as charts
 from cherdask.report.catalogs.exposures import SIGNATURE, exposure_sections, exposure_tiles
 from cherdask.report.catalogs.methods import extraction_methods
-from cherdask.report.content import Column, Report, Section, table
+from cherdask.report.charts import Chart
+from cherdask.report.content import Column, Report, Section, Table, table
 
 _COLUMNS = [
     SIGNATURE,
@@ -30,9 +31,12 @@ def extraction_report(result: xr.Dataset) -> Report:
     if compared:
         frame = frame.merge(tables["matches.csv"].drop(columns="stable"), on="signature")
         caption = "A signature is new where no mixture of a few reference signatures reaches the cosine needed."
-    found = [table("found", "Signatures found", caption, frame, _COLUMNS), charts.signatures(result)]
+    found: list[Chart | Table] = [
+        table("found", "Signatures found", caption, frame, _COLUMNS),
+        charts.signatures(result),
+    ]
     checks = [charts.stability(result), *([charts.matches(result)] if compared else [])]
-    sections = [Section("Signatures", [*found, *checks]), *exposure_sections(result)]  # type: ignore[list-item]
+    sections = [Section("Signatures", [*found, *checks]), *exposure_sections(result)]
     sought = ~result["fixed"].values
     tile = f"{sought.sum():,}", f"signatures found, {np.count_nonzero(sought & result['stable'].values):,} stable"
     return Report("Extracted signatures", [tile, *exposure_tiles(result)], sections, extraction_methods(result))

@@ -104,7 +104,8 @@ def _others(fit: xr.Dataset, frequencies: pd.DataFrame, associations: pd.DataFra
     drugs, terms, stand_ins = (fit[f"term_{name}"].values for name in ("drug", "feature", "stand_in"))
     pairs = pairs[~pairs.index.isin(pd.MultiIndex.from_arrays([drugs, terms]))]
     q_value = by_pair(fit["candidate_q_value"].values, *candidates)
-    stands_for = by_pair(*(each.repeat(stand_ins.shape[1]) for each in (terms, drugs)), stand_ins.ravel()).fillna("")
+    width = stand_ins.shape[1]
+    stands_for = by_pair(terms.repeat(width), drugs.repeat(width), stand_ins.ravel()).fillna("")
     explaining = associations.reindex(columns=["explained_by", *PAIR]).to_numpy(object).T
     explained_by = by_pair(*explaining).fillna("")
     why = np.select(

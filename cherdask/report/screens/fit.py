@@ -39,6 +39,7 @@ _TERM_COLUMNS = [
     FREQUENCY,
     Column("probability", "Probability", "hidden"),
     Q_VALUE,
+    Column("prior", "Leaned on the prior", filter=True),
     Column("related", "Related features", "aside"),
 ]
 _OTHER_COLUMNS = [DRUG, FEATURE, LAYER, FREQUENCY, Q_VALUE, Column("why", "Why it is no term")]

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from cherdask.report.charts import BLUE, GREY, INK, Axis, Chart, Line, Mark, Panel, Points
+from cherdask.report.charts import BLUE, GREY, INK, Axis, Chart, Line, Mark, Numbers, Panel, Points
 from cherdask.report.content import places
 from cherdask.report.each import each, members_of, repeated
 from cherdask.report.panels import MOST_PANELS, shortened, spread
@@ -70,7 +70,7 @@ class TermCharts:
         return clouds
 
     def _trends(self) -> Line:
-        lines = []
+        lines: list[tuple[Numbers, Numbers]] = []
         for term, effect in enumerate(self.found.terms["coefficient"]):
             x, y, inside = (
                 self.values[self.shown[term]],
