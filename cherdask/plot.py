@@ -196,7 +196,7 @@ def _findings(fit: xr.Dataset, drugs: Drugs) -> Findings:
 
 
 def _evaluation(evaluation: xr.Dataset, drugs: Drugs) -> xr.Dataset:
-    return readable_evaluation(_only(readable_evaluation(evaluation), "drug", drugs))
+    return evaluation_charts.whole_evaluation(_only(readable_evaluation(evaluation), "drug", drugs))
 
 
 def _extraction(result: xr.Dataset) -> xr.Dataset:

@@ -124,6 +124,10 @@ def test_wrong_requests_name_the_remedy(results):
         plot.matches(results("unlabelled"))
     with pytest.raises(cherdask.InputError, match="no drug 'aspirin'"):
         plot.terms(results("fit"), "aspirin")
+    with pytest.raises(cherdask.InputError, match="without that selection"):
+        plot.comparison(results("evaluation").sel(model=["ridge"]))
+    with pytest.raises(cherdask.InputError, match="No sample is selected"):
+        cherdask.write_report(results("exposures").isel(sample=[]), "memory://report.html")
     with pytest.raises(cherdask.InputError, match="of the kind 'fit'"):
         plot.biomarkers(results("evaluation"))
 

@@ -6,15 +6,25 @@ import xarray as xr
 
 from cherdask.cher.compare.scoring import comparable
 from cherdask.cher.tables import evaluation_tables
+from cherdask.errors import InputError
 from cherdask.report.charts import BLUE, GREY, INK, ORANGE, Axis, Bars, Chart, Line, Mark, Panel, Points
 from cherdask.report.content import places
 from cherdask.report.each import each, only_where
 from cherdask.report.panels import diagonal, intervals_panel, intervals_where_any, rows_panel, thinned
 from cherdask.report.wording import model_name, response_label
+from cherdask.schema.fits import readable_evaluation
 
 VERDICTS = {"CHER wins": BLUE, "no clear difference": GREY, "CHER loses": ORANGE}
 _METRICS = {"r2": "R²", "pearson": "Pearson r", "pearson_within": "r within contexts", "spearman": "Spearman ρ"}
 _MOST_CENTRED = 2_000_000  # responses; centred copies of more would double a file that is large already
+
+
+def whole_evaluation(evaluation: xr.Dataset) -> xr.Dataset:
+    """An evaluation with any choice of its drugs and baselines."""
+    evaluation = readable_evaluation(evaluation)
+    if "cher" not in evaluation["model"] or set(_METRICS) - set(evaluation["metric"].values):
+        raise InputError("Figures need the model 'cher' and every metric. Use the evaluation without that selection.")
+    return evaluation
 
 
 def metrics_of(evaluation: xr.Dataset) -> dict[str, str]:
