@@ -65,6 +65,8 @@ def assign(
     loan = borrow(prior, list(labels), fitted.profiles)
     allowed = allowed_signatures(allow, list(labels), names).reindex(loan.groups, fill_value=True).to_numpy()
     listed_mutations = {} if mutations is None else mutation_variables(mutations, catalog)
+    for line in fitted.record + loan.record:
+        logger.info(line)
 
     counts = catalog["counts"].to_numpy().T
     filled = np.rint(counts.sum(axis=1)) > 0
