@@ -181,7 +181,8 @@ def _facts(total: float, group: str, cosine: float, explained: bool, unexplained
         return "No mutations"
     facts = [group] * (group != "all") + [f"{total:,.0f} mutations", f"cosine {cosine:.3f}"]
     if not explained:
-        facts.append(f"not explained by these signatures: {unexplained:,.0f} mutations are left over")
+        left = f": {unexplained:,.0f} mutations are left over" if unexplained else ""
+        facts.append(f"not explained by these signatures{left}")
     if ambiguous:
         facts.append(f"cannot be told apart here: {ambiguous}")
     return " · ".join(facts)

@@ -33,14 +33,18 @@ def _catalogue(result: xr.Dataset) -> str:
 
 def _attribution(result: xr.Dataset) -> str:
     groups = len(set(result["group"].values))
-    learnt = "Priors were learnt from the other tumours" + f", within {groups:,} groups" * (groups > 1) + "."
+    within = f", within {groups:,} groups" if groups > 1 else ""
+    learnt = f"Priors, and a bias for each channel, were learnt from the cohort{within}."
     if result.attrs["parameters"].get("separately") or result.sizes["sample"] == 1:
         learnt = "Each tumour was fitted by itself."
+    if "prior" in result.attrs["fingerprints"]:
+        learnt += " Priors were borrowed from an earlier cohort."
     return (
         "For each tumour, a reversible-jump Markov chain sampled which signatures are present and their sizes, under a "
         f"negative binomial likelihood and with room for an unknown signature. {learnt} Probabilities and 90% "
         "intervals are those of the posterior. A tumour is flagged as not explained where it is likely that more than "
-        f"{UNEXPLAINED_SHARE:.0%} of its mutations come from none of the signatures."
+        f"{UNEXPLAINED_SHARE:.0%} of its mutations come from none of the signatures, or where its spectrum is "
+        "further from its reconstruction than noise allows."
     )
 
 
