@@ -13,6 +13,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from cherdask.cher.cohort.contexts import NO_CONTEXT
 from cherdask.cher.cohort.labels import canonical
 from cherdask.cher.fitting import fit
 from cherdask.cher.predictor.applying import Application
@@ -33,6 +34,7 @@ _OWN_WAY = (
     "split",
     "covariate",
     "drug",
+    "layer",
     "where",
     "group_by",
     "seed",
@@ -81,7 +83,7 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             setattr(self, name, value)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups` marks related samples, which stay together in resamples and permutations."""
+        """`groups` marks related samples, which count as one."""
         X, y = _as_pandas(X), _as_pandas(y)
         arrays = self._screen_arrays(X, y, reset=True)
         names = getattr(y, "columns", [getattr(y, "name", None) or "y"])
@@ -105,7 +107,7 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         seed = self.random_state
         self.result_ = fit(
             SCREEN.build(arrays | {"drug": self._drugs, "response": response}),
-            context=self._named(self.context),
+            context=self._named(self.context) or NO_CONTEXT,
             split=[f"{_LAYER}:{name}" for name in self._named(self.split)],
             covariate=self._named(self.covariate),
             group_by=None if groups is None else _GROUPS,

@@ -12,12 +12,11 @@ from cherdask.cher.cohort.selection import Cohort, select_cohort
 from cherdask.cher.cohort.training import Training
 from cherdask.cher.compare import baselines
 from cherdask.cher.compare.scoring import METRICS, score_drugs, score_weights
-from cherdask.cher.inference.findings import reported_terms
-from cherdask.cher.inference.graph import report_terms
+from cherdask.cher.inference.graph import Inference
 from cherdask.cher.memory import check_fit_memory
 from cherdask.cher.predictor.graph import Predictors
 from cherdask.cher.search.graph import Search
-from cherdask.cher.settings import EXTRA_MODELS, MIN_SAMPLES, EvaluateOptions
+from cherdask.cher.settings import EXTRA_MODELS, MIN_SAMPLES, EvaluateOptions, Settings
 from cherdask.cher.summaries import evaluation_summary
 from cherdask.errors import InputError
 from cherdask.runtime.graph import batch, compute, gather, spans, step
@@ -50,8 +49,7 @@ def evaluate(screen: xr.Dataset, **options: Any) -> xr.Dataset:
     some_drugs = spans(range(drugs), _SCORED_DRUGS)
     scored = [batch("cher-scores", score_drugs, cohort.shared, span, *given) for span in some_drugs]
     predicted, scores = compute("Cross-validation", held_out, gather(scored))
-    parameters = chosen.plain() | {"permutations": chosen.permutation_count(drugs)}
-    return _labelled(cohort, models, fold, predicted, scores, parameters)
+    return _labelled(cohort, models, fold, predicted, scores, chosen.plain())
 
 
 def _fold_predictions(cohort: Cohort, held: np.ndarray, models: list[str], chosen: EvaluateOptions) -> list[Delayed]:
@@ -61,19 +59,17 @@ def _fold_predictions(cohort: Cohort, held: np.ndarray, models: list[str], chose
     predictors, placement = Predictors(training), cohort.observations.placement
     x = step("standardise", baselines.standardise, cohort.blocks, train, test)
     columns = training.features + int(placement.strata.max()) + 1 + placement.covariates.shape[1]
-    size = max(1, int(_CELLS_PER_BATCH / (len(training.places) * training.features)))
+    size = max(1, int(_CELLS_PER_BATCH / (training.count * training.features)))
 
-    def cher(search: Search) -> Delayed:
-        rounds = search.rounds().models
-        return predictors.predict(predictors.from_models(rounds, settings.resamples * len(rounds)), test)
+    def inference(settings: Settings = settings, *, splits: bool = True) -> Inference:
+        return Inference(Search(training, settings, splits=splits), chosen.fdr, chosen.permutations)
 
-    def terms_only(search: Search) -> Delayed:
-        findings = report_terms(search, search.rounds(), chosen.fdr, chosen.permutation_count(training.drugs))
-        return predictors.predict(predictors.from_terms(step("cher-terms", reported_terms, findings)), test)
+    def cher(found: Inference) -> Delayed:
+        return predictors.predict(predictors.from_average(found.average), test)
 
     over_drugs = training.over_drugs
     recipes = {
-        "cher": lambda: cher(Search(training, settings)),
+        "cher": lambda: cher(inference()),
         "context_means": lambda: batch("context-means", baselines.context_means, responses, train, test),
         "shrunk_means": lambda: over_drugs(
             "shrunk-means", baselines.shrunk_means, _SCORED_DRUGS, responses, train, test
@@ -82,9 +78,9 @@ def _fold_predictions(cohort: Cohort, held: np.ndarray, models: list[str], chose
             "ridge", baselines.ridge, 8 * size, responses, step("rotate", baselines.rotate, x), columns
         ),
         "elastic_net": lambda: over_drugs("elastic-net", baselines.elastic_net, size, responses, train, x, chosen.seed),
-        "cher_no_splits": lambda: cher(Search(training, settings, splits=False)),
-        "cher_no_transfer": lambda: cher(Search(training, replace(settings, rounds=1))),
-        "cher_terms_only": lambda: terms_only(Search(training, settings)),
+        "cher_no_splits": lambda: cher(inference(splits=False)),
+        "cher_no_transfer": lambda: cher(inference(replace(settings, rounds=1))),
+        "cher_terms_only": lambda: predictors.predict(predictors.from_terms(inference().predictor_terms()), test),
         "multitask_lasso": lambda: batch(
             "multitask-lasso", baselines.multitask_lasso, responses, train, x, chosen.seed
         ),

@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cherdask.cher import result
 from cherdask.cher.cohort.selection import select_cohort
 from cherdask.cher.cohort.training import Training
-from cherdask.cher.inference.findings import reported_terms
-from cherdask.cher.inference.graph import report_terms
+from cherdask.cher.inference.graph import Inference
 from cherdask.cher.memory import check_fit_memory
+from cherdask.cher.notes import note_findings
 from cherdask.cher.predictor.graph import Predictors
 from cherdask.cher.predictor.storing import StoredPredictor
+from cherdask.cher.result import Findings, Names
 from cherdask.cher.search.graph import Search
 from cherdask.cher.settings import FitOptions
 from cherdask.cher.summaries import fit_summary
-from cherdask.runtime.graph import compute, gather, step
+from cherdask.runtime.graph import compute
 from cherdask.schema.fits import FIT
 from cherdask.schema.options import takes
 
@@ -25,34 +25,25 @@ from cherdask.schema.options import takes
 def fit(screen: xr.Dataset, **options: Any) -> xr.Dataset:
     """Find each drug's biomarkers, where they act, and how sure they are.
 
-    `screen` is from `import_screen` or `load`. Each level of a `context` has its own mean, and is tried against the
-    rest; with neither `context` nor `split`, the commonest binary features are tried. `where` is a mapping, as in
-    `{"tissue": ["skin"]}`. The result is a dataset for `tables`, `predict`, `write_report` and `save`.
+    `screen` is from `import_screen` or `load`. Each level of a `context` has its own mean, and a term may act in any
+    set of the levels. Without one, a column that is plainly the tissue is taken; and without a `split` either,
+    the commonest binary features are tried too. `where` is a mapping, as in `{"tissue": ["skin"]}`. The result is a
+    dataset for `tables`, `predict`, `write_report` and `save`.
     """
     chosen = FitOptions(**options)
     cohort = select_cohort(screen, chosen)
     check_fit_memory(cohort)
     training = Training(cohort, np.arange(len(cohort)))
-    search, predictors = Search(training, chosen.settings()), Predictors(training)
-    permutations = chosen.permutation_count(training.drugs)
+    inference = Inference(Search(training, chosen.settings()), chosen.fdr, chosen.permutations)
+    predictors = Predictors(training)
+    default, terms_only = predictors.from_average(inference.average), predictors.from_terms(inference.predictor_terms())
+    stored = StoredPredictor(predictors, default, terms_only)
+    found, predictor = compute("CHER", Findings.task(inference), stored.tasks)
 
-    real = search.rounds()
-    findings = report_terms(search, real, chosen.fdr, permutations)
-    terms = step("cher-terms", reported_terms, findings)
-    default = predictors.from_models(real.models, search.settings.resamples * len(real.models))
-    stored = StoredPredictor(predictors, default, predictors.from_terms(terms))
-    shown = gather(training.over_blocks("cher-shown", result.shown_values, cohort.shared, terms))
-    drugs = step("cher-drugs", result.about_drugs, training.responses)
-    found, tallies, values, about, learnt = compute("CHER", findings, real.tallies, shown, drugs, stored.tasks)
-
-    names = result.Names(cohort)
-    arrays = (
-        names.of_cohort(about, found.terms)
-        | names.of_rounds(tallies)
-        | names.of_findings(found, values)
-        | stored.arrays(learnt, names.of_terms)
-    )
-    result.note_ranked_effects(cohort, found.terms)
-    parameters = chosen.plain() | search.settings.plain() | {"permutations": permutations}
-    fitted = FIT.build(arrays, contexts=cohort.contexts.to_json(), **cohort.provenance(parameters))
+    names = Names(cohort, found)
+    arrays = names.variables(chosen.rounds) | stored.arrays(predictor, names.of_terms)
+    note_findings(cohort, found)
+    parameters = chosen.plain() | {"permutations": round(float(found.null.fitted.sum()), 2)}
+    attrs = {"contexts": names.contexts.to_json(), "priors": names.priors(), **cohort.provenance(parameters)}
+    fitted = FIT.build(arrays, **attrs)
     return fitted.assign_attrs(summary=fit_summary(fitted))

@@ -2,7 +2,9 @@
 
 from cherdask.cher.cohort.selection import Cohort
 from cherdask.cher.predictor.ridge import holds_matrix
-from cherdask.cher.search.graph import most_drugs
+from cherdask.cher.search.columns import BYTES_PER_CELL, is_held
+from cherdask.cher.search.fits import LONG
+from cherdask.cher.search.graph import drugs_in_a_batch
 from cherdask.runtime.graph import active_client
 from cherdask.runtime.memory import check_memory, check_worker_memory
 from cherdask.schema.blocks import block_width
@@ -11,7 +13,6 @@ _PROGRAM = 300e6  # Python, the libraries and the compiled search
 _PER_LABEL = 400  # a feature's three names, and their sorting
 _PER_RESPONSE = 48  # its copies in the screen, the cohort and the result, its residual and its score
 _PER_BLOCK_CELL = 24  # a block, its chosen rows, and the temporaries of a pass
-_PER_PRICE = 44  # the votes, priors and bits of one drug and feature in a batch, or its products with their rivals
 
 
 def check_fit_memory(cohort: Cohort, *, library_models: bool = False) -> None:
@@ -23,11 +24,13 @@ def check_fit_memory(cohort: Cohort, *, library_models: bool = False) -> None:
     scalings = 2 * 8 * (columns + 3) * features
     kernel = 8 * 4 * samples**2 if holds_matrix(samples, features) else 2 * matrix
     held = cohort.features.blocks[0].values is not None or not cohort.features.on_workers
+    columns_held = BYTES_PER_CELL * samples * features * is_held(samples, features)
+    shortlisted = min(features, 2 * LONG * len(cohort.features.survey.sketches) * drugs_in_a_batch(samples, features))
     driver = _PER_LABEL * features + scalings
-    shared = _PROGRAM + matrix * (1 + held + library_models) + responses + scalings + kernel
+    shared = _PROGRAM + matrix * (held + library_models) + columns_held + responses + scalings + kernel
     each_task = max(
         _PER_BLOCK_CELL * samples * min(block_width(samples), features),
-        _PER_PRICE * most_drugs(features) * features + 32 * samples * drugs,
+        2 * BYTES_PER_CELL * samples * shortlisted,
         2 * matrix * library_models,
     )
     what = f"Fitting {drugs:,} drugs on {samples:,} samples and {features:,} features"

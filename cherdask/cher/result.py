@@ -1,125 +1,209 @@
 """What the tasks found, as the variables of a fit's dataset: numbers become labels here."""
 
-import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from dask.delayed import Delayed
 
-from cherdask.cher.cohort.features import PreparedBlock
-from cherdask.cher.cohort.responses import FITTED, Responses, skip_reasons
-from cherdask.cher.cohort.samples import Observations
+from cherdask.cher.cohort.features import Learnt
+from cherdask.cher.cohort.programmes import programme_name
+from cherdask.cher.cohort.responses import FITTED, skip_reasons
 from cherdask.cher.cohort.selection import Cohort
-from cherdask.cher.inference.findings import Findings, Reported
-from cherdask.cher.search.tallies import Tally
-from cherdask.cher.search.transfer import similarity
+from cherdask.cher.cohort.sets import named_set, sides_of
+from cherdask.cher.inference.associations import GENERAL, Passing
+from cherdask.cher.inference.calibration import Null
+from cherdask.cher.inference.candidates import Tally
+from cherdask.cher.inference.effects import Effects
+from cherdask.cher.inference.general import General
+from cherdask.cher.inference.graph import Inference, Rated
+from cherdask.cher.search.priors import Priors
 from cherdask.cher.terms import Terms
+from cherdask.runtime.graph import step
 from cherdask.schema.core import looked_up
-from cherdask.schema.fits import SIDES
-from cherdask.words import listed
-
-logger = logging.getLogger(__name__)
-
-_MOST_COMPARED_DRUGS = 1000  # whose similarities, each with each, a fit keeps
+from cherdask.schema.fits import GENERAL_SENSITIVITY, SIDES
 
 
 @dataclass(frozen=True)
-class AboutDrugs:
+class Findings:
+    """All that the driver gets back, besides the predictors."""
+
     status: np.ndarray
-    similarity: np.ndarray | None
+    learnt: Learnt
+    priors: Priors
+    tally: Tally
+    null: Null
+    rated: Rated
+    shown: np.ndarray
+    effects: Effects
+    associations: Passing
+    general: General
 
-
-def about_drugs(responses: Responses) -> AboutDrugs:
-    few = len(responses) <= _MOST_COMPARED_DRUGS
-    return AboutDrugs(responses.status, similarity(responses.scores, np.arange(len(responses))) if few else None)
-
-
-def shown_values(block: PreparedBlock, cohort: Observations, terms: Terms) -> np.ndarray:
-    """(feature, sample) the values, as imported, of the block's features that have a term."""
-    own = np.unique(terms.in_block(block.place).feature) - block.place.start
-    return block.block.read()[np.ix_(cohort.rows, own)].T if len(own) else np.empty((0, len(cohort.rows)), np.float32)
+    @staticmethod
+    def task(inference: Inference) -> Delayed:
+        training = inference.search.training
+        status = step("cher-status", getattr, training.responses, "status")
+        about_terms = inference.tally, inference.null, inference.rated, inference.shown, inference.effects
+        beside = inference.associations(), inference.general()
+        return step("cher-findings", Findings, status, training.learnt, inference.search.priors, *about_terms, *beside)
 
 
 class Names:
-    """Each method gives some of a fit's variables."""
+    """Labels for a cohort's findings. `contexts` are the cohort's, with the further sets that its terms act in."""
 
-    def __init__(self, cohort: Cohort) -> None:
-        self.cohort = cohort
+    def __init__(self, cohort: Cohort, found: Findings) -> None:
+        self.cohort, self.found, self.terms = cohort, found, found.rated.terms
         self.drugs, self.features = cohort.screen["drug"].values, cohort.table.feature_labels.to_numpy()
-        self.sets = cohort.contexts.set_labels()
+        self.layers, self.parts = pd.unique(cohort.screen["layer"].values), cohort.contexts.set_labels()
+        sets, axes = cohort.contexts.sets, cohort.contexts.axes()
+        bounds = np.searchsorted(axes, np.arange(axes.max() + 2))
+        self._acting = [named_set(sides_of(where, bounds).acting, sets) for where in self.terms.where]
+        shown = [sides_of(split, bounds) if split.any() else None for split in found.effects.terms.split]
+        self._sides = [[named_set(side, sets) for side in each[:2]] if each else [] for each in shown]
+        every = {each.label: each for each in (*sets, *self._acting, *(side for both in self._sides for side in both))}
+        self.contexts = replace(cohort.contexts, sets=list(every.values()))
 
-    def of_cohort(self, about: AboutDrugs, terms: Terms) -> dict[str, Any]:
-        outcome = np.where(np.isin(np.arange(len(self.drugs)), terms.drug), "ok", "no reliable term")
+    def variables(self, rounds: int) -> dict[str, Any]:
+        lists = self._candidates() | self._reported() | self._by_context() | self._associations() | self._general()
+        return self._cohort() | self._frequencies(rounds) | lists
+
+    def of_terms(self, dim: str, terms: Terms) -> dict[str, Any]:
+        acting = {f"{dim}_context": self.parts[terms.set], f"{dim}_coefficient": terms.coefficient}
+        return self._pairs(dim, terms) | acting
+
+    def priors(self) -> dict[str, Any]:
+        """What was learnt of the screen as a whole."""
+        priors = self.found.priors
+        return {
+            "effects_per_drug": dict(zip([*self.layers, "programmes"], priors.rate.round(3).tolist(), strict=True)),
+            "strong_share": round(priors.strong_share, 3),
+            "share_in_all_contexts": round(float(priors.shapes[0]), 3),
+            "sharing": round(priors.sharing, 3),
+            "borrowing": round(priors.borrowing, 3),
+            "general_share": round(self.found.general.share, 3),
+        }
+
+    def _pairs(self, dim: str, pairs: Any) -> dict[str, Any]:
+        return {f"{dim}_drug": self.drugs[pairs.drug], f"{dim}_feature": self.features[pairs.feature]}
+
+    def _per_unit(self, values: np.ndarray, features: np.ndarray) -> np.ndarray:
+        return (values.T / self.found.learnt.scaling.scale[features]).T
+
+    def _cohort(self) -> dict[str, Any]:
+        outcome = np.where(np.isin(np.arange(len(self.drugs)), self.terms.drug), "ok", "no reliable term")
         return {
             **self.cohort.labels(),
-            **({} if about.similarity is None else {"other_drug": self.drugs, "similarity": about.similarity}),
-            "status": np.where(about.status == FITTED, outcome, skip_reasons(about.status)),
+            "status": np.where(self.found.status == FITTED, outcome, skip_reasons(self.found.status)),
+            "group": self.cohort.observations.groups,
             "feature": self.features,
             "layer": self.cohort.screen["layer"].values,
             "feature_name": self.cohort.screen["feature_name"].values,
-            "context": self.sets,
-            "member": self.cohort.observations.placement.members,
+            "upstream": self.cohort.observations.upstream,
+            "context": self.contexts.set_labels(),
+            "member": [each.members(self.cohort.table) for each in self.contexts.sets],
         }
 
-    def of_terms(self, dim: str, terms: Terms) -> dict[str, Any]:
+    def _frequencies(self, rounds: int) -> dict[str, Any]:
+        tally, numbers = self.found.tally, sorted({1, rounds if len(self.drugs) > 1 else 1})
         return {
-            f"{dim}_drug": self.drugs[terms.drug],
-            f"{dim}_feature": self.features[terms.feature],
-            f"{dim}_context": self.sets[terms.set],
-            f"{dim}_coefficient": terms.coefficient,
+            "round": numbers,
+            **self._pairs("selection", tally),
+            "selection_frequency": tally.frequency[:, : len(numbers)],
+            "split": self.parts[1:],
+            "split_frequency": tally.part_frequency[:, 1:],
+            "no_split_frequency": tally.part_frequency[:, 0],
         }
 
-    def of_rounds(self, tallies: list[Tally]) -> dict[str, Any]:
-        pairs = [tallied.drug * len(self.features) + tallied.feature for tallied in tallies]
-        ever = np.unique(np.concatenate(pairs))
-        frequency = np.zeros((len(ever), len(tallies)))
-        for column, (pair, tallied) in enumerate(zip(pairs, tallies, strict=True)):
-            frequency[np.searchsorted(ever, pair), column] = tallied.frequency
+    def _candidates(self) -> dict[str, Any]:
+        rated, null = self.found.rated, self.found.null
         return {
-            "round": 1 + np.arange(len(tallies)),
-            "selection_drug": self.drugs[ever // len(self.features)],
-            "selection_feature": self.features[ever % len(self.features)],
-            "selection_frequency": frequency,
-            "split": self.sets[1::2],
-            "split_rest": self.sets[2::2],
-            "split_frequency": tallies[-1].split_frequency,
-        }
-
-    def of_findings(self, found: Findings, shown: np.ndarray) -> dict[str, Any]:
-        candidates, null, terms = found.candidates, found.null, found.terms
-        return {
-            "candidate_drug": self.drugs[candidates.drug],
-            "candidate_feature": self.features[candidates.feature],
-            "candidate_frequency": candidates.frequency,
-            "candidate_evidence": candidates.evidence,
-            "candidate_q_value": candidates.q_value,
-            "candidate_odds": candidates.odds,
-            "candidate_reported": candidates.reported,
+            **self._pairs("candidate", rated.candidates),
+            "candidate_frequency": rated.candidates.frequency,
+            "candidate_evidence": rated.candidates.log_odds / np.log(2),
+            "candidate_probability": rated.candidates.probability,
+            "candidate_q_value": rated.q_value,
+            "candidate_odds": rated.candidates.rival_odds,
+            "candidate_reported": rated.reported,
             "null_drug": self.drugs[null.drug],
             "null_run": null.run,
-            "null_evidence": null.evidence,
-            **self.of_terms("term", terms),
-            "term_frequency": candidates.frequency[candidates.reported],
-            "term_evidence": candidates.evidence[candidates.reported],
-            "term_q_value": candidates.q_value[candidates.reported],
-            "term_split": looked_up(self.sets[1::2], terms.split),
+            "null_evidence": null.log_odds / np.log(2),
+        }
+
+    def _reported(self) -> dict[str, Any]:
+        terms, described, rated = self.terms, self.found.effects.terms, self.found.rated
+        inside, outside = (
+            np.array([[side.label for side in both] or ["", ""] for both in self._sides], object).reshape(-1, 2).T
+        )
+        return {
+            **self._pairs("term", terms),
+            "term_context": [each.label for each in self._acting],
+            "term_coefficient": described.coefficient,
+            "term_frequency": terms.frequency,
+            "term_evidence": terms.log_odds / np.log(2),
+            "term_probability": terms.probability,
+            "term_q_value": rated.q_value[rated.reported],
+            "term_split": inside,
+            "term_side": looked_up(np.array(SIDES), described.side),
+            "term_rests_on": np.choose(described.rests_on, ["", inside, outside]),
             "side": SIDES,
-            "term_effect": terms.effect,
-            "term_error": terms.error,
-            "term_carriers": terms.carriers,
+            "term_effect": self._per_unit(described.effect, terms.feature),
+            "term_error": self._per_unit(described.error, terms.feature),
+            "term_carriers": described.carriers,
+            "term_tracks": looked_up(self.features, described.tracks),
             "stand_in": 1 + np.arange(terms.stand_in.shape[1]),
             "term_stand_in": looked_up(self.features, terms.stand_in),
             "term_stand_in_correlation": terms.stand_in_correlation,
             "term_group_frequency": terms.group_frequency,
             "shown": self.features[np.unique(terms.feature)],
-            "shown_values": shown.T,
+            "shown_values": self.found.shown.T,
         }
 
+    def _by_context(self) -> dict[str, Any]:
+        found = self.found.effects.by_context
+        return {
+            **self._pairs("local", found),
+            "local_context": self.parts[found.part],
+            "local_effect": self._per_unit(found.effect, found.feature),
+            "local_half_width": self._per_unit(found.half_width, found.feature),
+            "local_samples": found.samples,
+            "local_carriers": found.carriers,
+        }
 
-def note_ranked_effects(cohort: Cohort, terms: Reported) -> None:
-    if len(turned := cohort.screen["drug"].values[np.unique(terms.drug[terms.on_ranks])]):
-        cohort.notes.append(
-            f"Extreme responses to {listed(turned)} would turn an effect against its evidence, "
-            "so the effects there come from the ranks, on the scale of the typical responses."
+    def _programmes(self) -> np.ndarray:
+        general = self.found.general
+        names = zip(self.layers[general.layer], general.number.tolist(), strict=True)
+        return np.array([f"{layer}:{programme_name(number)}" for layer, number in names], object)
+
+    def _associations(self) -> dict[str, Any]:
+        found, count = self.found.associations, len(self.features)
+        pairs, explainers = found.pairs, np.append(self.features, self._programmes())
+        reported = np.isin(pairs.drug * np.int64(count) + pairs.explainer, self.terms.drug * count + self.terms.feature)
+        named = looked_up(
+            explainers, np.where((pairs.explainer >= count) | (reported & (pairs.explainer >= 0)), pairs.explainer, -1)
         )
-        logger.warning(cohort.notes[-1])
+        return {
+            **self._pairs("association", pairs),
+            "association_effect": self._per_unit(pairs.effect, pairs.feature),
+            "association_p_value": found.p_value,
+            "association_q_value": found.q_value,
+            "association_layer_q_value": found.layer_q_value,
+            "association_explained_by": np.where(pairs.explainer == GENERAL, GENERAL_SENSITIVITY, named),
+        }
+
+    def _general(self) -> dict[str, Any]:
+        general = self.found.general
+        pairs, names = general.correlates.pairs, looked_up(self.cohort.screen["feature_name"].values, general.leading)
+        return {
+            "general_response": general.sensitivity,
+            "correlate_feature": self.features[pairs.feature],
+            "correlate_effect": self._per_unit(pairs.effect, pairs.feature),
+            "correlate_q_value": general.correlates.q_value,
+            "programme": self._programmes(),
+            "programme_layer": self.layers[general.layer],
+            "programme_features": [", ".join(filter(None, own)) for own in names],
+            "broad_drug": self.drugs[general.drug],
+            "broad_programme": self._programmes()[general.programme],
+            "broad_z": general.z,
+            "broad_q_value": general.q_value,
+        }

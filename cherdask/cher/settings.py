@@ -9,13 +9,15 @@ from cherdask.schema.options import Names, Options, Seeded, check_range, option
 
 MIN_SAMPLES = 20  # with a response, for a drug to be fitted
 MIN_SIDE = 15  # samples on each side of a split
-MIN_CARRIERS = 5  # of a discrete feature, and as many non-carriers, where its term acts
+MIN_CARRIERS = 3  # of a discrete feature, where its term acts
 MIN_STRATUM = 3  # samples, for a context to have a mean of its own
 SEARCHED_SPLITS = 10  # binary features tried as splits where no context is given
 MAX_SPLITS = 200
 MAX_PERMUTATIONS = 10_000
 
 EXTRA_MODELS = ("cher_no_splits", "cher_no_transfer", "cher_terms_only", "multitask_lasso")
+
+_CONTEXT_HELP = "Sample column whose levels are contexts, or 'none'.  [default: an obvious tissue column]"
 
 Where = Mapping[str, str | Sequence[str]]
 
@@ -34,17 +36,18 @@ def _conditions(given: tuple[str, ...]) -> dict[str, str]:
 class CohortOptions(Options):
     """Which samples and drugs are fitted, and what is known of the samples."""
 
-    context: Names = option((), "Sample column, such as the tissue, whose levels are contexts.", metavar="COLUMN")
+    context: Names = option((), _CONTEXT_HELP, metavar="COLUMN")
     split: Names = option((), "Binary feature to try as a split.", metavar="LAYER:FEATURE")
     covariate: Names = option((), "Sample column or feature to adjust for.", metavar="COLUMN")
     group_by: str | None = option(None, "Column, such as a patient id, of related samples.", metavar="COLUMN")
     drug: Names = option((), "Keep only these drugs, for transfer too.", metavar="NAME")
+    layer: Names = option((), "Keep only these layers of features.", metavar="NAME")
     where: Where | None = option(None, "Keep only these samples.", metavar="COLUMN=A,B", parse=_conditions)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Seeded):
-    """The choices that shape the resampled models."""
+    """The choices that shape the search."""
 
     resamples: int = option(100, "Models for each drug in each round.", least=1, most=10_000)
     resampling: str = option("subsample", "Halves, or draws with replacement.", choices=("subsample", "bootstrap"))
@@ -59,7 +62,7 @@ class FitOptions(Settings, CohortOptions):
     fdr: float = option(
         0.1, "False discovery rate of the reported terms, over all drugs.", least=1 / MAX_PERMUTATIONS, most=1
     )
-    permutations: int | None = option(None, "Runs on permuted responses.  [default: 10 or more]")
+    permutations: int | None = option(None, "Runs on permuted responses.  [default: until the list is settled]")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,10 +72,6 @@ class FitOptions(Settings, CohortOptions):
     def settings(self) -> Settings:
         """Tasks are given these alone, so that their checkpoints outlast a change of the others."""
         return Settings(**{each.name: getattr(self, each.name) for each in fields(Settings)})
-
-    def permutation_count(self, drugs: int) -> int:
-        """As given; or else the fewest, and more where few drugs fill the null."""
-        return self.permutations or max(self._fewest_permutations(), 100 // drugs)
 
     def _fewest_permutations(self) -> int:
         """Enough for one clear term to pass."""

@@ -11,7 +11,7 @@ _NAMED_TERMS = 5
 def fit_summary(fit: xr.Dataset) -> list[str]:
     terms, parameters = terms_table(fit), fit.attrs["parameters"]
     fitted, lines = _cohort_lines("Fitted", fit)
-    cut = f"at a false discovery rate of {parameters['fdr'] * 100:g}% ({parameters['permutations']} permutations)"
+    cut = f"at a false discovery rate of {parameters['fdr'] * 100:g}%"
     if not fitted:
         return [*lines, "Nothing was tested, so this is no evidence against any biomarker."]
     if terms.empty:

@@ -1,14 +1,19 @@
 """A fit and an evaluation as plain tables. Functions that take a fit for one table want it from `readable_fit`."""
 
+from collections import defaultdict
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import special
 
-from cherdask.schema.core import looked_up, positions
-from cherdask.schema.fits import readable_evaluation, readable_fit
+from cherdask.schema.core import positions
+from cherdask.schema.fits import GENERAL_SENSITIVITY, readable_evaluation, readable_fit
+from cherdask.words import listed
 
 _Z95 = -special.ndtri(0.025)
+_NAMED_DRUGS, _NAMED_FOLLOWERS = 20, 5
 _DIRECTIONS = {
     "sensitive": ("more sensitive", "more resistant"),
     "resistant": ("more resistant", "more sensitive"),
@@ -18,16 +23,17 @@ _DIRECTIONS = {
 
 def fit_tables(fit: xr.Dataset) -> dict[str, pd.DataFrame]:
     fit = readable_fit(fit)
-    return {"terms.csv": terms_table(fit), "frequencies.csv": frequencies_table(fit), "drugs.csv": drugs_table(fit)}
+    makers = {"terms.csv": terms_table, "frequencies.csv": frequencies_table, "drugs.csv": drugs_table}
+    if "association_drug" in fit:
+        makers |= {"effects.csv": effects_table, "associations.csv": associations_table, "general.csv": general_table}
+    return {name: make(fit) for name, make in makers.items()}
 
 
 def terms_table(fit: xr.Dataset) -> pd.DataFrame:
     """One row for each reported term, in the order of the `term` dimension."""
     context, inside = fit["term_context"].values, fit["term_split"].values
     effect, error, carriers = (fit[f"term_{name}"].values for name in ("effect", "error", "carriers"))
-    rest = looked_up(fit["split_rest"].values, positions(fit, "term_split", "split"))
-    kind = np.select([context == inside, context == rest], [1, 2], 0)
-    acting = np.arange(len(kind)), kind
+    acting = np.arange(len(context)), positions(fit, "term_side", "side")
     table = _pairs(fit, "term") | {
         "context": context,
         "coefficient": _significant(effect[acting]),
@@ -45,26 +51,103 @@ def terms_table(fit: xr.Dataset) -> pd.DataFrame:
         table[f"effect_{name}"] = _significant(effect[:, side])
         table |= _interval(f"_{name}", effect[:, side], error[:, side])
         table[f"carriers_{name}"] = pd.array(carriers[:, side], "Int64")
-    return pd.DataFrame(table | {"rests_on": np.choose(_narrow_basis(fit, inside, rest), ["", inside, rest])})
+    table["rests_on"] = fit["term_rests_on"].values
+    if "term_probability" in fit:
+        table |= {"probability": fit["term_probability"].values.round(4), "tracks": fit["term_tracks"].values}
+        table |= {"tracked_by": _tracked_by(fit), "transform": _transforms(fit, "term")}
+    return pd.DataFrame(table)
 
 
-def _narrow_basis(fit: xr.Dataset, inside: np.ndarray, rest: np.ndarray) -> np.ndarray:
-    """1 or 2 for a term of all contexts whose effect shows only on that, the smaller, side of its split; else 0."""
-    counts = fit["member"].values.astype(np.float32) @ fit["response"].notnull().values.astype(np.float32)
-    drug, contexts = positions(fit, "term_drug", "drug"), fit.get_index("context")
-    smaller = np.where(counts[contexts.get_indexer(inside), drug] < counts[contexts.get_indexer(rest), drug], 1, 2)
-    z, terms = np.abs(fit["term_effect"].values / fit["term_error"].values), np.arange(len(smaller))
-    return smaller * (
-        (fit["term_context"].values == "all") & (z[terms, smaller] > _Z95) & (z[terms, 3 - smaller] < _Z95)
+def effects_table(fit: xr.Dataset) -> pd.DataFrame:
+    """Each reported pair of drug and feature, in all samples and in each context."""
+    effect, half_width = fit["local_effect"].values, fit["local_half_width"].values
+    table = _pairs(fit, "local") | {
+        "context": fit["local_context"].values,
+        "effect": _significant(effect),
+        "low": _significant(effect - half_width),
+        "high": _significant(effect + half_width),
+        "samples": fit["local_samples"].values,
+        "carriers": pd.array(fit["local_carriers"].values, "Int64"),
+    }
+    pairs = pd.MultiIndex.from_arrays([fit["term_drug"].values, fit["term_feature"].values]).unique()
+    term = pairs.get_indexer(pd.MultiIndex.from_arrays([fit["local_drug"].values, fit["local_feature"].values]))
+    order = np.lexsort((table["context"], table["context"] != "all", term))
+    return pd.DataFrame(table).iloc[order[term[order] >= 0]].reset_index(drop=True)
+
+
+def associations_table(fit: xr.Dataset) -> pd.DataFrame:
+    table = _pairs(fit, "association") | {
+        "effect": _significant(fit["association_effect"].values, 5),
+        "q_value": _significant(fit["association_q_value"].values, 3),
+        "explained_by": fit["association_explained_by"].values,
+        "p_value": _significant(fit["association_p_value"].values, 3),
+        "layer_q_value": _significant(fit["association_layer_q_value"].values, 3),
+    }
+    return pd.DataFrame(table).iloc[_by_drug_and_strength(fit)].reset_index(drop=True)
+
+
+def general_table(fit: xr.Dataset) -> pd.DataFrame:
+    """Each programme that some drugs go with; then the features that go most with general sensitivity."""
+    broad = pd.DataFrame({name: fit[f"broad_{name}"].values for name in ("drug", "programme", "z", "q_value")})
+    rows: list[tuple[Any, ...]] = []
+    for programme, own in broad.sort_values(["q_value", "drug"]).groupby("programme"):
+        about = fit.sel(programme=programme)
+        layer, drugs = about["programme_layer"].item(), own["drug"].unique()
+        row: tuple[Any, ...] = (
+            "programme",
+            layer,
+            str(programme).removeprefix(f"{layer}:"),
+            np.nan,
+            own["q_value"].min(),
+            "",
+        )
+        rows.append((*row, len(drugs), listed(drugs, _NAMED_DRUGS), about["programme_features"].item()))
+    rows.sort(key=lambda row: -row[6])
+    feature, effect = positions(fit, "correlate_feature", "feature"), fit["correlate_effect"].values
+    names, q, words = (
+        fit["feature_name"].values[feature],
+        fit["correlate_q_value"].values,
+        _DIRECTIONS[fit.attrs["high_means"]],
+    )
+    for place in np.lexsort((names, -np.abs(effect * fit["scale"].values[feature]), q)):
+        row = GENERAL_SENSITIVITY, fit["layer"].values[feature[place]], names[place], effect[place], q[place]
+        rows.append((*row, f"higher values: {words[int(effect[place] < 0)]}", None, "", ""))
+    columns = ["kind", "layer", "feature", "effect", "q_value", "direction", "drugs", "drug_names", "leading_features"]
+    table = pd.DataFrame(rows, columns=columns).astype({"drugs": "Int64", "effect": float, "q_value": float})
+    return table.assign(
+        effect=_significant(table["effect"].to_numpy(), 5), q_value=_significant(table["q_value"].to_numpy(), 3)
     )
 
 
+def _by_drug_and_strength(fit: xr.Dataset) -> np.ndarray:
+    """The order of the associations."""
+    name = np.argsort(np.argsort(fit["feature"].values))[positions(fit, "association_feature", "feature")]
+    return np.lexsort((name, fit["association_p_value"].values, positions(fit, "association_drug", "drug")))
+
+
+def _tracked_by(fit: xr.Dataset) -> list[str]:
+    """For a mutation or copy number: the drug's terms that follow it, and the strongest pairs that it explains."""
+    upstream, follow = fit["feature"].values[fit["upstream"].values], defaultdict(list)
+    explained = fit[[f"association_{name}" for name in ("drug", "feature", "explained_by", "p_value")]].to_dataframe()
+    explained.columns = pd.Index(["drug", "feature", "cause", "p"])
+    explained = explained[explained["cause"].isin(upstream) & ~explained["feature"].isin(upstream)]
+    terms = [fit[f"term_{name}"].values for name in ("drug", "feature", "tracks")]
+    for drug, feature, cause in (*zip(*terms, strict=True), *explained.sort_values(["p", "feature"]).to_numpy()[:, :3]):
+        follow[drug, cause].append(feature)
+    return ["; ".join(list(dict.fromkeys(follow[pair]))[:_NAMED_FOLLOWERS]) for pair in zip(*terms[:2], strict=True)]
+
+
+def _transforms(fit: xr.Dataset, dim: str) -> list[str]:
+    shifts = fit["shift"].values[positions(fit, f"{dim}_feature", "feature")]
+    return ["" if np.isnan(shift) else f"log2(value + {shift:g})" for shift in shifts]
+
+
 def frequencies_table(fit: xr.Dataset) -> pd.DataFrame:
-    """`frequency` is the last round's. Earlier rounds show what transfer changed."""
+    """`frequency` is the last round's. The first round's shows what transfer changed."""
     frequencies = fit["selection_frequency"].values
     table = _pairs(fit, "selection") | {"frequency": frequencies[:, -1]}
     for earlier in range(frequencies.shape[1] - 1):
-        table[f"frequency_round_{earlier + 1}"] = frequencies[:, earlier]
+        table[f"frequency_round_{fit['round'].values[earlier]}"] = frequencies[:, earlier]
     order = np.lexsort(
         (table["feature"], table["layer"], -frequencies[:, -1], positions(fit, "selection_drug", "drug"))
     )
@@ -89,8 +172,7 @@ def drugs_table(fit: xr.Dataset) -> pd.DataFrame:
 
 def split_choices(fit: xr.Dataset) -> np.ndarray:
     """(drug, 1 + split) the share of the last round's models with no split, and with each."""
-    used = fit["split_frequency"].values
-    return np.column_stack([(1 - used.sum(axis=1)).round(9), used])
+    return np.column_stack([fit["no_split_frequency"].values, fit["split_frequency"].values])
 
 
 def shown_columns(fit: xr.Dataset) -> np.ndarray:
@@ -142,8 +224,8 @@ def _interval(suffix: str, effect: np.ndarray, error: np.ndarray) -> dict[str, n
     }
 
 
-def _significant(values: np.ndarray) -> np.ndarray:
-    return np.array([float(f"{value:.6g}") for value in values])
+def _significant(values: np.ndarray, digits: int = 6) -> np.ndarray:
+    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
 def _directions(fit: xr.Dataset, effect: np.ndarray, discrete: np.ndarray) -> list[str]:

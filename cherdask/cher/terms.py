@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from cherdask.runtime.records import map_arrays
+from cherdask.cher.rows import taken
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Terms:
         return len(self.drug)
 
     def take(self, which: np.ndarray) -> Self:
-        return map_arrays(lambda values: values[which], self)
+        return taken(self, which)
 
     def of_drugs(self, drugs: range) -> Self:
         return self.take((drugs.start <= self.drug) & (self.drug < drugs.stop))

@@ -1,8 +1,11 @@
 """What CHER gives: a fit, an evaluation and predictions.
 
 The first two carry `parameters`, `fingerprints`, the screen's `record` and `high_means`, `notes` on how the data were
-used, and `summary`, the findings in sentences. A fit also carries `contexts`, which places new samples.
+used, and `summary`, the findings in sentences. A fit also carries `contexts`, which places new samples,
+and the `priors` that it learnt.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -11,6 +14,7 @@ from cherdask.schema.core import Schema, Variable, positions
 from cherdask.schema.inputs import SCREEN
 
 SIDES = ["all", "inside", "outside"]
+GENERAL_SENSITIVITY = "general sensitivity"
 ABOUT_DRUGS = ("synonyms", "targets", "drug_class")
 
 _COHORT = {
@@ -37,24 +41,58 @@ def _terms(dim: str, of: str) -> dict[str, Variable]:
 def _rated(dim: str) -> dict[str, Variable]:
     return {
         f"{dim}_frequency": Variable((dim,), "float64", "share of the last round's models that hold it"),
-        f"{dim}_evidence": Variable((dim,), "float64", "bits beyond the best that chance gives"),
+        f"{dim}_evidence": Variable((dim,), "float64", "log2 odds of its effect against none"),
+        f"{dim}_probability": Variable((dim,), "float64", "that it, or a close stand-in, is real", optional=True),
         f"{dim}_q_value": Variable((dim,), "float64", "least false discovery rate that keeps it"),
     }
 
+
+# Fits of format 1 lack these.
+_BESIDE_TERMS = {
+    # Each reported feature in each context
+    **_pairs("local", "effect"),
+    "local_context": Variable(("local",), "str", "all samples, or one level", labels_of="context"),
+    "local_effect": Variable(("local",), "float64", "response per unit of the feature there; descriptive"),
+    "local_half_width": Variable(("local",), "float64", "of its 95% interval"),
+    "local_samples": Variable(("local",), "int32", "with the response and the feature"),
+    "local_carriers": Variable(("local",), "float64", "among them; NaN if continuous"),
+    # Each pair by itself, where it passes
+    **_pairs("association", "pair"),
+    "association_effect": Variable(("association",), "float64", "response per unit of the feature"),
+    "association_p_value": Variable(("association",), "float64", "given contexts and covariates"),
+    "association_q_value": Variable(("association",), "float64", "over all pairs"),
+    "association_layer_q_value": Variable(("association",), "float64", "over the pairs of its layer"),
+    "association_explained_by": Variable(("association",), "str", "a term, a programme or general sensitivity"),
+    # What is common to many drugs
+    "general_response": Variable(("sample",), "float64", "how high it responds to unrelated drugs, in deviations"),
+    "correlate_feature": Variable(("correlate",), "str", "a feature that goes with that", labels_of="feature"),
+    "correlate_effect": Variable(("correlate",), "float64", "those deviations per unit of the feature"),
+    "correlate_q_value": Variable(("correlate",), "float64", "over all features"),
+    "programme": Variable(("programme",), "str", "a leading component of a layer, or its load"),
+    "programme_layer": Variable(("programme",), "str", "its layer"),
+    "programme_features": Variable(("programme",), "str", "those that follow it most closely, if a drug goes with any"),
+    "broad_drug": Variable(("broad",), "str", "a drug whose response goes with a programme", labels_of="drug"),
+    "broad_programme": Variable(("broad",), "str", "that programme", labels_of="programme"),
+    "broad_z": Variable(("broad",), "float64", "its z; above 0 if the response rises with it"),
+    "broad_q_value": Variable(("broad",), "float64", "over all such pairs"),
+}
 
 FIT = Schema(
     "fit",
     {
         **_COHORT,
         **{name: SCREEN.variables[name] for name in ("feature", "layer", "feature_name")},
-        # Absent where the drugs are too many for a square of them
+        "upstream": Variable(("feature",), "bool", "whether it is a mutation, fusion or copy number", optional=True),
+        "group": Variable(("sample",), "int32", "related samples share a number", optional=True),
+        # In fits of format 1 only
+        "split_rest": Variable(("split",), "str", "the context that is a split's outside", optional=True),
         "other_drug": Variable(("other_drug",), "str", "drug name", optional=True, labels_of="drug"),
         "similarity": Variable(("drug", "other_drug"), "float32", "correlation within contexts", optional=True),
         # Sets of samples
         "context": Variable(("context",), "str", "a set of samples, such as all, tissue=skin or tissue!=skin"),
         "member": Variable(("context", "sample"), "bool", "whether the sample belongs to it"),
-        "split": Variable(("split",), "str", "the context that is the inside of a candidate split"),
-        "split_rest": Variable(("split",), "str", "the context that is its outside"),
+        "split": Variable(("split",), "str", "a level that terms may act in"),
+        "no_split_frequency": Variable(("drug",), "float64", "share of last-round models that use no level"),
         "split_frequency": Variable(("drug", "split"), "float64", "share of last-round models that use it"),
         # Every pair of drug and feature that a resampled model ever held
         "round": Variable(("round",), "int32", "round, from 1; the first has no transfer"),
@@ -71,7 +109,10 @@ FIT = Schema(
         # The candidates that pass, by drug and then strongest first
         **_terms("term", "reported term"),
         **_rated("term"),
-        "term_split": Variable(("term",), "str", "the split that shows its sides, if any", labels_of="split"),
+        "term_split": Variable(("term",), "str", "the inside of the split that shows its sides, if any"),
+        "term_side": Variable(("term",), "str", "the side of that split on which it acts"),
+        "term_rests_on": Variable(("term",), "str", "for a term of all samples, a context in which alone it shows"),
+        "term_tracks": Variable(("term",), "str", "the mutation or copy number that it follows", optional=True),
         "side": Variable(("side",), "str", "all samples, and inside and outside the term's split"),
         "term_effect": Variable(("term", "side"), "float64", "response per unit of the feature; descriptive"),
         "term_error": Variable(("term", "side"), "float64", "the effect's standard error; descriptive"),
@@ -82,9 +123,11 @@ FIT = Schema(
         "term_group_frequency": Variable(("term",), "float64", "share of models with it or a stand-in"),
         "shown": Variable(("shown",), "str", "the feature of a reported term"),
         "shown_values": Variable(("sample", "shown"), "float32", "its values, as imported"),
+        **{name: replace(variable, optional=True) for name, variable in _BESIDE_TERMS.items()},
         # Prediction
         "baseline": Variable(("baseline",), "int32", "number of a stratum in attrs['contexts'], then of a covariate"),
         "baseline_mean": Variable(("baseline",), "float64", "each stratum's share; each covariate's mean"),
+        "shift": Variable(("feature",), "float64", "models take log2(value + shift); NaN for the value itself"),
         "feature_baseline": Variable(("baseline", "feature"), "float64", "each feature's fit on the baseline"),
         "scale": Variable(("feature",), "float64", "standard deviation about that fit; 0 if unusable"),
         "continuous": Variable(("feature",), "bool", "false where one value takes half the samples"),

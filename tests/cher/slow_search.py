@@ -1,82 +1,43 @@
-"""The description-length search as one would first write it: refit every candidate at every step."""
+"""The evidence for a term, from its definition: dense least squares, every set of levels, and a general optimiser."""
+
+from itertools import combinations
 
 import numpy as np
+from scipy import optimize, special, stats
 
-SHARED, INSIDE, OUTSIDE = 0, 1, 2
+
+def leftover(design, values):
+    return values - design @ np.linalg.lstsq(design, values)[0]
 
 
-class SlowSearch:
-    def __init__(self, x, y, weights, sides, feature_bits, split_bits, carriers, min_side, min_carriers):
-        used = (weights > 0) & ~np.isnan(y)
-        self.root = np.sqrt(weights[used].astype(float))
-        self.x, self.y, self.sides = x[used].astype(float), y[used] * self.root, sides[:, used]
-        self.n = int(weights[used].sum())
-        self.carriers = {feature: states[used] for feature, states in carriers.items()}
-        self.feature_bits, self.split_bits = feature_bits.astype(float), split_bits
-        self.min_side, self.min_carriers = min_side, min_carriers
+def slow_z(column, response, weight, strata, fixed, spread_freedom):
+    """Of `column` as a further term, beside the strata's means and the (column, sample) `fixed` ones."""
+    used = weight > 0
+    root, strata = np.sqrt(weight[used]), strata[used]
+    member = strata[:, None] == np.unique(strata)
+    design = np.hstack([member, fixed.T[used]]) * root[:, None]
+    residual, direction = (leftover(design, values[used] * root) for values in (response, column))
+    freedom, counts = used.sum() - design.shape[1], member.sum(axis=0) - 1
+    shares = residual**2 @ member / (residual @ residual)
+    spread = member @ np.sqrt((spread_freedom + counts.sum() * shares) / (spread_freedom + counts))
+    scores = residual / spread * np.sqrt(freedom / (residual @ residual))
+    direction = direction * spread / np.linalg.norm(direction * spread)
+    null, z = scores / np.sqrt(np.mean(scores**2)), direction @ scores
 
-    def acts(self, kind, split):
-        return np.ones(len(self.y), bool) if kind == SHARED else self.sides[split] == (kind == INSIDE)
+    def loss(tilt):
+        return np.sum(special.logsumexp(np.outer(tilt * direction, null), axis=1) - np.log(len(null))) - tilt * z
 
-    def matrix(self, terms, split):
-        columns = [self.x[:, feature] * self.acts(kind, split) * self.root for feature, kind in terms]
-        return np.array(columns).reshape(len(terms), len(self.y)).T
+    explained = -2 * optimize.minimize_scalar(loss, bracket=(0, z)).fun
+    freedom = min(freedom, 1 / np.sum((direction**2 @ member) ** 2 / (spread_freedom + counts)))
+    return np.sign(z) * np.sqrt(-freedom * np.log1p(-explained / freedom))
 
-    def regress(self, terms, split, target):
-        matrix = self.matrix(terms, split)
-        coefficients = np.linalg.lstsq(matrix, target)[0]
-        return coefficients, np.sum((target - matrix @ coefficients) ** 2)
 
-    def bits(self, terms, split):
-        sided = sum(kind != SHARED for _, kind in terms)
-        price = sum(self.feature_bits[feature] for feature, _ in terms) + sided
-        price += self.split_bits[split] if sided else 0
-        return self.n / 2 * np.log2(self.regress(terms, split, self.y)[1] / self.n) + price
+def slow_log_factor(z, strong_share):
+    weak, strong = (stats.norm.pdf(z, scale=np.sqrt(1 + variance)) for variance in (6, 40))
+    return np.log((1 - strong_share) * weak + strong_share * strong) - stats.norm.logpdf(z)
 
-    def allowed(self, term, terms, split):
-        feature, kind = term
-        acts = self.acts(kind, split)
-        if kind != SHARED and min(acts.sum(), (~acts).sum()) < self.min_side:
-            return False
-        if feature in self.carriers:
-            states = self.carriers[feature][acts]
-            if min((states == 1).sum(), (states == 2).sum()) < self.min_carriers:
-                return False
-        column = self.matrix([term], split)[:, 0]
-        squares = column @ column
-        if squares < max(1e-6, 1e-3 * np.sum((self.x[:, feature] * self.root) ** 2)):
-            return False
-        return self.regress(terms, split, column)[1] >= squares / 2
 
-    def cheapest(self, current, options, split):
-        best, best_bits = current, self.bits(current, split)
-        for option in options:
-            if (bits := self.bits(option, split)) < best_bits - 1e-9:
-                best, best_bits = option, bits
-        return best
-
-    def greedy(self, split):
-        features = range(self.x.shape[1])
-        candidates = [(feature, SHARED) for feature in features]
-        if split is not None:
-            candidates += [(feature, kind) for feature in features for kind in (INSIDE, OUTSIDE)]
-        terms = []
-        while len(terms) < self.n // 5:
-            additions = [[*terms, term] for term in candidates if self.allowed(term, terms, split)]
-            previous, terms = terms, self.cheapest(terms, additions, split)
-            if terms == previous:
-                break
-            while terms != previous:
-                removals = [[term for term in terms if term != dropped] for dropped in terms]
-                previous, terms = terms, self.cheapest(terms, removals, split)
-        return terms
-
-    def run(self):
-        """The bits, split, and terms with their coefficients, of the cheapest search."""
-        ends = []
-        for split in [None, *range(len(self.sides))]:
-            terms = self.greedy(split)
-            used = split if any(kind != SHARED for _, kind in terms) else -1
-            coefficients = self.regress(terms, split, self.y)[0]
-            ends.append((self.bits(terms, split), used, dict(zip(terms, coefficients, strict=True))))
-        return min(ends, key=lambda end: (round(end[0], 6), end[1]))
+def every_set(levels):
+    """As marks among the parts, where part 0 is everyone."""
+    some = (chosen for size in range(1, levels) for chosen in combinations(range(1, levels + 1), size))
+    return [np.isin(np.arange(levels + 1), chosen) for chosen in [(0,), *some]]

@@ -1,25 +1,38 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cherdask.cher.inference.calibration import q_values
+from cherdask.cher.inference.calibration import Null, is_settled, q_values
 
-evidence = st.lists(st.integers(-20, 60), min_size=1, max_size=40).map(lambda values: np.array(values) / 4)
-
-
-@given(evidence, evidence)
-def test_without_rivals_q_is_the_least_rate_of_any_cut_that_keeps_the_term(real, null):
-    real = np.append(real, 100)
-    rates = {cut: (1 + np.sum(null >= cut)) / (10 * np.sum(real >= cut)) for cut in real}
-    expected = [min(1, *(rate for cut, rate in rates.items() if cut <= value)) for value in real]
-    assert q_values(real, 0 * real, null, np.arange(len(null)) % 10, 10) == pytest.approx(expected, abs=1e-7)
+chances = st.lists(st.integers(1, 199), min_size=1, max_size=40, unique=True).map(lambda values: np.array(values) / 200)
 
 
-def test_a_clump_that_one_permutation_matches_does_not_pass():
-    assert q_values(np.full(8, 5.0), np.zeros(8), np.array([6.0]), np.array([3]), 10) == pytest.approx(2 / 11)
+def null_of(probabilities, runs):
+    return Null(None, None, None, np.array(probabilities), np.ones(runs))
 
 
-def test_a_term_with_an_equal_rival_counts_as_half_false():
-    q = q_values(np.array([30.0, 20, 20, 20]), np.array([1.0, 0, 0, 0]), np.empty(0), np.empty(0), 10)
-    assert q == pytest.approx([(0.1 + 0.5) / 4, 0.1 / 3, 0.1 / 3, 0.1 / 3], abs=1e-7)
+@given(chances, chances)
+def test_q_is_the_least_rate_of_any_cut_that_keeps_the_term(real, null):
+    def rate(cut):
+        permuted = np.sum(null >= cut)
+        return max(np.sum(1 - real[real >= cut]), (permuted - np.sqrt(permuted)) / 5) / np.sum(real >= cut)
+
+    expected = [min(1, max((1 - own) / 4, min(rate(cut) for cut in real if cut <= own))) for own in real]
+    assert q_values(real, null_of(null, 5)) == pytest.approx(expected)
+
+
+def test_sure_terms_make_no_room_for_a_doubtful_one():
+    assert q_values(np.array([1.0] * 99 + [0.5]))[[0, -1]] == pytest.approx([1e-6, 0.125])
+
+
+def test_permuted_runs_overrule_probabilities_that_they_belie():
+    assert (q_values(np.full(8, 0.99), null_of([0.995] * 100, 10)) == 1).all()
+
+
+def test_permutations_go_on_only_while_they_could_change_the_list():
+    one, none = (SimpleNamespace(probability=np.array([each]), feature=np.array([0])) for each in (0.99, 0.2))
+    assert is_settled(none, 1, Null.none(), 0.1)
+    assert [is_settled(one, 1, null_of([], runs), 0.1) for runs in (0, 10, 20)] == [False, False, True]

@@ -112,7 +112,9 @@ def test_any_order_and_any_drugs_of_a_result_give_their_rows(screen, fit, evalua
     random, drugs = np.random.default_rng(seed), fit["drug"].values[list(places)]
     picked = drugs[0] if len(drugs) == 1 else drugs
     part = shuffled(fit, random).sel(drug=picked)
-    assert_same_rows(cherdask.tables(part), cherdask.tables(fit), drugs)
+    assert_same_rows(
+        {name: rows for name, rows in cherdask.tables(part).items() if "drug" in rows}, cherdask.tables(fit), drugs
+    )
     new = shuffled(screen, random).isel(sample=slice(60))
     expected = cherdask.predict(fit, screen, terms_only=terms_only)
     assert_same_predictions(cherdask.predict(part, new, terms_only=terms_only), expected)

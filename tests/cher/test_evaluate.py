@@ -105,7 +105,7 @@ def test_ridge_on_rotated_features_equals_ridge_on_the_features(features, missin
     x = random.normal(size=(70, features)) + random.normal(size=(70, 1))
     x -= x[:60].mean(axis=0)
     y = x[:60, :10].sum(axis=1) + random.normal(size=60)
-    responses = Responses(np.zeros(1), *[np.where(np.arange(60) < missing, np.nan, y)[None]] * 3)
+    responses = Responses(np.zeros(1), *[np.where(np.arange(60) < missing, np.nan, y)[None]] * 3, np.ones(1))
     (ours,) = baselines.ridge(range(1), responses, baselines.rotate(baselines.Matrices(x[:60], x[60:])), features)
     model = RidgeCV(features * np.logspace(-4, 2.5, 27)).fit(x[missing:60], y[missing:])
     np.testing.assert_allclose(ours, model.predict(x[60:]), atol=1e-8)

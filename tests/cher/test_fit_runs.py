@@ -71,12 +71,22 @@ def test_unusable_drugs_are_skipped_with_a_reason_and_change_nothing_else(screen
     assert np.isnan(cherdask.predict(result, screen)["predicted"].values).all(axis=0).tolist() == [1, 1, 1, 1, 0, 0]
 
 
-def test_where_and_drug_equal_a_screen_cut_beforehand(screen):
-    chosen = cherdask.fit(screen, where={"Tissue": "SKIN, lung"}, drug=["drug01-2", "DRUG01-1"], **OPTIONS)
-    cut = screen.isel(sample=np.isin(screen["tissue"].values, ["skin", "lung"]), drug=[0, 1])
+def test_where_equals_a_screen_cut_beforehand(screen):
+    chosen = cherdask.fit(screen, where={"Tissue": "SKIN, lung"}, **OPTIONS)
+    cut = screen.isel(sample=np.isin(screen["tissue"].values, ["skin", "lung"]))
     for name, table in cherdask.tables(cherdask.fit(cut, **OPTIONS)).items():
         pd.testing.assert_frame_equal(cherdask.tables(chosen)[name], table)
-    assert list(chosen["split_rest"].values) == ["tissue=skin"]
+    assert list(chosen["split"].values) == ["tissue=lung", "tissue=skin"]
+
+
+def test_chosen_drugs_give_the_terms_of_a_screen_cut_beforehand(screen):
+    """Not to the digit: the other drugs still tell how widely each sample's responses spread."""
+    fits = (
+        cherdask.fit(screen, drug=["drug01-2", "DRUG01-1"], **OPTIONS),
+        cherdask.fit(screen.isel(drug=[0, 1]), **OPTIONS),
+    )
+    chosen, cut = ({*zip(fit["term_drug"].values, fit["term_feature"].values, strict=True)} for fit in fits)
+    assert chosen == cut != set()
 
 
 def test_a_value_with_commas_can_be_chosen():

@@ -5,7 +5,6 @@ import pytest
 from screens import noise_features, planted, screen_of
 
 import cherdask
-from cherdask.cher.inference import effects
 from cherdask.simulate.screens import recovery
 
 N = 240
@@ -54,14 +53,6 @@ def test_carriers_in_one_context_only_do_not_make_a_term_specific(random, x):
     x["mutated"] = SKIN & (random.random(N) < 0.4)
     term = terms_of(2 * x["mutated"] + random.normal(size=N), x).loc["mutated"]
     assert (term["context"], term["carriers"]) == ("all", x["mutated"].sum())
-
-
-def test_five_carriers_need_a_clearer_difference_than_many():
-    estimate = effects._Estimates(1, 0.1, np.array([[2.0, 0.1]]), np.array([[0.6, 0.2]]), np.array([2.5]))
-    sides = np.array([[np.arange(400) < 200, np.arange(400) >= 200]])
-    for carriers, kind in [(5, 0), (100, 1)]:
-        states = 1 + (np.arange(400) % 200 < carriers)
-        assert effects._context(estimate, 0, effects._carrier_freedom(states, sides)) == (kind, 0)
 
 
 def test_blanks_in_a_categorical_covariate_are_a_level(random, x):
@@ -190,7 +181,7 @@ def test_one_wild_response_is_named_and_cannot_turn_a_term_round(random, x, cova
     assert (term.feature, term.direction) == ("mutated", "carriers: more sensitive")
     assert term.descriptive_low < -50 < term.descriptive_high < 0 < term.coefficient + 75
     notes = " ".join(result.attrs["notes"])
-    assert f"d ({y[8]:g} in s0008)" in notes and "come from the ranks" in notes
+    assert f"d ({y[8]:g} in s0008)" in notes and "reined in" in notes
 
 
 def test_a_covariate_that_explains_nearly_everything_does_not_hide_a_term(random, x):
@@ -201,9 +192,9 @@ def test_a_covariate_that_explains_nearly_everything_does_not_hide_a_term(random
 
 
 def test_a_term_of_all_contexts_says_if_it_rests_on_the_smaller_side(random, x):
-    y = 1.5 * x["g000"] + 2 * x["g001"] * SKIN + random.normal(size=N)
-    result = cherdask.fit(screen_of({"d": y}, x, {"tissue": TISSUE}), context="tissue", resamples=20, fdr=0.02)
-    assert set(cherdask.tables(result)["terms.csv"]["rests_on"]) == {""}
-    result["term_context"][:] = "all"  # as where too few carriers cannot show that the sides differ
-    terms = cherdask.tables(result)["terms.csv"].set_index("feature")
-    assert terms["rests_on"].to_dict() == {"g000": "", "g001": "tissue=skin"}
+    x["mutated"] = SKIN & (random.random(N) < 0.4)
+    terms = terms_of(1.5 * x["g000"] + 2 * x["mutated"] + random.normal(size=N), x)
+    assert terms[["context", "rests_on"]].agg(tuple, axis=1).to_dict() == {
+        "g000": ("all", ""),
+        "mutated": ("all", "tissue=skin"),
+    }

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from screens import planted, with_values
@@ -121,41 +119,20 @@ def test_a_moderate_shift_is_reported(fit, new):
 def test_ridge_equals_scikit_learns_on_each_drugs_own_samples(screen, samples, held, monkeypatch):
     monkeypatch.setattr(ridge, "_MOST_SPECTRAL_SAMPLES", 40)
     cohort = select_cohort(screen, CohortOptions(context="tissue"))
-    weights = np.random.default_rng(0).choice([0.25, 1], len(cohort))
-    cohort = replace(cohort, observations=replace(cohort.observations, weights=weights))
     training = Training(cohort, np.arange(samples))
     train, responses, (block,) = compute("", training.samples, training.responses, training.blocks)
     gains = ridge.feature_gains(block.learnt, cohort.observations)
     kernel = ridge.add_kernels(ridge.baseline_kernel(train, 100), ridge.block_kernel(block, train, gains))
     assert (kernel.matrix is not None) == held
-    penalty = ridge.penalties(ridge.spectrum(kernel), train, responses.values.T)
+    penalty = ridge.penalties(ridge.spectrum(kernel), responses.values.T)
     solution = ridge.solve_ridge(train, kernel, penalty, responses.values.T)
     slopes = ridge.feature_weights(block, train, gains, solution.dual)
     ours = train.baseline @ solution.intercept.T + block.adjusted(train) @ slopes.T
     scale = block.learnt.scaling.scale
     x = np.hstack([block.raw(train) / np.where(scale > 0, scale, np.inf) * gains, train.baseline * np.sqrt(0.1)])
-    x -= np.average(x, 0, train.weights)
+    x -= x.mean(axis=0)
     for drug, y in enumerate(responses.values):
         known = ~np.isnan(y)
-        mean = np.average(y[known], weights=train.weights[known])
-        model = Ridge(penalty[drug], fit_intercept=False).fit(x[known], y[known] - mean, train.weights[known])
+        mean = y[known].mean()
+        model = Ridge(penalty[drug], fit_intercept=False).fit(x[known], y[known] - mean)
         np.testing.assert_allclose(ours[:, drug], model.predict(x) + mean, atol=5e-3)
-
-
-def test_a_sample_and_its_copy_at_half_weight_prepare_features_as_the_sample_alone(screen):
-    cohort = select_cohort(screen, CohortOptions(context="tissue", covariate="expression:GENE00003"))
-    weights = np.where(np.arange(len(cohort)) < 30, 0.5, 1)
-    halved = replace(cohort, observations=replace(cohort.observations, weights=weights))
-    once, twice = compute("", Training(cohort, np.arange(99)).learnt, Training(halved, np.r_[:30, :99]).learnt)
-    np.testing.assert_allclose(twice.scaling.on_baseline, once.scaling.on_baseline, atol=1e-9)
-    np.testing.assert_allclose(twice.scaling.scale, once.scaling.scale)
-    np.testing.assert_allclose(twice.total_spread, once.total_spread)
-
-
-def test_the_command_counts_only_what_it_predicted(cli, screen, tmp_path):
-    response = screen["response"].values.copy()
-    response[:, 0] = 1
-    cherdask.save(cherdask.fit(with_values(screen, response=response), resamples=2), tmp_path / "fit.zarr")
-    cherdask.save(screen, tmp_path / "new.zarr")
-    said = cli("predict", tmp_path / "fit.zarr", tmp_path / "new.zarr", "--out", tmp_path / "p.csv").output
-    assert "predictions for 320 samples and 5 drugs" in said

@@ -22,6 +22,9 @@ def terms_of(shared, name, **options):
             {
                 ("PLX-4720_1036", "BRAF"): "sensitive",
                 ("Dabrafenib", "BRAF"): "sensitive",
+                ("Nilotinib", "BCR-ABL"): "sensitive",
+                ("Imatinib", "BCR-ABL"): "sensitive",
+                ("Dasatinib", "BCR-ABL"): "sensitive",
                 ("Nutlin-3a (-)", "TP53"): "resistant",
                 ("Tanespimycin", "NQO1"): "sensitive",
                 ("SN-38", "SLFN11"): "sensitive",

@@ -1,111 +1,93 @@
-import pickle
-from collections import namedtuple
+"""The compiled search against its slow definition."""
+
+from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from slow_search import SlowSearch
+from scipy import special
+from slow_search import every_set, leftover, slow_log_factor, slow_z
 
-from cherdask.cher.search import kernel
-from cherdask.cher.search.gathered import Gathered
-from cherdask.cher.search.greedy import coefficients, search
-from cherdask.cher.search.kernel_types import KINDS, TILE, Design, Fits
+from cherdask.cher.search.kernel_model import coefficients_of, residual_of
+from cherdask.cher.search.kernel_rating import rate, z_scores
+from cherdask.cher.search.kernel_search import search
+from cherdask.cher.search.kernel_types import BARRED, Model, Parts, Rules, Shortlist, Target
 
-Found = namedtuple("Found", "bits split terms coefficients")
+LEVELS, FEATURES = 4, 12
+SETS = np.log([0.6, 0.06, 0.02, 0.01])  # the prior of one set, by its levels; everyone first
 
 
 def problem(seed):
-    """Correlated, duplicate, constant, binary and rare columns; overlapping splits; missing responses."""
+    """Correlated, binary and constant features; skewed, unequal noise; a covariate; missing responses."""
     random = np.random.default_rng(seed)
-    n, p = random.integers(40, 140), random.integers(12, 72)
-    x = random.normal(size=(n, p)) + random.normal(size=(n, 1)) * random.uniform(0, 1.2, p)
-    x[:, 1], x[:, 2], x[:, 3] = x[:, 0], 0, 1
-    x[:, 4:8] = random.random((n, 4)) < [0.5, 0.3, 0.1, 0.03]
-    x[:, 8] = (x[:, 9] + x[:, 10]) * 0.5 + random.normal(size=n) * 0.9
-    x = x.astype(np.float32)
-    tissue = random.choice(3, n, p=[0.55, 0.35, 0.1])
-    sides = np.array([tissue == 0, x[:, 4] == 1, tissue == 1, tissue == 2])[: random.integers(5)]
-    y = random.normal(size=n) * random.uniform(0.3, 1.5) + x[:, 9] + x[:, 10]
-    for feature in random.choice(12, random.integers(5), replace=False):
-        y += x[:, feature] * random.normal() * 1.5 * [1, tissue == 0, tissue != 1, x[:, 4]][random.integers(4)]
-    y[random.random(n) < random.choice([0, 0.2])] = np.nan
-    weights = np.array([np.ones(n), random.random(n) < 0.5, random.poisson(1, n)], np.uint8)
-    feature_bits = random.uniform(1, 8, p).astype(np.float32)
-    feature_bits[1] = feature_bits[0]
-    carriers = {feature: (1 + x[:, feature]).astype(np.uint8) for feature in range(4, 8)}
-    return x, y, weights, sides, feature_bits, random.uniform(0, 5, len(sides)), carriers
+    strata = np.repeat(np.arange(LEVELS), random.integers(25, 50, LEVELS))
+    n = len(strata)
+    x = random.normal(size=(FEATURES, n)) + random.normal(size=n) * random.uniform(0, 1, (FEATURES, 1))
+    x[4:6], x[6] = random.random((2, n)) < [[0.3], [0.1]], 1
+    member = np.vstack([np.ones(n), strata == np.arange(LEVELS)[:, None]]).astype(np.float32)
+    x = leftover(member[1:].T, x.T).T.round(6).astype(np.float32, order="C")
+    truth = {0: every_set(LEVELS)[0], 1: every_set(LEVELS)[1 + seed % 10]}
+    fixed = random.normal(size=(1, n))
+    y = random.gumbel(size=n) * (0.6 + 0.2 * strata) + fixed[0] + strata + x[0] - 2.5 * x[1] * (truth[1] @ member)
+    weight = random.uniform(0.5, 2, n) * (random.random(n) > 0.1)
+    bounds = np.searchsorted(strata, np.arange(LEVELS + 1))
+    parts = Parts(bounds, member, np.array([[0, n], *pairwise(bounds)]), np.array([1, LEVELS + 1]))
+    rules = Rules(SETS[[0] + [1] * LEVELS], np.append(SETS, BARRED)[None], 0.3, 12.0, 1.0, 5, 3)
+    shortlist = Shortlist(x, np.ones(x.shape, bool), np.arange(FEATURES), np.full((FEATURES, 2), -5.0))
+    model = Model(np.zeros(8, int), np.zeros((8, LEVELS + 1), bool))
+    given = Target(y, weight, fixed), shortlist, parts, rules, model
+    return SimpleNamespace(x=x, y=y, weight=weight, strata=strata, fixed=fixed, member=member, truth=truth, given=given)
 
 
-def compiled(x, y, weights, sides, feature_bits, split_bits, carriers, resamples=(0, 1, 2)):
-    n, p = x.shape
-    padding = -p % TILE
-    tiles = np.pad(x, ((0, 0), (0, padding))).reshape(n, -1, TILE).transpose(1, 0, 2).copy()
-    carrier_row = np.full(p, -1)
-    carrier_row[list(carriers)] = range(len(carriers))
-    design = Design(tiles, carrier_row, np.array(list(carriers.values())), sides, 8, 3, np.ones(len(sides), bool))
-    zeros = np.zeros(len(resamples), int)
-    bits = np.pad(feature_bits, (0, padding), constant_values=1)[None]
-    fits = Fits(y[None], weights, bits, split_bits[None], zeros, np.array(resamples), zeros)
-    models = search(design, fits)
-    return Found(*models, coefficients(design, fits, models))
+@pytest.mark.parametrize("seed", range(6))
+def test_z_is_the_root_of_the_tilted_likelihood_ratio(seed):
+    p = problem(seed)
+    residual, varying = residual_of(*p.given, 0), np.delete(np.arange(FEATURES), 6)
+    expected = [slow_z(p.x[row], p.y, p.weight, p.strata, p.fixed, 12) for row in varying]
+    assert z_scores(p.x, varying, residual, p.given[2].strata) == pytest.approx(expected, rel=0.01, abs=0.03)
+    assert z_scores(p.x, np.array([6]), residual, p.given[2].strata) == 0
 
 
-@pytest.mark.parametrize("seed", range(16))
-def test_same_terms_split_and_bits_as_the_slow_search(seed):
-    x, y, weights, *rest = problem(seed)
-    models = compiled(x, y, weights, *rest)
-    for fit, drawn in enumerate(weights):
-        bits, split, terms = SlowSearch(x, y, drawn, *rest, min_side=8, min_carriers=3).run()
-        found = zip(models.terms[fit], models.coefficients[fit], strict=True)
-        assert {divmod(term, KINDS): value for term, value in found if term >= 0} == pytest.approx(terms)
-        assert models.split[fit] == split
-        assert models.bits[fit] == pytest.approx(bits, abs=1e-7)
+@pytest.mark.parametrize("seed", range(6))
+def test_a_feature_gets_the_likeliest_of_all_sets_given_the_model(seed):
+    p = problem(seed)
+    p.given[-1].where[0] = p.truth[0]
+    fixed, sets = np.vstack([p.fixed, p.x[0]]), every_set(LEVELS)
+    z = np.array([slow_z(p.x[1] * (where @ p.member), p.y, p.weight, p.strata, fixed, 12) for where in sets])
+    odds = slow_log_factor(z, 0.3) + SETS[[where[1:].sum() for where in sets]] - 5
+    rated = rate(*p.given, 1, 5.0)
+    np.testing.assert_array_equal(rated.where[1], sets[odds.argmax()])
+    assert rated.log_odds[1] == pytest.approx(special.logsumexp(odds), rel=0.02, abs=0.2)
+    assert rated.log_odds[0] == BARRED
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_segments_cut_into_pieces_give_the_same_models(seed, monkeypatch):
-    whole = compiled(*problem(seed))
-    monkeypatch.setattr(kernel, "PIECE", 7)
-    np.testing.assert_array_equal(compiled(*problem(seed)).terms, whole.terms)
+@pytest.mark.parametrize("seed", range(6))
+def test_the_search_ends_at_the_planted_model_with_least_squares_coefficients(seed):
+    p = problem(seed)
+    target, shortlist, parts, _, model = p.given
+    count = search(*p.given, 0, 3)
+    found = {feature: list(where) for feature, where in zip(model.feature[:count], model.where, strict=False)}
+    assert (found.keys(), found[1]) == (p.truth.keys(), list(p.truth[1]))
+    root = np.sqrt(p.weight)
+    design = np.vstack([p.x[model.feature[:count]] * (model.where[:count] @ p.member), p.fixed, p.member[1:]]).T
+    expected = np.linalg.lstsq(design * root[:, None], p.y * root)[0][:count]
+    assert coefficients_of(p.y, root, target.fixed, shortlist, parts, model, count) == pytest.approx(expected)
 
 
-def test_the_problems_reach_splits_and_long_models():
-    models = [compiled(*problem(seed)) for seed in range(16)]
-    assert {-1, 0, 1} <= {split for each in models for split in each.split}
-    assert max((each.terms >= 0).sum(axis=1).max() for each in models) > 8
-
-
-def test_a_fit_does_not_depend_on_its_batch():
-    alone = compiled(*problem(3), resamples=[2])
-    crowded = compiled(*problem(3), resamples=[0, 1] * 40 + [2])
-    for single, many in zip(alone, crowded, strict=True):
-        np.testing.assert_array_equal(single[0], many[-1])
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_halves_found_by_subtraction_give_the_same_models(seed):
-    x, y, _, *rest = problem(seed)
-    halves = np.random.default_rng(seed).random((20, len(y))) < 0.5
-    weights = np.stack([halves, ~halves], axis=1).reshape(40, -1).astype(np.uint8)
-    order = np.arange(40).reshape(20, 2).T.ravel()
-    paired, apart = (compiled(x, y, weights, *rest, resamples=resamples) for resamples in (range(40), order))
-    np.testing.assert_array_equal(paired.terms[order], apart.terms)
+def test_few_carriers_and_a_skewed_response_give_honest_tail_probabilities():
+    random, n, columns = np.random.default_rng(0), 300, 20_000
+    x = np.zeros((columns, n), np.float32)
+    np.put_along_axis(x, random.integers(n, size=(columns, 4)), 1, axis=1)
+    _, shortlist, _, rules, model = problem(0).given
+    parts = Parts(np.array([0, n]), np.ones((1, n), np.float32), np.array([[0, n]]), np.array([1]))
+    y = random.lognormal(size=n)
+    residual = residual_of(Target(y, np.ones(n), np.empty((0, n))), shortlist, parts, rules, model, 0)
+    ours = 2 * special.ndtr(-np.abs(z_scores(x, np.arange(columns), residual, parts.strata)))
+    least_squares = 2 * special.ndtr(-np.abs(x @ (y - y.mean())) / (2 * y.std()))
+    assert np.mean(ours < 1e-3) < 1.5e-3 < 1e-2 < np.mean(least_squares < 1e-3)
 
 
 def test_a_perfect_fit_ends_the_search():
-    x, _, weights, *rest = problem(0)
-    models = compiled(x, 2.0 * x[:, 11].astype(float), weights, *rest)
-    assert (models.terms[:, 0] == 11 * KINDS).all()
-    assert (models.terms[:, 1:] == -1).all()
-    assert np.isfinite(models.bits).all()
-
-
-def test_tiles_from_another_worker_are_moved_onto_cache_lines():
-    memory = np.arange(2 * 5 * TILE + 32, dtype=np.float32)
-    start = (16 - memory.ctypes.data) % 64 // 4
-    sent = Gathered(None, None, memory[start : start + 2 * 5 * TILE].reshape(2, 5, TILE), memory[:6], None, None)
-    buffers = []
-    received = pickle.loads(pickle.dumps(sent, 5, buffer_callback=buffers.append), buffers=buffers)
-    assert received.tiles.ctypes.data % 64 == 0
-    for name in ("tiles", "scale"):
-        np.testing.assert_array_equal(getattr(received, name), getattr(sent, name))
-        assert not np.shares_memory(getattr(received, name), memory)
+    p = problem(0)
+    exact = p.given[0]._replace(response=2.0 * p.x[7].astype(float))
+    assert (search(exact, *p.given[1:], 0, 3), p.given[-1].feature[0]) == (1, 7)

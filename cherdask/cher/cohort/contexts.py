@@ -4,20 +4,24 @@ These are learnt as plain descriptions, which a saved fit keeps, and which then 
 """
 
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cherdask.cher.cohort.labels import SampleTable, find, match
+from cherdask.cher.cohort.likeness import tissue_column
 from cherdask.cher.cohort.samples import Placement
 from cherdask.cher.cohort.sets import EVERYONE, SampleSet
+from cherdask.cher.cohort.survey import Survey
 from cherdask.cher.settings import MAX_SPLITS, MIN_SIDE, MIN_STRATUM, SEARCHED_SPLITS, CohortOptions
 from cherdask.errors import InputError
 from cherdask.words import counted
 
-Split = tuple[SampleSet, SampleSet]  # its inside and its outside
+Axis = list[SampleSet]  # the levels of a column, or the sides of a binary feature
+
+NO_CONTEXT = "none"
 
 _MOST_CODED_LEVELS = 20
 
@@ -42,7 +46,7 @@ class Covariate:
 class Contexts:
     """A stratum is one combination of the context columns' levels. `strata` numbers each of `cells`.
 
-    The `sets` are all samples, and then each candidate split's inside and outside.
+    The `sets` are all samples, and then the levels of each axis. A finished fit adds those that its terms act in.
     """
 
     columns: list[str]
@@ -64,6 +68,10 @@ class Contexts:
 
     def set_labels(self) -> np.ndarray:
         return np.array([each.label for each in self.sets], object)
+
+    def axes(self) -> np.ndarray:
+        """For each set, the number of its column or feature; -1 for all samples."""
+        return pd.factorize(np.array([each.source for each in self.sets], object))[0] - 1
 
     def unmeasured_notes(self, table: SampleTable) -> list[str]:
         sources = sorted({each.source for each in self.sets if each.is_feature})
@@ -89,32 +97,45 @@ class Contexts:
         return cls(stored["columns"], stored["cells"], stored["strata"], sets, covariates)
 
 
-def learn_contexts(table: SampleTable, options: CohortOptions, smaller_side: np.ndarray, notes: list[str]) -> Contexts:
-    """Describe the contexts of these samples, and add what users should know of them to `notes`.
-
-    `smaller_side` is the survey's count for each binary feature.
-    """
-    columns = sorted({table.column(column) for column in options.context})
-    splits = [each for column in columns for each in _level_splits(table, column, notes)]
+def learn_contexts(table: SampleTable, options: CohortOptions, survey: Survey, notes: list[str]) -> Contexts:
+    """Describe the contexts of these samples, and add what users should know of them to `notes`."""
+    columns = _context_columns(table, options, survey, notes)
+    axes = [axis for column in columns if (axis := _column_axis(table, column, notes))]
     for name in options.split:
         if table.has_column(name) and match([name], table.feature_labels)[0] < 0:
             raise InputError(f"--split takes a feature, and {name!r} is a sample column. Give it to --context.")
     places = sorted({find(label, table.feature_labels, "LAYER:FEATURE") for label in options.split})
-    if not columns:
+    if not places and (not options.context or not columns):
+        commonest = np.argsort(-survey.smaller_side, kind="stable")[:SEARCHED_SPLITS]
+        if places := [place for place in commonest if survey.smaller_side[place] >= MIN_SIDE]:
+            notes.append(f"The commonest binary features ({len(places)}) are tried as splits.")
+    axes = _distinct(axes + [_feature_axis(table, table.feature_labels[place]) for place in places], table)
+    if (splits := sum(len(axis) if len(axis) > 2 else 1 for axis in axes)) > MAX_SPLITS:
+        raise InputError(f"The contexts give {splits} splits; the limit is {MAX_SPLITS}. Name fewer.")
+    cells, strata = _strata(_cells(table, columns), columns, notes)
+    covariates = [_covariate(table, source, notes) for source in sorted(set(options.covariate))]
+    return Contexts(columns, cells, strata, [EVERYONE, *(level for axis in axes for level in axis)], covariates)
+
+
+def _context_columns(table: SampleTable, options: CohortOptions, survey: Survey, notes: list[str]) -> list[str]:
+    if options.context == (NO_CONTEXT,) and not table.has_column(NO_CONTEXT):
+        return []
+    if options.context:
+        return sorted({table.column(column) for column in options.context})
+    taken = {table.column(name) for name in (*options.covariate, options.group_by) if name and table.has_column(name)}
+    tissue = tissue_column(table.annotations, list(survey.sketches.values()))
+    if tissue is None:
         notes.append(
             "No context was given. If the samples come from several cancers, name that column with --context: "
             "otherwise markers of a cancer type can pass for markers of response."
         )
-    if not columns and not places:
-        commonest = np.argsort(-smaller_side, kind="stable")[:SEARCHED_SPLITS]
-        if places := [place for place in commonest if smaller_side[place] >= MIN_SIDE]:
-            notes.append(f"The commonest binary features ({len(places)}) are tried as splits.")
-    splits = _distinct(splits + [_feature_split(table, table.feature_labels[place]) for place in places], table)
-    if len(splits) > MAX_SPLITS:
-        raise InputError(f"The contexts give {len(splits)} splits; the limit is {MAX_SPLITS}. Name fewer.")
-    cells, strata = _strata(_cells(table, columns), columns, notes)
-    covariates = [_covariate(table, source, notes) for source in sorted(set(options.covariate))]
-    return Contexts(columns, cells, strata, [EVERYONE, *(side for split in splits for side in split)], covariates)
+    if tissue is None or tissue in taken:
+        return []
+    notes.append(
+        f"The column {tissue!r} is taken as the context, so that its levels' own markers do not pass for markers of "
+        f"response. Choose another with --context, or do without by --context {NO_CONTEXT}."
+    )
+    return [tissue]
 
 
 def _cells(table: SampleTable, columns: list[str]) -> list[tuple[str, ...]]:
@@ -136,23 +157,19 @@ def _strata(samples: list[tuple[str, ...]], columns: list[str], notes: list[str]
     return [list(cell) for cell in large + small], list(range(len(large))) + [len(large)] * len(small)
 
 
-def _level_splits(table: SampleTable, column: str, notes: list[str]) -> list[Split]:
+def _column_axis(table: SampleTable, column: str, notes: list[str]) -> Axis:
     sizes = Counter(table.annotation(column))
     if sizes[""]:
         notes.append(f"No {column} is given for {counted(sizes[''], 'sample')}: a context apart, outside every split.")
-    splits = []
-    for level in sorted(set(sizes) - {""}):
-        others, rest = set(sizes) - {level}, SampleSet.of(column, [level], negated=True)
-        if len(others) == 1 and "" not in others:
-            rest = replace(rest, label=f"{column}={min(others)}")
-        if MIN_SIDE <= sizes[level] <= len(table) - MIN_SIDE:
-            splits.append((SampleSet.of(column, [level]), rest))
-    if not splits:
-        notes.append(f"No level of {column} has {MIN_SIDE} samples on each side, so it offers no split.")
-    return splits
+    levels = sorted(level for level in sizes if level and sizes[level] >= MIN_STRATUM)
+    named = sorted(sizes[level] for level in levels)
+    if len(levels) < 2 or sum(named[:-1]) < MIN_SIDE or sum(named) < 2 * MIN_SIDE:
+        notes.append(f"No levels of {column} have {MIN_SIDE} samples on each side, so it offers no split.")
+        return []
+    return [SampleSet.of(column, [level]) for level in levels]
 
 
-def _feature_split(table: SampleTable, label: str) -> Split:
+def _feature_axis(table: SampleTable, label: str) -> Axis:
     values = table.feature(label)
     levels = np.unique(values[~np.isnan(values)])
     if len(levels) != 2:
@@ -161,14 +178,14 @@ def _feature_split(table: SampleTable, label: str) -> Split:
     if smaller < MIN_SIDE:
         raise InputError(f"--split {label} leaves {counted(smaller, 'sample')} on one side; each needs {MIN_SIDE}.")
     level = np.format_float_positional(levels[1], trim="-")
-    return SampleSet.of(label, [level], is_feature=True), SampleSet.of(label, [level], is_feature=True, negated=True)
+    return [SampleSet.of(label, [level], is_feature=True, negated=negated) for negated in (False, True)]
 
 
-def _distinct(splits: list[Split], table: SampleTable) -> list[Split]:
-    """One split for each way of dividing the samples."""
-    seen: dict[frozenset[bytes], Split] = {}
-    for split in splits:
-        seen.setdefault(frozenset(side.members(table).tobytes() for side in split), split)
+def _distinct(axes: list[Axis], table: SampleTable) -> list[Axis]:
+    """One axis for each way of dividing the samples."""
+    seen: dict[frozenset[bytes], Axis] = {}
+    for axis in axes:
+        seen.setdefault(frozenset(level.members(table).tobytes() for level in axis), axis)
     return list(seen.values())
 
 

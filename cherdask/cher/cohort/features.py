@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cherdask.cher.cohort.blocks import Block
-from cherdask.cher.cohort.samples import Samples
-
-UNKNOWN, NON_CARRIER, CARRIER = 0, 1, 2
+from cherdask.cher.cohort.samples import Observations, Samples
+from cherdask.cher.cohort.sketch import Sketch, block_sketches
+from cherdask.cher.cohort.skew import logged, quantiles, shifts
+from cherdask.cher.settings import MIN_CARRIERS
 
 _CELLS_AT_ONCE = 1 << 16  # few enough to keep the float64 temporaries in the cache
 
@@ -16,6 +17,7 @@ _CELLS_AT_ONCE = 1 << 16  # few enough to keep the float64 temporaries in the ca
 class Scaling:
     """All that turns some features' values into a model's inputs, for training samples and new ones alike."""
 
+    shift: np.ndarray  # (feature,) models take log2(value + shift); or the value itself, where this is NaN
     on_baseline: np.ndarray  # (feature, baseline column) its least-squares fit
     scale: np.ndarray  # (feature,) its standard deviation about that fit; 0 if it is unusable
 
@@ -25,7 +27,7 @@ class Scaling:
         slopes, scale = np.ascontiguousarray(self.on_baseline.T), np.where(self.scale > 0, self.scale, np.nan)
         for rows in row_parts(values):
             expected = np.dot(baseline[rows], slopes)  # `@` is slow where the baseline has one column.
-            deviations[rows] = np.subtract(values[rows], expected, out=expected) / scale
+            deviations[rows] = np.subtract(logged(values[rows], self.shift), expected, out=expected) / scale
         return deviations
 
     def adjust(self, values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
@@ -45,11 +47,16 @@ class Learnt:
 
     scaling: Scaling
     usual: np.ndarray  # (feature,) the value of non-carriers; NaN if the feature is continuous
+    rarer: np.ndarray  # (feature,) the fewer of its carriers and non-carriers; all samples if it is continuous
     total_spread: np.ndarray  # (feature,) in scales, with the differences between contexts
 
     @property
     def discrete(self) -> np.ndarray:
         return ~np.isnan(self.usual)
+
+    @property
+    def testable(self) -> np.ndarray:
+        return (self.scaling.scale > 0) & (self.rarer >= MIN_CARRIERS)
 
 
 @dataclass(frozen=True)
@@ -65,33 +72,46 @@ class PreparedBlock:
         return slice(self.block.start, self.block.stop)
 
     def raw(self, samples: Samples) -> np.ndarray:
-        """(sample, feature) values as they were imported."""
-        return self.block.read().take(samples.rows, axis=0)
+        """(sample, feature) values as they were imported, and pooled."""
+        return samples.pooled(self.block.read().take(samples.rows, axis=0))
 
     def adjusted(self, samples: Samples) -> np.ndarray:
         """(sample, feature) float32 inputs of the models, for the training samples or for held-out ones."""
         return self.learnt.scaling.adjust(self.raw(samples), samples.baseline)
 
-    def carriers(self, raw: np.ndarray) -> np.ndarray:
-        """(discrete feature, sample) UNKNOWN, NON_CARRIER or CARRIER."""
-        values, usual = raw[:, self.learnt.discrete].T, self.learnt.usual[self.learnt.discrete, None]
-        return np.select([np.isnan(values), values == usual], [UNKNOWN, NON_CARRIER], CARRIER).astype(np.uint8)
 
-
-def learn_features(block: Block, samples: Samples) -> Learnt:
-    raw = block.read().take(samples.rows, axis=0)
+def learn_features(block: Block, cohort: Observations, samples: Samples) -> tuple[Learnt, dict[int, Sketch]]:
+    """With the block's sketch of each layer."""
+    own = slice(block.start, block.stop)
+    raw = samples.pooled(block.read().take(samples.rows, axis=0))
     on_baseline = np.empty((raw.shape[1], samples.baseline.shape[1]))
-    scale, total_spread, usual = np.empty((3, raw.shape[1]))
+    shift, scale, total_spread, usual = np.full((4, raw.shape[1]), np.nan)
+    skewed = cohort.skewed[own]
+    shift[skewed] = shifts(raw[:, skewed])
     centred_baseline = samples.baseline - samples.mean(samples.baseline)
     for part in _column_parts(raw):
-        values = raw[:, part].astype(np.float64)
+        values = logged(raw[:, part], shift[part]).astype(np.float64)
         on_baseline[part] = samples.regress(values).T
         residuals = values - np.dot(samples.baseline, on_baseline[part].T)
         scale[part] = samples.spread(residuals, values)
         about_mean = np.where(np.isnan(residuals), 0, residuals) + np.dot(centred_baseline, on_baseline[part].T)
         total_spread[part] = np.sqrt(samples.mean(about_mean**2)) / np.where(scale[part] > 0, scale[part], np.inf)
         usual[part] = _usual_values(raw[:, part])
-    return Learnt(Scaling(on_baseline, scale), usual, total_spread)
+    rarer, discrete = np.full(len(usual), len(raw)), ~np.isnan(usual)
+    rarer[discrete] = rarer_state(raw[:, discrete], usual[discrete]).sum(axis=0)
+    learnt = Learnt(Scaling(shift, on_baseline, scale), usual, rarer, total_spread)
+    return learnt, block_sketches(logged(raw, shift), cohort.is_call[own], cohort.layers[own], block.start)
+
+
+def carried(raw: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """(sample, discrete feature) whether it is known to differ from the usual value."""
+    return (raw != usual.astype(np.float32)) & ~np.isnan(raw)
+
+
+def rarer_state(raw: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """(sample, discrete feature) the carriers, or the others if those are fewer. The evidence rests on these."""
+    carriers, known = carried(raw, usual), ~np.isnan(raw)
+    return (carriers != (2 * carriers.sum(axis=0) > known.sum(axis=0))) & known
 
 
 def row_parts(values: np.ndarray) -> list[slice]:
@@ -109,8 +129,7 @@ def _usual_values(values: np.ndarray) -> np.ndarray:
     """A feature is discrete if half its values are equal. Carriers differ from that value, or from the lower of two."""
     known = ~np.isnan(values)
     counts = known.sum(axis=0)
-    ordered = np.sort(values.T, axis=1)
-    median, lowest = ordered[np.arange(len(ordered)), np.maximum(counts - 1, 0) // 2], ordered[:, 0]
+    lowest, median = quantiles(values, 0, 0.5)
     binary = ((values == lowest) | (values == np.fmax.reduce(values, axis=0)) | ~known).all(axis=0)
     discrete = 2 * (values == median).sum(axis=0) >= counts
     return np.where(discrete, np.nan_to_num(np.where(binary, lowest, median)), np.nan)

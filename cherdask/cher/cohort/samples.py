@@ -4,9 +4,10 @@ The baseline of a sample is its stratum and covariates. Features and responses h
 the baseline taken out, so every context keeps a mean of its own and no shift between contexts earns bits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 
 @dataclass(frozen=True)
@@ -35,30 +36,43 @@ class Observations:
     rows: np.ndarray  # (sample,) its row in the blocks
     placement: Placement
     groups: np.ndarray  # (sample,) related samples share a number
-    weights: np.ndarray  # (sample,) how much it counts in least squares
     response: np.ndarray  # (sample, drug)
+    panel: np.ndarray  # (sample, drug) responses that show what is common to the screen, whichever drugs were chosen
+    one_class: bool  # The screen's drugs are known to be of one class.
+    axes: np.ndarray  # (set,) the number of the column or feature that it is a level of; -1 for all samples
     layers: np.ndarray  # (feature,) the number of its layer
+    upstream: np.ndarray  # (feature,) whether it is a mutation, fusion or copy number
+    skewed: np.ndarray  # (feature,) whether models take its logarithm
+    is_call: np.ndarray  # (feature,) whether it holds only whole numbers from -2 to 2
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Some of a cohort's samples, with the baseline that the training samples define."""
+    """Some of a cohort's samples, with the baseline that the training samples define.
 
+    In training, the related samples of a stratum are pooled into one, so that all stages count groups.
+    """
+
+    places: np.ndarray  # in the cohort, before pooling, like `rows` in the blocks
     rows: np.ndarray
+    starts: np.ndarray  # (sample,) the first of the places that it pools
     strata: np.ndarray
     groups: np.ndarray
-    weights: np.ndarray
     members: np.ndarray  # (set, sample)
     baseline: np.ndarray  # (sample, baseline column)
     baseline_mean: np.ndarray  # (baseline column,) each stratum's share; each covariate's mean
     is_stratum: np.ndarray  # (baseline column,)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.starts)
+
+    def pooled(self, values: np.ndarray) -> np.ndarray:
+        """(sample, column) means of the known values, given a row for each of `places`."""
+        return _pooled(values, self.starts)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        """Each column's weighted mean over the samples where it is known; 0 if it is nowhere."""
-        return _mean(values, self.weights)
+        """Each column's mean over the samples where it is known; 0 if it is nowhere."""
+        return _mean(values)
 
     def regress(self, values: np.ndarray) -> np.ndarray:
         """Each column's coefficients on the baseline, over the samples where it is known.
@@ -70,15 +84,14 @@ class Samples:
         length = np.linalg.norm(self.baseline, axis=0)
         length[length == 0] = np.inf
         unit = self.baseline / length
-        weighted = unit * self.weights[:, None]
-        moments = weighted.T @ np.where(known, values - mean, 0)
+        moments = unit.T @ np.where(known, values - mean, 0)
         coefficients = np.empty_like(moments)
         patterns: dict[bytes, list[int]] = {}
         for column, pattern in enumerate(np.packbits(known, axis=0).T):
             patterns.setdefault(pattern.tobytes(), []).append(column)
         for columns in patterns.values():
             used = known[:, columns[0]]
-            gram = weighted[used].T @ unit[used]
+            gram = unit[used].T @ unit[used]
             coefficients[:, columns] = np.linalg.pinv(gram, 1e-10, hermitian=True) @ moments[:, columns]
         return coefficients / length[:, None] + np.outer(self.is_stratum, mean)
 
@@ -91,25 +104,50 @@ class Samples:
         return np.where(spread > 1e-7 * np.fmax.reduce(np.abs(values), axis=0), spread, 0)
 
 
-def take_samples(cohort: Observations, places: np.ndarray, train: np.ndarray) -> Samples:
-    """The cohort's samples at `places`, on the baseline of those at `train`."""
-    everyone, weights = cohort.placement, cohort.weights[train]
-    shares = np.bincount(everyone.strata[train], weights, everyone.strata.max() + 1) / weights.sum()
-    mean = np.append(shares, _mean(everyone.covariates[train], weights))
-    placed = everyone.take(places)
+def training_samples(cohort: Observations, train: np.ndarray) -> Samples:
+    """The cohort's samples at the places `train`, pooled, and sorted so that each stratum lies together."""
+    everyone = cohort.placement
+    places = train[np.lexsort((cohort.groups[train], everyone.strata[train]))]
+    changes = np.diff(cohort.groups[places], prepend=-1) | np.diff(everyone.strata[places], prepend=-1)
+    starts = np.flatnonzero(changes)
+    placed = replace(everyone.take(places[starts]), covariates=_pooled(everyone.covariates[places], starts))
+    shares = np.bincount(placed.strata, minlength=everyone.strata.max() + 1) / len(starts)
+    mean = np.append(shares, _mean(placed.covariates))
+    return _samples(cohort, places, starts, placed, mean)
+
+
+def other_samples(cohort: Observations, places: np.ndarray, train: Samples) -> Samples:
+    """The cohort's samples at `places`, each by itself, on the baseline of the training samples."""
+    return _samples(cohort, places, np.arange(len(places)), cohort.placement.take(places), train.baseline_mean)
+
+
+def _samples(
+    cohort: Observations, places: np.ndarray, starts: np.ndarray, placed: Placement, mean: np.ndarray
+) -> Samples:
     return Samples(
+        places=places,
         rows=cohort.rows[places],
+        starts=starts,
         strata=placed.strata,
-        groups=cohort.groups[places],
-        weights=cohort.weights[places],
+        groups=cohort.groups[places[starts]],
         members=placed.members,
         baseline=placed.baseline(mean),
         baseline_mean=mean,
-        is_stratum=np.arange(len(mean)) < len(shares),
+        is_stratum=np.arange(len(mean)) < len(mean) - placed.covariates.shape[1],
     )
 
 
-def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _pooled(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    if len(starts) == len(values):
+        return values
+    pools = sparse.csr_array((np.ones(len(values), values.dtype), np.arange(len(values)), [*starts, len(values)]))
+    # As differences from a pool's highest value, so that equal values stay exactly equal.
+    highest = np.fmax.reduceat(values, starts, axis=0)
+    lower = values - np.repeat(highest, np.diff(pools.indptr), axis=0)
+    known = ~np.isnan(lower)
+    return highest + pools @ np.where(known, lower, 0) / np.maximum(pools @ known, 1)
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
     known = ~np.isnan(values)
-    counted = np.einsum("i,ij->j", weights, known)
-    return np.einsum("i,ij->j", weights, np.where(known, values, 0)) / np.where(counted > 0, counted, 1)
+    return np.where(known, values, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)

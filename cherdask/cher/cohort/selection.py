@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,9 +13,11 @@ from dask.delayed import Delayed
 
 from cherdask.cher.cohort.blocks import Block
 from cherdask.cher.cohort.contexts import Contexts, learn_contexts
+from cherdask.cher.cohort.groups import related_groups
 from cherdask.cher.cohort.labels import SampleTable, as_list, canonical, find, match
 from cherdask.cher.cohort.samples import Observations
-from cherdask.cher.cohort.survey import Features, check_finite, survey_features
+from cherdask.cher.cohort.sketch import Sketch
+from cherdask.cher.cohort.survey import Features, check_finite, skewed_features, survey_features
 from cherdask.cher.settings import MIN_SAMPLES, CohortOptions, Where
 from cherdask.errors import InputError
 from cherdask.runtime.graph import fingerprint, share
@@ -22,6 +25,10 @@ from cherdask.schema.fits import ABOUT_DRUGS
 from cherdask.words import counted, listed
 
 logger = logging.getLogger(__name__)
+
+_MOST_PANEL_DRUGS = 512
+_UPSTREAM_NAME = r"mut|fusion|variant|copy|gistic|(^|[^a-z])(cn[av]?|snvs?|indels?|maf)($|[^a-z])"
+_DOWNSTREAM_NAME = r"expr|rna|prot|methyl"
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,11 @@ def select_cohort(screen: xr.Dataset, options: CohortOptions) -> Cohort:
     screen = canonical(screen)
     if not screen.sizes["drug"]:
         raise InputError("This screen holds no responses. Import it again with --response.")
+    panel, one_class = _panel(screen), len(classes := _drug_classes(screen)) == 1 and "" not in classes
+    if options.layer:
+        names = pd.unique(screen["layer"].values)
+        chosen_layers = [names[find(name, names, "layer")] for name in options.layer]
+        screen = screen.isel(feature=np.flatnonzero(np.isin(screen["layer"].values, chosen_layers)))
     if options.drug:
         screen = screen.isel(drug=sorted({find(name, screen["drug"].values, "drug") for name in options.drug}))
     if not isinstance(where := options.where or {}, Mapping):
@@ -99,20 +111,34 @@ def select_cohort(screen: xr.Dataset, options: CohortOptions) -> Cohort:
         notes.append(f"Left out {counted(unmeasured, 'sample')} with no response to the chosen drugs.")
     table, (layers, layer_names) = SampleTable(screen, rows), pd.factorize(screen["layer"].values)
     features = survey_features(screen["features"].data, rows, layers)
-    contexts = learn_contexts(table, options, features.survey.smaller_side, notes)
+    contexts = learn_contexts(table, options, features.survey, notes)
     placement = contexts.place(table)
-    groups = _groups(table, options.group_by, placement.strata)
+    sketches = tuple(features.survey.sketches.values())
+    groups = related_groups(table, options.group_by, placement.strata, sketches, panel[rows], notes)
     chosen = np.ascontiguousarray(response if len(rows) == len(response) else response[rows])
-    notes += contexts.unmeasured_notes(table) + _missing_layers(layer_names, features.survey.measured)
+    notes += contexts.unmeasured_notes(table) + _missing_layers(layer_names, sketches)
     notes += _odd_responses(screen["drug"].values, screen["sample"].values[rows], chosen)
-    for note in notes:
-        logger.info(note)
     fingerprints = {
         "response": fingerprint(response),
         "features": features.fingerprint,
         "annotations": fingerprint(everyone.annotations.to_numpy()),
     }
-    observations = Observations(rows, placement, groups, np.ones(len(rows)), chosen, layers)
+    observations = Observations(
+        rows=rows,
+        placement=placement,
+        groups=groups,
+        response=chosen,
+        panel=panel[rows],
+        one_class=one_class,
+        axes=contexts.axes(),
+        layers=layers,
+        upstream=_upstream(layer_names, layers, features.survey.is_call),
+        skewed=(skewed := skewed_features(features.survey, layers)),
+        is_call=features.survey.is_call,
+    )
+    notes += _logarithms(layer_names, layers, skewed)
+    for note in notes:
+        logger.info(note)
     return Cohort(screen, table, contexts, features, observations, kept, fingerprints, notes)
 
 
@@ -134,37 +160,45 @@ def _levels(table: SampleTable, column: str, wanted: str | Sequence[str]) -> lis
     return found
 
 
-def _groups(table: SampleTable, column: str | None, strata: np.ndarray) -> np.ndarray:
-    """Related samples get one number. A sample without a value is related to no other."""
-    if column is None:
-        return np.arange(len(table))
-    values = table.annotation(column)
-    groups = pd.factorize(np.array([value or place for place, value in enumerate(values)], object))[0]
-    if groups.max() + 1 < MIN_SAMPLES:
-        raise InputError(
-            f"--group-by {column} leaves {groups.max() + 1} unrelated groups, and a fit needs {MIN_SAMPLES}. "
-            "Name a column such as a patient id; a tissue belongs in --context."
-        )
-    # Groups trade places within their context, so one that fills its context is never permuted.
-    if (pd.Series(groups).groupby(strata).transform("nunique") == 1).mean() > 0.5:
-        raise InputError(
-            f"--group-by {column} makes one group of each context, which leaves nothing to resample or permute. "
-            "Name a column such as a patient id, or leave the option out."
-        )
-    return groups
+def _panel(screen: xr.Dataset) -> np.ndarray:
+    """The responses to all drugs, or to an even choice of them."""
+    drugs = np.unique(np.linspace(0, screen.sizes["drug"] - 1, _MOST_PANEL_DRUGS).round().astype(int))
+    check_finite(panel := np.asarray(screen["response"].isel(drug=drugs).values, np.float64), "response")
+    return panel
 
 
-def _missing_layers(layers: np.ndarray, measured: np.ndarray) -> list[str]:
+def _drug_classes(screen: xr.Dataset) -> set[str]:
+    return set(screen["drug_class"].values) if "drug_class" in screen else set()
+
+
+def _upstream(names: np.ndarray, layers: np.ndarray, is_call: np.ndarray) -> np.ndarray:
+    """By the layer's name where that tells, and else by the feature's values."""
+    up, down = (
+        np.array([bool(re.search(pattern, name, re.IGNORECASE)) for name in names])[layers]
+        for pattern in (_UPSTREAM_NAME, _DOWNSTREAM_NAME)
+    )
+    return up | (is_call & ~down)
+
+
+def _logarithms(names: np.ndarray, layers: np.ndarray, skewed: np.ndarray) -> list[str]:
+    return [
+        f"In the layer {name!r}, {counted(count, 'skewed feature')} enter as logarithms, with effects per doubling."
+        for name, count in zip(names, np.bincount(layers[skewed], minlength=len(names)), strict=True)
+        if count
+    ]
+
+
+def _missing_layers(layers: np.ndarray, sketches: Sequence[Sketch]) -> list[str]:
     return [
         f"The layer {layer!r} is missing for {np.sum(~has):,} of {len(has):,} samples. "
         "The context's mean stands in, which is no evidence for or against a feature."
-        for layer, has in zip(layers, measured, strict=True)
+        for layer, has in zip(layers, (each.measured > 0 for each in sketches), strict=True)
         if not has.all()
     ]
 
 
 def _odd_responses(drugs: np.ndarray, samples: np.ndarray, response: np.ndarray) -> list[str]:
-    """The search goes by ranks, but effects and predictions are least squares."""
+    """The search reins such values in, but effects and predictions are least squares."""
     wild, binary = [], []
     for drug, values in zip(drugs, response.T, strict=True):
         if len(known := np.flatnonzero(~np.isnan(values))) < MIN_SAMPLES:

@@ -1,6 +1,7 @@
 """Named sets of samples. A term is a feature and one of these."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,3 +36,41 @@ class SampleSet:
 
 EVERYONE = SampleSet("all", "", [], negated=True)
 ALL = 0  # its place in any list of sets
+
+
+class Sides(NamedTuple):
+    """A term's samples and the others. Each side is a signed sum of a fit's sets: all samples, less some, say."""
+
+    inside: np.ndarray
+    outside: np.ndarray
+    side: int  # where the term acts: 0 in all samples, 1 inside, 2 outside
+
+    @property
+    def acting(self) -> np.ndarray:
+        return [np.arange(len(self.inside)) == ALL, self.inside, self.outside][self.side].astype(int)
+
+
+def sides_of(where: np.ndarray, axes: np.ndarray) -> Sides:
+    """For the sets that are marked in `where`, given the bounds of each axis among all sets.
+
+    The inside is the side with fewer levels, since that is the shorter to name; or the first of an axis's two.
+    """
+    each = np.eye(len(where), dtype=int)
+    if where[ALL]:
+        return Sides(0 * each[ALL], 0 * each[ALL], 0)
+    stop = axes[np.searchsorted(axes, where.argmax(), "right")]
+    levels = np.arange(axes[axes < stop][-1], stop)
+    if len(levels) == 2:
+        return Sides(each[levels[0]], each[levels[1]], 1 if where[levels[0]] else 2)
+    is_inside = 2 * where.sum() <= len(levels)
+    inside = each[levels[where[levels] == is_inside]].sum(axis=0)
+    return Sides(inside, each[ALL] - inside, 1 if is_inside else 2)
+
+
+def named_set(signs: np.ndarray, sets: list[SampleSet]) -> SampleSet:
+    """A side of `Sides`, by name."""
+    chosen = [sets[place] for place in np.flatnonzero(signs)]
+    if len(chosen) == 1:
+        return chosen[0]
+    levels = [level for each in chosen for level in each.levels]
+    return SampleSet.of(chosen[-1].source, levels, negated=bool(signs[ALL]))

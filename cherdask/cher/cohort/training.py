@@ -1,6 +1,7 @@
 """The tasks that prepare one set of training samples: a whole cohort, or the training part of a fold."""
 
 from collections.abc import Callable
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from dask.delayed import Delayed
 
 from cherdask.cher.cohort.features import PreparedBlock, learn_features
 from cherdask.cher.cohort.responses import prepare_responses
-from cherdask.cher.cohort.samples import take_samples
+from cherdask.cher.cohort.samples import other_samples, training_samples
 from cherdask.cher.cohort.selection import Cohort
-from cherdask.runtime.graph import batch, gather, spans, step
+from cherdask.cher.cohort.sketch import add_sketches
+from cherdask.runtime.graph import batch, gather, reduce, spans, step
 
 
 class Training:
@@ -19,20 +21,19 @@ class Training:
     def __init__(self, cohort: Cohort, train: np.ndarray) -> None:
         self.cohort = cohort
         self.drugs, self.features = cohort.screen.sizes["drug"], cohort.features.count
-        # A context's samples are then side by side in memory.
-        self.places = train[np.argsort(cohort.observations.placement.strata[train], kind="stable")]
-        self.samples = self.others(self.places)  # Samples
-        self.responses = step(
-            "cher-responses", prepare_responses, cohort.shared, self.places, self.samples
-        )  # Responses
-        learnt = [batch("cher-prepare", learn_features, block, self.samples) for block in cohort.blocks]
+        self.count = len(train)
+        self.samples = step("cher-samples", training_samples, cohort.shared, train)  # Samples
+        self.responses = step("cher-responses", prepare_responses, cohort.shared, self.samples)  # Responses
+        both = [batch("cher-prepare", learn_features, block, cohort.shared, self.samples) for block in cohort.blocks]
+        learnt, sketches = ([step("cher-learnt", getitem, each, place) for each in both] for place in (0, 1))
+        self.sketches = reduce("cher-sketches", add_sketches, sketches)  # dict[int, Sketch], by layer
         self.learnt = gather(learnt)  # Learnt, of all features
         # PreparedBlock
         self.blocks = [step("cher-block", PreparedBlock, *each) for each in zip(cohort.blocks, learnt, strict=True)]
 
     def others(self, places: np.ndarray) -> Delayed:
         """The `Samples` at these places in the cohort, such as held-out ones, on the training samples' baseline."""
-        return step("cher-samples", take_samples, self.cohort.shared, places, self.places)
+        return step("cher-samples", other_samples, self.cohort.shared, places, self.samples)
 
     def over_blocks(self, name: str, function: Callable[..., Any], *args: Any) -> list[Delayed]:
         """One pass over the features: `function(block, *args)` for each `PreparedBlock`, for `reduce` or `gather`."""

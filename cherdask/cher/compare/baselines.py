@@ -43,10 +43,12 @@ def shrunk_means(span: range, responses: Responses, train: Samples, test: Sample
 
 def standardise(blocks: list[Block], train: Samples, test: Samples) -> Matrices:
     """All features, the contexts and the covariates in one matrix, which is how scikit-learn takes them."""
-    rows, features = np.append(train.rows, test.rows), blocks[-1].stop
-    x = np.empty((len(rows), features + train.baseline.shape[1]), np.float32)
+    features = blocks[-1].stop
+    x = np.empty((len(train) + len(test), features + train.baseline.shape[1]), np.float32)
     for block in blocks:
-        x[:, block.start : block.stop] = _standardised(block.read()[rows], len(train))
+        values = block.read()
+        both = np.vstack([train.pooled(values[train.rows]), values[test.rows]])
+        x[:, block.start : block.stop] = _standardised(both, len(train))
     x[:, features:] = _standardised(np.vstack([train.baseline, test.baseline], dtype=np.float32), len(train))
     return Matrices(x[: len(train)], x[len(train) :])
 

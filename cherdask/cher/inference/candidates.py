@@ -1,68 +1,162 @@
-"""From the evidence of the real and permuted runs to the candidates, their q-values, and those that are reported."""
+"""What the searches of a batch of drugs leave: candidates for terms, frequencies, and the average of the models."""
 
-from dataclasses import fields
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from cherdask.cher.inference.calibration import chance_levels, q_values
-from cherdask.cher.inference.effects import coefficients
-from cherdask.cher.inference.evidence import Arrays
-from cherdask.cher.inference.findings import Candidates, Findings, Null, Reported
-from cherdask.cher.search.gathered import Gathered, set_of
-from cherdask.cher.search.tallies import Tally, frequency_matrix
+from cherdask.cher.predictor.ensemble import Average, average
+from cherdask.cher.search import resampled
+from cherdask.cher.search.bench import Bench
+from cherdask.cher.search.drugs import covariates, drugs_of
+from cherdask.cher.search.fits import Fit, checked_fits
+from cherdask.cher.search.kernel_rating import z_scores
+from cherdask.cher.search.kernel_types import EVERYONE, Parts
+from cherdask.cher.search.posterior import STAND_INS, Judged
+from cherdask.cher.search.priors import Priors
+from cherdask.cher.settings import Settings
 from cherdask.cher.terms import Models
+from cherdask.runtime.graph import concatenate
+
+_CLEAR_Z = 2.33  # one-sided 1%
 
 
-def beyond_chance(evidence: Arrays, drugs: int, permutations: int) -> Arrays:
-    levels = chance_levels(evidence["evidence"], evidence["drug"], evidence["run"], drugs, 1 + permutations)
-    return evidence | {"evidence": evidence["evidence"] - levels[evidence["drug"]]}
+@dataclass(frozen=True)
+class Candidates:
+    """Every term that a fit on all samples weighed, programmes included; by drug, and then strongest first."""
+
+    drug: np.ndarray
+    feature: np.ndarray
+    where: np.ndarray  # (candidate, part)
+    z: np.ndarray
+    log_odds: np.ndarray
+    probability: np.ndarray
+    rival_odds: np.ndarray
+    stand_in: np.ndarray  # (candidate, rank); -1 for none
+    stand_in_correlation: np.ndarray
+    in_model: np.ndarray  # whether the likeliest model holds it
+    frequency: np.ndarray
+    group_frequency: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.drug)
 
 
-def chosen(evidence: Arrays, last: Tally, features: int) -> Arrays:
-    """By drug, strongest first. Some resampled model must have chosen each; permuted runs are spared that test."""
-    real = _take(evidence, evidence["run"] == 0)
-    frequencies = frequency_matrix(last, features)
-    real["frequency"] = frequencies[real["drug"], real["feature"]] if len(real["drug"]) else np.empty(0)
-    real = _take(real, real["frequency"] > 0)
-    return _take(real, np.lexsort((-real["evidence"].round(8), real["drug"])))
+@dataclass(frozen=True)
+class Tally:
+    """Every pair of drug and feature that a resampled model held."""
+
+    drug: np.ndarray
+    feature: np.ndarray
+    frequency: np.ndarray  # (pair, 2) without transfer and with it
+    part_frequency: np.ndarray  # (drug, part); see `resampled.part_frequencies`
 
 
-def rate(candidates: Arrays, challenged: Arrays, evidence: Arrays, permutations: int, fdr: float) -> Arrays:
-    null = _take(evidence, evidence["run"] > 0)
-    q_value = q_values(candidates["evidence"], challenged["odds"], null["evidence"], null["run"], permutations)
-    return candidates | challenged | {"q_value": q_value, "reported": q_value <= fdr}
+@dataclass(frozen=True)
+class Searched:
+    candidates: Candidates
+    tally: Tally
+    average: Average
 
 
-def passing(rated: Arrays) -> Arrays:
-    return _take(rated, rated["reported"])
+def search_drugs(
+    span: range, bench: Bench, shortlists: list[np.ndarray], priors: Priors, draws: np.ndarray, settings: Settings
+) -> Searched:
+    fits = checked_fits(bench, drugs_of(bench, np.array(span)), shortlists, priors, settings.rounds)
+    resampling, parts = resampled.Resampling(draws, covariates(bench), settings.cost), len(bench.space.parts.member)
+    none = np.empty(0, int)
+    no_models = Models(none, none, none, np.empty(0), none)
+    candidates, models = [no_candidates(parts)], [no_models]
+    tallies = [Tally(none, none, np.empty((0, 2)), np.zeros((len(span), parts)))]
+    for fit in fits:
+        first, last = _both_rounds(fit, bench.responses.values[fit.drug.number], resampling)
+        models += [first, replace(last, resample=last.resample + len(draws))]
+        candidates.append(_with_frequencies(candidates_of(fit), last, len(draws)))
+        chosen = np.union1d(first.feature, last.feature)
+        shares = np.column_stack([resampled.frequencies(each, chosen, len(draws)) for each in (first, last)])
+        tallies.append(Tally(np.full(len(chosen), fit.drug.number), chosen, shares, np.empty((0, parts))))
+        tallies[0].part_frequency[fit.drug.number - span.start] = resampled.part_frequencies(last, parts, len(draws))
+    return Searched(concatenate(*candidates), concatenate(*tallies), average(concatenate(*models), 2 * len(draws)))
 
 
-def findings(
-    prepared: Gathered, rated: Arrays, evidence: Arrays, described: Arrays, models: Models, resamples: int
-) -> Findings:
-    terms = passing(rated) | described
-    scale = prepared.scale[terms["feature"], None]
-    group = np.column_stack([terms["feature"], terms["stand_in"]])
-    bounds = np.searchsorted(models.drug, np.arange(len(prepared.responses) + 1))
-    in_models = []
-    for drug, features in zip(terms["drug"], group, strict=True):
-        mine = slice(bounds[drug], bounds[drug + 1])
-        in_models.append(len(set(models.resample[mine][np.isin(models.feature[mine], features)])))
-    terms |= {
-        "set": set_of(terms["kind"], terms["split"]),
-        "coefficient": coefficients(described),
-        "effect": terms["effect"] / scale,
-        "error": terms["error"] / scale,
-        "group_frequency": np.array(in_models) / resamples,
-    }
-    null = _take(evidence, evidence["run"] > 0)
-    return Findings(_record(Candidates, rated), _record(Null, null), _record(Reported, terms))
+def no_candidates(parts: int) -> Candidates:
+    return _listed([], 0, np.empty(0, int), parts)
 
 
-def _take(arrays: Arrays, which: np.ndarray) -> Arrays:
-    return {name: values[which] for name, values in arrays.items()}
+def candidates_of(fit: Fit) -> Candidates:
+    """Without frequencies."""
+    terms = sorted(_placed(fit), key=lambda term: -term.log_odds)
+    return _listed(terms, fit.drug.number, fit.problem.features, len(fit.problem.space.parts.member))
 
 
-def _record(kind: type, arrays: Arrays) -> Any:
-    return kind(*(arrays[each.name] for each in fields(kind)))
+def _listed(terms: list[Judged], drug: int, features: np.ndarray, parts: int) -> Candidates:
+    stand_in, correlation = np.full((len(terms), STAND_INS), -1), np.full((len(terms), STAND_INS), np.nan)
+    for row, term in enumerate(terms):
+        stand_in[row, : len(term.stand_ins)] = features[term.stand_ins]
+        correlation[row, : len(term.stand_ins)] = term.correlations
+
+    def column(name: str, kind: type = float) -> np.ndarray:
+        return np.array([getattr(term, name) for term in terms], kind)
+
+    return Candidates(
+        np.full(len(terms), drug),
+        features[column("feature", int)],
+        column("where", bool).reshape(-1, parts),
+        column("z"),
+        column("log_odds"),
+        column("probability"),
+        column("rival_odds"),
+        stand_in,
+        correlation,
+        column("in_model", bool),
+        frequency=np.zeros(len(terms)),
+        group_frequency=np.zeros(len(terms)),
+    )
+
+
+def _placed(fit: Fit) -> list[Judged]:
+    """A feature's terms of one sign become one. It keeps its contexts only if the others are shown to differ."""
+    merged: dict[tuple[int, bool], Judged] = {}
+    for term in sorted(fit.together.terms, key=lambda term: -term.probability):
+        first = merged.setdefault((term.feature, term.z > 0), term)
+        if term.in_model:
+            merged[term.feature, term.z > 0] = replace(first, where=first.where | term.where)
+    for (feature, rises), term in merged.items():
+        opposed = (other := merged.get((feature, not rises))) is not None and other.in_model
+        if term.where[EVERYONE] or opposed:
+            continue
+        if _fills_an_axis(term.where, fit.problem.space.parts) or not _is_specific(term, fit):
+            merged[feature, rises] = replace(term, where=np.arange(len(term.where)) == EVERYONE)
+    everywhere = {term.feature: term for term in merged.values() if term.where[EVERYONE]}
+    return [term for term in merged.values() if everywhere.get(term.feature, term) is term]
+
+
+def _is_specific(term: Judged, fit: Fit) -> bool:
+    """Whether the other samples show a clearly smaller effect, and no clear one. Being noisy or few is not enough."""
+    shortlist, parts, residual = fit.problem.shortlist, fit.problem.space.parts, fit.residual()
+    acts, values = term.where @ parts.member > 0, shortlist.values[shortlist.row[term.feature]]
+    sides = values * np.array([acts, ~acts])
+    (rest,) = z_scores(sides, np.ones(1, int), residual, parts.strata) * np.sign(term.z)
+    squares = np.square(sides * residual.root)
+    error, rest_error = np.sqrt(squares @ residual.spread**2 + 1e-9) / (squares.sum(axis=1) + 1e-12)
+    difference = (abs(term.z) * error - rest * rest_error) / np.hypot(error, rest_error)
+    return bool(difference > _CLEAR_Z > rest)
+
+
+def _fills_an_axis(where: np.ndarray, parts: Parts) -> bool:
+    return any(where[start:stop].all() for start, stop in pairwise(parts.axes))
+
+
+def _both_rounds(fit: Fit, measured: np.ndarray, resampling: resampled.Resampling) -> tuple[Models, Models]:
+    among, nothing = resampled.contenders(fit.problem, fit.together.model), np.zeros(fit.alone.inclusion.shape)
+    first = resampled.resampled_models(fit.drug.number, fit.plain, among, nothing, measured, resampling)
+    if fit.loan is None:
+        return first, first
+    return first, resampled.resampled_models(fit.drug.number, fit.problem, among, fit.loan.lent, measured, resampling)
+
+
+def _with_frequencies(candidates: Candidates, models: Models, resamples: int) -> Candidates:
+    groups = np.column_stack([candidates.feature, candidates.stand_in])
+    with_any = [len(np.unique(models.resample[np.isin(models.feature, group)])) for group in groups]
+    frequency = resampled.frequencies(models, candidates.feature, resamples)
+    return replace(candidates, frequency=frequency, group_frequency=np.array(with_any, float) / resamples)

@@ -1,193 +1,177 @@
-"""Describing reported terms in the response's own units: where each acts, how much, and what could stand in.
+"""Describing reported terms in the response's own units: overall, on each side, and in each context.
 
 Effects are least-squares estimates given the baseline and the drug's other reported terms. They are
 descriptive: the same samples chose the terms, so effects lean away from zero.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
-from scipy import linalg, sparse, special
+from scipy import special
 
-from cherdask.cher.cohort.features import CARRIER, NON_CARRIER
-from cherdask.cher.inference.evidence import Arrays
-from cherdask.cher.search.gathered import Gathered
-from cherdask.cher.search.kernel_types import INSIDE, OUTSIDE, SHARED
+from cherdask.cher.cohort.features import Learnt, carried
+from cherdask.cher.cohort.sets import Sides, sides_of
+from cherdask.cher.inference.candidates import Candidates
+from cherdask.cher.inference.regression import Slopes, slopes
+from cherdask.cher.rows import taken
+from cherdask.cher.search.bench import Bench
+from cherdask.cher.search.kernel_types import EVERYONE
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
+from cherdask.cher.terms import Terms
 from cherdask.runtime.graph import concatenate
 
-_LEVEL = 0.05  # of the test that the sides differ
-_CLEAR_Z = 2.5  # an effect this clear on the weaker side, in the same direction, is an effect everywhere
+_Z95 = -special.ndtri(0.025)
+_FEWEST_FOR_EFFECT = 5  # samples in a context
+_TRACKING, _TRACKING_Z = 0.2, 4.0  # the least correlation at which one feature tracks another, and its least z
 
 
-class _Estimates(NamedTuple):
-    """Of one term. `effect` and `error` are (split, side); NaN where a side cannot show an effect."""
+@dataclass(frozen=True)
+class Described:
+    """For each reported term. Effects are per scale of the feature; NaN where a side cannot show one."""
 
-    overall: float
-    overall_error: float
-    effect: np.ndarray
+    coefficient: np.ndarray
+    split: np.ndarray  # (term, part) the inside of the split that shows its sides; all false without one
+    side: np.ndarray  # where it acts: 0 in all samples, 1 inside, 2 outside
+    rests_on: np.ndarray  # for a term of all samples, the side on which alone it shows; else 0
+    effect: np.ndarray  # (term, side), like the next two
     error: np.ndarray
-    difference_z: np.ndarray
+    carriers: np.ndarray  # NaN for a continuous feature
+    tracks: np.ndarray  # the drug's mutation, fusion or copy number that its feature follows; -1 for none
+    reined: np.ndarray  # whether wild responses had to be reined in
 
 
-def describe(span: range, prepared: Gathered, reported: Arrays) -> Arrays:
-    """For each reported term of the drugs in `span`: its context, and effects per standard deviation."""
-    parts = [_describe_drug(prepared, drug, reported) for drug in span]
-    return concatenate(*parts)
+@dataclass(frozen=True)
+class ByContext:
+    """Each reported pair of drug and feature, in each part."""
+
+    drug: np.ndarray
+    feature: np.ndarray
+    part: np.ndarray
+    effect: np.ndarray
+    half_width: np.ndarray  # of its 95% interval
+    samples: np.ndarray
+    carriers: np.ndarray
 
 
-def _describe_drug(prepared: Gathered, drug: int, reported: Arrays) -> Arrays:
-    """The ranks hold the evidence. If a few extreme values turn an effect against them, the ranks describe it too."""
-    terms = {name: reported[name][reported["drug"] == drug] for name in ("feature", "kind", "split")}
-    described = _effects(prepared, terms, prepared.responses.values[drug])
-    on_ranks = False
-    if len(terms["feature"]):
-        ranked = _effects(prepared, terms, _rescaled_scores(prepared, drug))
-        if on_ranks := bool((coefficients(described) * coefficients(ranked) < 0).any()):
-            described = ranked
-    return described | {"on_ranks": np.full(len(terms["feature"]), on_ranks)}
+@dataclass(frozen=True)
+class Effects:
+    terms: Described
+    by_context: ByContext
 
 
-def coefficients(described: Arrays) -> np.ndarray:
-    """Each term's effect where it acts."""
-    return described["effect"][np.arange(len(described["kind"])), described["kind"]]
+def describe(span: range, bench: Bench, reported: Candidates, learnt: Learnt, shown: np.ndarray) -> Effects:
+    """`shown` has the (feature, sample of the cohort) values of all reported features, as they were imported."""
+    features, parts = np.unique(reported.feature), len(bench.space.parts.member)
+    numbers, sides = np.empty(0, int), np.empty((0, 3))
+    none = Described(
+        np.empty(0), np.empty((0, parts), bool), numbers, numbers, sides, sides, sides, numbers, np.empty(0, bool)
+    )
+    found = [Effects(none, ByContext(numbers, numbers, numbers, *np.empty((4, 0))))]
+    for drug in np.intersect1d(reported.drug, span):
+        terms = taken(reported, reported.drug == drug)
+        raw = bench.samples.pooled(shown[np.searchsorted(features, terms.feature)].T[bench.samples.places])
+        found.append(_DrugEffects(bench, terms, taken(learnt, terms.feature), raw).described())
+    return concatenate(*found)
 
 
-def _rescaled_scores(prepared: Gathered, drug: int) -> np.ndarray:
-    """The normal scores, with the spread that the response has within contexts once its tails are cut back."""
-    response, scores = prepared.responses.values[drug, :, None], prepared.responses.scores[drug]
-    cut_back = np.clip(response, *np.nanquantile(np.unique(response), [0.05, 0.95], method="nearest"))
-    residual = cut_back - prepared.samples.baseline @ prepared.samples.regress(cut_back)
-    return scores * np.nanmean(np.abs(residual)) / np.nanmean(np.abs(scores))
+def predictor_terms(bench: Bench, reported: Candidates, effects: Effects) -> Terms:
+    """A row for each part that a term is made of."""
+    signs = np.array([sides_of(where, bench.space.parts.axes).acting for where in reported.where])
+    term, part = np.nonzero(signs := signs.reshape(reported.where.shape))
+    return Terms(reported.drug[term], reported.feature[term], part, effects.terms.coefficient[term] * signs[term, part])
 
 
-def _effects(prepared: Gathered, terms: Arrays, response: np.ndarray) -> Arrays:
-    count = len(terms["feature"])
-    kind, split = np.full(count, SHARED), np.full(count, -1)
-    effect, error, carriers = np.full((3, count, 3), np.nan)
-    described = {"kind": kind, "split": split, "effect": effect, "error": error, "carriers": carriers}
-    if not count:
-        return described
-    measured = ~np.isnan(response)
-    sides = np.stack([prepared.sides, prepared.rests], axis=1)[:, :, measured]
-    adjusted = prepared.columns(terms["feature"])[measured]
-    model = _Model(prepared, response, prepared.term_columns(terms["feature"], terms["kind"], terms["split"])[measured])
-    states = [_states(prepared, feature, measured) for feature in terms["feature"]]
-    estimates = [model.estimate(k, adjusted[:, k], _can_show(states[k], sides)) for k in range(count)]
-    for k, estimate in enumerate(estimates):
-        kind[k], split[k] = _context(estimate, terms["split"][k], _carrier_freedom(states[k], sides))
-    if (kind != SHARED).any():
-        split[split < 0] = np.bincount(split[kind != SHARED]).argmax()
-    for k, estimate in enumerate(estimates):
-        effect[k, SHARED], error[k, SHARED] = estimate.overall, estimate.overall_error
-        acts = [np.ones(measured.sum(), bool)]
-        if split[k] >= 0:
-            effect[k, 1:], error[k, 1:] = estimate.effect[split[k]], estimate.error[split[k]]
-            acts += list(sides[split[k]])
-        if (state := states[k]) is not None:
-            carriers[k, : len(acts)] = [np.sum(state[side] == CARRIER) for side in acts]
-    return described
+class _DrugEffects:
+    """One drug's regression on the baseline and its reported terms, among its measured samples."""
 
+    def __init__(self, bench: Bench, terms: Candidates, learnt: Learnt, raw: np.ndarray) -> None:
+        self.terms, self.drug, self.axes = terms, terms.drug[0], bench.space.parts.axes
+        responses, self.upstream = bench.responses, bench.space.upstream[terms.feature]
+        used = responses.weights[self.drug] > 0
+        self.baseline, self.member = bench.samples.baseline[used], bench.samples.members[:, used].astype(float)
+        self.values = learnt.scaling.adjust(raw, bench.samples.baseline)[used].astype(float)
+        self.known, self.discrete = ~np.isnan(raw[used]), learnt.discrete
+        self.carried = carried(raw[used], learnt.usual)
+        self.sides = [sides_of(where, self.axes) for where in terms.where]
+        self.columns = self.values * (np.array([each.acting for each in self.sides]) @ self.member).T
+        self.response = responses.values[self.drug, used]
+        self.reined = bool((self._whole_model().effect * terms.z < 0).any() and self._is_turned(bench, used))
 
-def _states(prepared: Gathered, feature: int, measured: np.ndarray) -> np.ndarray | None:
-    row = prepared.carrier_row[feature]
-    return prepared.carriers[row, measured] if row >= 0 else None
+    def described(self) -> Effects:
+        pairs = np.sort(np.unique(self.terms.feature, return_index=True)[1])
+        by_context = {self.terms.feature[term]: self._by_context(term) for term in pairs}
+        sides = [
+            self._resting(term, by_context[feature]) if each.side == 0 else each
+            for term, (each, feature) in enumerate(zip(self.sides, self.terms.feature, strict=True))
+        ]
+        effect, error, carriers = np.stack([self._by_side(term, each) for term, each in enumerate(sides)], axis=1)
+        acting, whole = (np.arange(len(sides)), [each.side for each in self.sides]), self._whole_model()
+        unshown = np.isnan(effect[acting])
+        effect[acting] = np.where(unshown, whole.effect, effect[acting])
+        error[acting] = np.where(unshown, whole.error, error[acting])
+        split, reined = np.array([each.inside > 0 for each in sides]), np.full(len(sides), self.reined)
+        coefficient = np.nan_to_num(effect[acting])
+        side = np.array(acting[1])
+        rests_on = np.array([each.side for each in sides]) - side
+        terms = Described(coefficient, split, side, rests_on, effect, error, carriers, self._tracks(), reined)
+        return Effects(terms, concatenate(*by_context.values()))
 
+    def _whole_model(self) -> Slopes:
+        return slopes(self.response, self.columns, self.baseline)
 
-def _can_show(states: np.ndarray | None, sides: np.ndarray) -> np.ndarray:
-    """(split, side) whether there are the samples and carriers to see an effect there."""
-    enough = sides.sum(axis=2) >= MIN_SIDE
-    if states is not None:
-        for state in (CARRIER, NON_CARRIER):
-            enough &= (sides & (states == state)).sum(axis=2) >= MIN_CARRIERS
-    return enough
+    def _is_turned(self, bench: Bench, used: np.ndarray) -> bool:
+        """Whether wild responses are why an effect runs against its evidence. If so, they are reined in from now on."""
+        measured, reined = self.response, bench.responses.scores[self.drug, used] * bench.responses.typical[self.drug]
+        before, self.response = self._whole_model().effect, reined.astype(float)
+        if not (turned := bool((before * self._whole_model().effect < 0).any())):
+            self.response = measured
+        return turned
 
+    def _slopes(self, term: int, members: np.ndarray, others: np.ndarray) -> Slopes:
+        """In each of the (set, sample) members, which have means of their own, so that a shift is no difference."""
+        fixed = np.hstack([self.baseline, self.columns[:, others], members.T])
+        return slopes(self.response, self.values[:, term, None] * members.T, fixed)
 
-def _carrier_freedom(states: np.ndarray | None, sides: np.ndarray) -> np.ndarray:
-    """(split,) degrees of freedom for comparing the sides. A few carriers say little about their own spread."""
-    if states is None:
-        return np.full(len(sides), np.inf)
-    counts = [
-        (side & (states == state)).sum(axis=1) for side in sides.swapaxes(0, 1) for state in (CARRIER, NON_CARRIER)
-    ]
-    return np.maximum(np.min(counts, axis=0) - 1, 1)
+    def _counts(self, term: int, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The samples with a value in each set, and the carriers among them."""
+        return members @ self.known[:, term], members @ self.carried[:, term] * (1 if self.discrete[term] else np.nan)
 
+    def _by_context(self, term: int) -> ByContext:
+        others, bounds = self.terms.feature != self.terms.feature[term], np.append(EVERYONE, self.axes)
+        fitted = [self._slopes(term, self.member[a:b], others) for a, b in pairwise(bounds)]
+        effect, error = map(np.concatenate, zip(*fitted, strict=True))
+        samples, carriers = self._counts(term, self.member)
+        effect[(samples < _FEWEST_FOR_EFFECT) | (carriers == 0) | (carriers == samples)] = np.nan
+        half_width = error * -special.stdtrit(np.maximum(samples - 2, 1), 0.025)
+        pair = np.full(len(effect), self.drug), np.full(len(effect), self.terms.feature[term])
+        return ByContext(*pair, np.arange(len(effect)), effect, half_width, samples, carriers)
 
-def _context(estimate: _Estimates, split: int, freedom: np.ndarray) -> tuple[int, int]:
-    """The side where the effect is, or SHARED; and the split to show it by, or -1.
+    def _resting(self, term: int, found: ByContext) -> Sides:
+        """For a term of all samples: the smaller side, if the effect shows only there; else no split."""
+        clear = np.nan_to_num(np.abs(found.effect / found.half_width)) * (2 * found.samples <= found.samples[EVERYONE])
+        if clear.max() > 1:
+            sides = sides_of(np.arange(len(clear)) == clear.argmax(), self.axes)
+            effect, error = self._slopes(term, self._both(sides), np.arange(len(self.sides)) != term)
+            own, rest = np.nan_to_num(np.abs(effect / error))[:: 1 if sides.side == 1 else -1]
+            if own > _Z95 > rest:
+                return sides
+        return self.sides[term]
 
-    The split that the search chose for the term is tested alone. Any other must stand out among all splits.
-    """
-    z = np.abs(estimate.effect / estimate.error)
-    everywhere = (z.min(axis=1) > _CLEAR_Z) & (estimate.effect.prod(axis=1) > 0)
-    own = np.arange(len(z)) == split
-    differs = estimate.difference_z > -special.stdtrit(freedom, _LEVEL / 2 / np.where(own, 1, len(z)))
-    specific = differs & ~everywhere
-    if not specific.any():
-        return SHARED, split
-    best = split if (specific & own).any() else int(np.where(specific, estimate.difference_z, 0).argmax())
-    inside, outside = np.abs(estimate.effect[best]) if z[best].min() <= _CLEAR_Z else z[best]
-    stronger = INSIDE if inside >= outside else OUTSIDE
-    # The larger estimate may be the noise of a small side, and then no side is shown to hold the effect.
-    return (stronger, best) if z[best, stronger - INSIDE] > _CLEAR_Z else (SHARED, split)
+    def _both(self, sides: Sides) -> np.ndarray:
+        return np.array([sides.inside, sides.outside]) @ self.member
 
+    def _by_side(self, term: int, sides: Sides) -> np.ndarray:
+        """(3, side) effects, errors and carriers."""
+        found, others = np.full((3, 3), np.nan), np.arange(len(self.sides)) != term
+        for place, members in [(slice(1), self.member[:1]), (slice(1, 3), self._both(sides))][: 1 + (sides.side > 0)]:
+            samples, carriers = self._counts(term, members)
+            shows = (samples >= MIN_SIDE) & ~(np.minimum(carriers, samples - carriers) < MIN_CARRIERS)
+            found[:2, place], found[2, place] = np.where(shows, self._slopes(term, members, others), np.nan), carriers
+        return found
 
-class _Model:
-    """One drug's regression on the baseline and its reported terms, from which one term at a time is freed."""
-
-    def __init__(self, prepared: Gathered, response: np.ndarray, terms: np.ndarray) -> None:
-        measured = ~np.isnan(response)
-        baseline = prepared.samples.baseline[measured]
-        self.fixed = linalg.orth(baseline / np.maximum(np.linalg.norm(baseline, axis=0), 1e-300), 1e-7)
-        self.terms = terms - self.fixed @ (self.fixed.T @ terms)
-        self.duals = np.linalg.pinv(self.terms, 1e-7)
-        self.response = response[measured, None]
-        self.inside = prepared.sides[:, measured].T.astype(float)
-        self.outside = prepared.rests[:, measured].T.astype(float)
-        self.freedom = max(len(terms) - self.fixed.shape[1] - terms.shape[1] - 1, 1)
-        unit = np.unique(prepared.samples.groups[measured], return_inverse=True)[1]
-        self.by_group = sparse.csr_array((np.ones(len(unit)), (unit, np.arange(len(unit)))))
-
-    def estimate(self, term: int, values: np.ndarray, can_show: np.ndarray) -> _Estimates:
-        splits = self.inside.shape[1]
-        stacked = np.hstack(
-            [self.response, values[:, None], values[:, None] * self.inside, values[:, None] * self.outside, self.inside]
-        )
-        y, whole, inside, outside, shift = np.split(
-            self._free(term, stacked), [1, 2, 2 + splits, 2 + 2 * splits], axis=1
-        )
-        weight = _weights(whole)
-        overall = np.sum(weight * y)
-        overall_error = self._error(weight, y - whole * overall)[0]
-        # Each side has a mean of its own, so that a shift between the sides is not taken for a difference.
-        y, inside, outside = (_without(part, shift) for part in (y, inside, outside))
-        weights = [_weights(_without(inside, outside)), _weights(_without(outside, inside))]
-        effect = np.stack([np.sum(weight * y, axis=0) for weight in weights], axis=1)
-        residual = y - inside * effect[:, 0] - outside * effect[:, 1]
-        error = np.stack([self._error(weight, residual) for weight in weights], axis=1)
-        effect, error = (np.where(can_show & (error > 0), part, np.nan) for part in (effect, error))
-        difference = np.abs(effect[:, 0] - effect[:, 1])
-        spread = np.maximum(self._error(weights[0] - weights[1], residual), 1e-300)
-        return _Estimates(overall, overall_error, effect, error, difference / spread)
-
-    def _free(self, term: int, values: np.ndarray) -> np.ndarray:
-        """What the baseline and all terms but this one leave of the values."""
-        values = values - self.fixed @ (self.fixed.T @ values)
-        slopes, dual = self.duals @ values, self.duals[term]
-        return values - self.terms @ slopes + np.outer(dual / max(dual @ dual, 1e-300), slopes[term])
-
-    def _error(self, weights: np.ndarray, residual: np.ndarray) -> np.ndarray:
-        """The larger of the usual standard error and one that allows for unequal spread and related samples."""
-        usual = np.sum(weights**2, axis=0) * np.mean(residual**2, axis=0)
-        robust = np.sum((self.by_group @ (weights * residual)) ** 2, axis=0)
-        return np.sqrt(np.maximum(usual, robust) * len(residual) / self.freedom)
-
-
-def _weights(values: np.ndarray) -> np.ndarray:
-    """What multiplies the response to give each column's slope; 0 for a column with nothing in it."""
-    squares = np.sum(values**2, axis=0)
-    return values / np.where(squares > 1e-6, squares, np.inf)
-
-
-def _without(values: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return values - other * np.sum(_weights(other) * values, axis=0)
+    def _tracks(self) -> np.ndarray:
+        unit = self.values / np.maximum(np.linalg.norm(self.values, axis=0), 1e-300)
+        alike = np.abs(unit.T @ unit) * np.outer(~self.upstream, self.upstream)
+        clear = alike.max(axis=1) >= max(_TRACKING, _TRACKING_Z / np.sqrt(len(unit)))
+        return np.where(clear, self.terms.feature[alike.argmax(axis=1)], -1)

@@ -29,16 +29,17 @@ class NewBlock:
     values: Block
     absent: np.ndarray  # (feature,) the screen lacks it, and `values` holds another in its place
     on_baseline: Block
+    shift: np.ndarray
     scale: np.ndarray
 
     def __dask_tokenize__(self) -> object:
-        return tokenize(self.values, self.absent, self.on_baseline, self.scale)
+        return tokenize(self.values, self.absent, self.on_baseline, self.shift, self.scale)
 
     def deviations(self, baseline: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(sample, feature) whether each value is known, and its distance from the baseline's fit."""
         values = np.where(self.absent, np.float32(np.nan), self.values.read())
         check_finite(values, "features")
-        scaling = Scaling(np.ascontiguousarray(self.on_baseline.read().T), self.scale)
+        scaling = Scaling(self.shift, np.ascontiguousarray(self.on_baseline.read().T), self.scale)
         return ~np.isnan(values), scaling.deviations(values, baseline)
 
 
@@ -106,10 +107,11 @@ class Application:
             # An absent feature borrows its neighbour's column, so that no other chunk is read for it.
             matrix = matrix[:, np.maximum(places[np.maximum.accumulate(np.arange(len(places)) * (places >= 0))], 0)]
         fits = split_matrix(self.fit["feature_baseline"].data, self._width)
-        scale = self.fit["scale"].values
+        shift, scale, blocks = self.fit["shift"].values, self.fit["scale"].values, split_matrix(matrix, self._width)
         return [
-            NewBlock(block, places[block.start : block.stop] < 0, on_baseline, scale[block.start : block.stop])
-            for block, on_baseline in zip(split_matrix(matrix, self._width), fits, strict=True)
+            NewBlock(block, places[own] < 0, on_baseline, shift[own], scale[own])
+            for block, on_baseline in zip(blocks, fits, strict=True)
+            for own in [slice(block.start, block.stop)]
         ]
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from cherdask.cher.terms import Models, Terms
-from cherdask.runtime.graph import concatenate
 
 _LEAST_TRUST = 0.1
 _STABLE = 0.7  # frequency
@@ -18,18 +17,19 @@ class Average:
     terms: Terms
     stable: Terms
 
+    def of_drugs(self, drugs: range) -> "Average":
+        return Average(self.terms.of_drugs(drugs), self.stable.of_drugs(drugs))
 
-def average(drugs: range, count: int, *parts: Models) -> Average:
+
+def average(models: Models, count: int) -> Average:
     """Of `count` models for each drug, empty ones included.
 
     A term that few models chose owes more of its size to luck, so the average trusts it less.
     """
-    models = concatenate(*(part.of_drugs(drugs) for part in parts))
-    keys = np.column_stack([models.drug, models.feature, models.set]).astype(np.int64)
-    distinct, first, which = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    same_feature = np.unique(keys[:, :2], axis=0, return_inverse=True)[1].ravel()
-    frequency = np.minimum(np.bincount(same_feature)[same_feature] / count, 1)
+    pair = np.unique(models.drug * (models.feature.max(initial=0) + 1) + models.feature, return_inverse=True)[1]
+    frequency = (np.bincount(np.unique(pair * count + models.resample) // count) / count)[pair]
+    _, first, which = np.unique(pair * (models.set.max(initial=0) + 1) + models.set, True, True)
     trusted = models.coefficient * (_LEAST_TRUST + (1 - _LEAST_TRUST) * frequency)
-    drug, feature, sets = distinct.T
-    terms = Terms(drug, feature, sets, np.bincount(which.ravel(), trusted, len(distinct)) / count)
+    coefficient = np.bincount(which, trusted, len(first)) / count
+    terms = Terms(models.drug[first], models.feature[first], models.set[first], coefficient)
     return Average(terms, terms.take(frequency[first] >= _STABLE))

@@ -11,7 +11,7 @@ from cherdask.cher.cohort.responses import FITTED, Responses
 from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.cohort.training import Training
 from cherdask.cher.predictor import ridge
-from cherdask.cher.predictor.ensemble import Average, average
+from cherdask.cher.predictor.ensemble import Average
 from cherdask.cher.predictor.model import Predictor, added, block_weights, contribution, term_sums
 from cherdask.cher.terms import Terms
 from cherdask.runtime.graph import batch, gather, reduce, spans, step
@@ -37,11 +37,11 @@ class Predictors:
         self._kernel = reduce("cher-kernel", ridge.add_kernels, parts)
         self._spectrum = step("cher-spectrum", ridge.spectrum, self._kernel)
 
-    def from_models(self, models: Sequence[Delayed], count: int) -> list[Delayed]:
-        """The average of the `Models`, of which each drug has `count`; then ridge regression on what that leaves."""
+    def from_average(self, average: Delayed) -> list[Delayed]:
+        """The `Average` of the resampled models; then ridge regression on what that leaves."""
         training, predictors = self.training, []
         for drugs, solves in self._groups.items():
-            averaged = step("cher-average", average, drugs, count, *models)
+            averaged = step("cher-average", _of_drugs, average, drugs)
             sums = self._summed("cher-term-sums", _average_sums, training.samples, drugs, averaged)
             given = training.samples, training.responses, self._kernel, self._spectrum, sums, drugs.start
             solved = gather([batch("cher-ridge", _solve, span, *given) for span in solves])
@@ -68,6 +68,10 @@ class Predictors:
         return reduce(name, added, self.training.over_blocks(name, *call))
 
 
+def _of_drugs(average: Average, drugs: range) -> Average:
+    return average.of_drugs(drugs)
+
+
 def _average_sums(block: PreparedBlock, samples: Samples, drugs: range, averaged: Average) -> np.ndarray:
     return term_sums(block, samples, drugs, averaged.terms, averaged.stable)
 
@@ -83,7 +87,7 @@ def _solve(
 ) -> ridge.Solution:
     left, left_by_stable = responses.values[span] - sums[:, span.start - first : span.stop - first]
     # Ridge's share of the signal is judged without the stable terms only: the others have fitted some noise too.
-    solution = ridge.solve_ridge(samples, kernel, ridge.penalties(spectrum, samples, left_by_stable.T), left.T)
+    solution = ridge.solve_ridge(samples, kernel, ridge.penalties(spectrum, left_by_stable.T), left.T)
     solution.intercept[responses.status[span] != FITTED] = np.nan
     return solution
 

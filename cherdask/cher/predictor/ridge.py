@@ -1,7 +1,6 @@
 """Ridge regression on all features, for the diffuse signal that no sparse model holds.
 
-One kernel of the samples, summed over the blocks, serves all drugs, whichever samples each of them lacks. Its rows
-and columns are scaled by the roots of the samples' weights, and so are the targets.
+One kernel of the samples, summed over the blocks, serves all drugs, whichever samples each of them lacks.
 """
 
 from collections.abc import Callable
@@ -75,7 +74,7 @@ def baseline_kernel(samples: Samples, features: int) -> Kernel:
     spread = np.sqrt(samples.mean(centred**2))
     covariate = np.sqrt(_COVARIATE_VARIANCE) / np.where(spread > 0, spread, np.inf)
     gain = np.where(samples.is_stratum, np.sqrt(_STRATUM_VARIANCE), covariate)
-    factor = (centred * gain * _roots(samples)).T.astype(np.float32)
+    factor = (centred * gain).T.astype(np.float32)
     return _kernel(factor, np.diag(gain), holds_matrix(len(samples), features))
 
 
@@ -98,7 +97,7 @@ def spectrum(kernel: Kernel) -> Spectrum:
 
 def solve_ridge(samples: Samples, kernel: Kernel, penalty: np.ndarray, targets: np.ndarray) -> Solution:
     """For (sample, drug) targets."""
-    centred, mean, spread = _standardised(targets, samples.weights)
+    centred, mean, spread = _standardised(targets)
     dual = _conjugate_gradients(kernel.times, ~np.isnan(targets), penalty, centred) * spread
     slopes = kernel.slopes @ dual
     level = mean - samples.mean(samples.baseline) @ slopes
@@ -111,14 +110,14 @@ def feature_weights(block: PreparedBlock, samples: Samples, gains: np.ndarray, d
     return dual.astype(np.float32) @ _factor(block.adjusted(samples), block.learnt.scaling, samples, gain).T * gain
 
 
-def penalties(spectrum: Spectrum, samples: Samples, response: np.ndarray) -> np.ndarray:
+def penalties(spectrum: Spectrum, response: np.ndarray) -> np.ndarray:
     """Each drug's ratio of noise to signal, by marginal likelihood, with the other drugs as its prior.
 
     Setting the missing share 1 − f of the responses to 0 turns a ratio λ into (λ + 1 − f) / f, so one spectrum
     serves all drugs.
     """
     used, values = spectrum.samples, spectrum.values
-    energy = (spectrum.vectors.T @ _standardised(response[used], samples.weights[used])[0]) ** 2 + 1e-300
+    energy = (spectrum.vectors.T @ _standardised(response[used])[0]) ** 2 + 1e-300
     share = np.maximum((~np.isnan(response[used])).mean(axis=0), 1e-3)
     likelihood = np.empty((len(_PENALTIES), len(share)))
     for row, penalty in enumerate(_PENALTIES):
@@ -127,10 +126,6 @@ def penalties(spectrum: Spectrum, samples: Samples, response: np.ndarray) -> np.
     prior = (special.softmax(likelihood, axis=0).sum(axis=1) + 1 / len(_PENALTIES))[:, None]
     posterior = special.softmax(likelihood + np.log(prior), axis=0)
     return 1 / (1 / (1 + _PENALTIES) @ posterior) - 1
-
-
-def _roots(samples: Samples) -> np.ndarray:
-    return np.sqrt(samples.weights)[:, None]
 
 
 def _centred_baseline(samples: Samples) -> np.ndarray:
@@ -143,7 +138,6 @@ def _factor(adjusted: np.ndarray, scaling: Scaling, samples: Samples, gain: np.n
     for rows in row_parts(adjusted):
         adjusted[rows] += np.dot(baseline[rows], between)
     adjusted *= gain
-    adjusted *= _roots(samples).astype(np.float32)
     return adjusted.T
 
 
@@ -152,11 +146,11 @@ def _kernel(factor: np.ndarray, on_baseline: np.ndarray, as_matrix: bool) -> Ker
     return Kernel(factor.T @ factor, None, slopes) if as_matrix else Kernel(None, factor, slopes)
 
 
-def _standardised(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """With 0 for what is missing, and times the weights' roots; and the columns' means and spreads."""
-    count = np.maximum(weights @ ~np.isnan(values), 1e-300)
-    mean = weights @ np.nan_to_num(values) / count
-    centred = np.nan_to_num(values - mean) * np.sqrt(weights)[:, None]
+def _standardised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """With 0 for what is missing; and the columns' means and spreads."""
+    count = np.maximum((~np.isnan(values)).sum(axis=0), 1)
+    mean = np.nansum(values, axis=0) / count
+    centred = np.nan_to_num(values - mean)
     spread = np.sqrt(np.sum(centred**2, axis=0) / count)
     return centred / np.where(spread > 0, spread, 1), mean, spread
 

@@ -13,9 +13,9 @@ from cherdask.cher.cohort.features import Learnt, PreparedBlock
 from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.predictor.graph import Predictors
 from cherdask.cher.predictor.model import Predictor, block_weights
+from cherdask.cher.rows import taken
 from cherdask.cher.terms import Terms
 from cherdask.runtime.graph import concatenate
-from cherdask.runtime.records import map_arrays
 
 _MOST_HELD_WEIGHTS = 1 << 24
 
@@ -39,6 +39,7 @@ class StoredPredictor:
             "baseline": np.arange(len(samples.baseline_mean)),
             "baseline_mean": samples.baseline_mean,
             "feature_baseline": learnt.scaling.on_baseline.T,
+            "shift": learnt.scaling.shift,
             "scale": learnt.scaling.scale,
             "continuous": ~learnt.discrete,
             "intercept": np.vstack([predictor.intercept for predictor in default]),
@@ -50,13 +51,9 @@ class StoredPredictor:
     def _lazy_weights(self, samples: Samples, learnt: Learnt, gains: np.ndarray, default: list[Predictor]) -> da.Array:
         name, tasks = f"cher-weights-{tokenize(self._blocks, samples, default)}", {}
         for column, block in enumerate(self._blocks):
-            prepared = PreparedBlock(block, _within(learnt, slice(block.start, block.stop)))
+            prepared = PreparedBlock(block, taken(learnt, slice(block.start, block.stop)))
             for row, predictor in enumerate(default):
                 key = name, row, column
                 tasks[key] = Task(key, block_weights, prepared, samples, gains, predictor)
         chunks = tuple(len(each.drugs) for each in default), tuple(each.stop - each.start for each in self._blocks)
         return da.Array(tasks, name, chunks, meta=np.empty((0, 0), np.float32))
-
-
-def _within(learnt: Learnt, place: slice) -> Learnt:
-    return map_arrays(lambda values: values[place], learnt)

@@ -1,84 +1,69 @@
-"""The resampled searches as Dask tasks."""
+"""The searches as Dask tasks: shortlists, priors learnt from the screen, and each batch of drugs' fits."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from dask.delayed import Delayed
 
+from cherdask.cher.cohort.common import learn_common
 from cherdask.cher.cohort.resampling import resample_weights
 from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.cohort.training import Training
-from cherdask.cher.search.batches import resampled_models
-from cherdask.cher.search.gathered import gather_blocks
-from cherdask.cher.search.tallies import tally
+from cherdask.cher.search.bench import Bench, space_of
+from cherdask.cher.search.columns import columns_of, is_held
+from cherdask.cher.search.drugs import drugs_of
+from cherdask.cher.search.fits import first_shortlists, fit_shortlists, lessons_of
+from cherdask.cher.search.priors import Lessons, Priors, first_priors, learn_priors
 from cherdask.cher.settings import Settings
-from cherdask.runtime.graph import batch, batch_size, gather, spans, step
+from cherdask.runtime.graph import batch, gather, spans, step
 
-_MOST_DRUGS = 64  # in a batch
-_MOST_PRICES = 1 << 22  # in a batch, which holds one for each of its drugs and each feature
-_FEWEST_FITS = 32  # in a batch, since they share each reading of the features
-_SECONDS_PER_CELL = 8e-11
-_SECONDS_PER_STEP = 2e-5
-_REAL_STEPS, _PERMUTED_STEPS = 6, 1.5  # typical sweeps in one fit
+_TEACHING_DRUGS = 320  # at most, in the second lesson; from these, each prior is known to within about a tenth
 
 
-@dataclass(frozen=True)
-class Rounds:
-    """One run's rounds: each one's `Models`, and their `Tally`."""
-
-    models: list[Delayed]
-    tallies: list[Delayed]
+def drugs_in_a_batch(samples: int, features: int) -> int:
+    """They share each pass over the features, so more go together where a pass reads the store."""
+    return int(np.clip((24_000 if is_held(samples, features) else 96_000) // samples, 4, 96))
 
 
 class Search:
-    """The searches on one set of training samples."""
+    """Each attribute's comment names the type of its task's result."""
 
     def __init__(self, training: Training, settings: Settings, *, splits: bool = True) -> None:
-        self.training = training
-        # A drug on its own has nobody to learn from, and every round would repeat the first.
-        self.settings = settings if training.drugs > 1 else replace(settings, rounds=1)
-        self.prepared = step(
-            "cher-gather", gather_blocks, training.blocks, training.samples, training.responses, splits
-        )
-        self.most_drugs = most_drugs(training.features)
-        self._draws = step("cher-draw", _draw, training.samples, settings)
+        self.training, self.settings = training, settings
+        cohort, samples = training.cohort.shared, training.samples
+        self.size = drugs_in_a_batch(training.count, training.features)
+        self.spans = spans(range(training.drugs), min(self.size, max(-(-training.drugs // 2), 4)))
+        self.space = step("cher-space", space_of, cohort, samples, training.learnt, training.sketches, splits)  # Space
+        held = is_held(training.count, training.features)
+        sources = training.over_blocks("cher-columns", columns_of, samples) if held else training.blocks
+        common = step("cher-common", learn_common, cohort, samples, training.sketches)
+        self.bench = step("cher-bench", Bench, samples, self.space, training.responses, common, sources)  # Bench
+        self._shortlists = {span: batch("cher-shortlist", _shortlists, span, self.bench) for span in self.spans}
+        self.priors = step("cher-priors", first_priors, self.space)  # Priors
+        self._learn(self.spans, rounds=1)
+        self._learn(self.spans[:: -(-training.drugs // _TEACHING_DRUGS)], rounds=min(settings.rounds, 2))
 
-    def rounds(self, run: int = 0, real: Rounds | None = None) -> Rounds:
-        """Resampled fits and transfer. A permuted run is also given the `real` one, whose priors it must face.
+    def _learn(self, teaching: list[range], rounds: int) -> None:
+        taught = [
+            batch("cher-lesson", _lessons, span, self.bench, self._shortlists[span], self.priors, rounds)
+            for span in teaching
+        ]
+        self.priors = step("cher-priors", learn_priors, self.space, self.priors, gather(taught), teaching == self.spans)
 
-        Evidence rests on the priors that enter the last round, so a permuted run need not resample that round.
-        """
-        resamples = self.settings.resamples
-        size = min(self.fits_per_batch(_PERMUTED_STEPS if run else _REAL_STEPS, 0.5), self.most_drugs * resamples)
-        tallies: list[Delayed] = []
-        models: list[Delayed] = []
-        for done in range(self.settings.rounds - (run > 0)):
-            before = priors(done, tallies, real)
-            name = f"cher-round-{done + 1}" + "-permuted" * (run > 0)
-            parts = [
-                batch(name, resampled_models, self.prepared, self._draws, self.settings, run, span, *before)
-                for span in spans(range(self.training.drugs * resamples), size)
-            ]
-            models.append(gather(parts))
-            tallies.append(step("cher-frequencies", tally, self.prepared, models[-1], resamples))
-        return Rounds(models, tallies)
-
-    def fits_per_batch(self, steps: float, share: float) -> int:
-        cells = len(self.training.places) * self.training.features
-        return max(_FEWEST_FITS, batch_size(steps * (cells * share * _SECONDS_PER_CELL + _SECONDS_PER_STEP)))
+    def over_batches(self, name: str, function: Callable[..., Any]) -> dict[range, Delayed]:
+        """`function(span, bench, shortlists, priors, draws, settings)` for each batch of drugs."""
+        given = self.priors, step("cher-draws", _draws, self.training.samples, self.settings), self.settings
+        return {span: batch(name, function, span, self.bench, self._shortlists[span], *given) for span in self.spans}
 
 
-def most_drugs(features: int) -> int:
-    """In one batch."""
-    return min(max(_MOST_PRICES // features, 1), _MOST_DRUGS)
+def _shortlists(span: range, bench: Bench) -> list[np.ndarray]:
+    return first_shortlists(bench, drugs_of(bench, np.array(span)))
 
 
-def priors(done: int, own: list[Delayed], real: Rounds | None) -> list[Delayed]:
-    """The tallies that set the prices after `done` rounds."""
-    if done == 0:
-        return []
-    return [own[done - 1]] + ([real.tallies[done - 1]] if real else [])
+def _lessons(span: range, bench: Bench, shortlists: list[np.ndarray], priors: Priors, rounds: int) -> Lessons:
+    return lessons_of(bench, fit_shortlists(bench, drugs_of(bench, np.array(span)), shortlists, priors, rounds))
 
 
-def _draw(samples: Samples, settings: Settings) -> np.ndarray:
+def _draws(samples: Samples, settings: Settings) -> np.ndarray:
     return resample_weights(samples.strata, samples.groups, settings.resampling, settings.resamples, settings.seed)

@@ -6,8 +6,10 @@ import numpy as np
 import xarray as xr
 
 from cherdask.schema.core import looked_up
-from cherdask.schema.fits import EVALUATION, FIT
+from cherdask.schema.fits import EVALUATION, FIT, SIDES
 from cherdask.schema.inputs import labels_of
+
+_Z95 = 1.959964
 
 
 def from_format_1(fit: xr.Dataset) -> xr.Dataset:
@@ -29,6 +31,10 @@ def from_format_1(fit: xr.Dataset) -> xr.Dataset:
         "member": member,
         "candidate_reported": np.isin(np.arange(fit.sizes["candidate"]), old["term_candidate"]),
         "term_split": looked_up(old["split"], old["term_split"]),
+        "term_side": np.array(SIDES, object)[old["term_kind"]],
+        "term_rests_on": _rests_on(old, sets, member),
+        "no_split_frequency": (1 - np.sum(old["split_frequency"], axis=1)).round(9),
+        "shift": np.full(len(features), np.nan),
         "stand_in": 1 + np.arange(fit.sizes["stand_in"]),
         "term_stand_in": looked_up(features, old["term_stand_in"]),
         "shown": features[old["shown_feature"]],
@@ -49,6 +55,18 @@ def from_format_1(fit: xr.Dataset) -> xr.Dataset:
 def evaluation_from_format_1(evaluation: xr.Dataset) -> xr.Dataset:
     """Its sizes were not recorded."""
     return evaluation.assign_attrs(sizes={dim: evaluation.sizes[dim] for dim in EVALUATION.sized})
+
+
+def _rests_on(old: dict[str, Any], sets: np.ndarray, member: np.ndarray) -> np.ndarray:
+    """For a term of all samples, the smaller side of its split, if only that side's 95% interval leaves out 0."""
+    terms = np.flatnonzero((old["term_kind"] == 0) & (old["term_split"] >= 0))
+    inside, drug = 1 + 2 * old["term_split"][terms], old["term_drug"][terms]
+    counts = member.astype(int) @ ~np.isnan(old["response"])
+    smaller = np.where(counts[inside, drug] < counts[inside + 1, drug], 1, 2)
+    z, rests_on = np.abs(old["term_effect"] / old["term_error"]), np.full(len(old["term_kind"]), "", object)
+    rests = (z[terms, smaller] > _Z95) & (z[terms, 3 - smaller] < _Z95)
+    rests_on[terms[rests]] = sets[inside + smaller - 1][rests]
+    return rests_on
 
 
 def _sets(splits: list[dict[str, Any]]) -> list[dict[str, Any]]:

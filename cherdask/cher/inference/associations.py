@@ -1,0 +1,154 @@
+"""Each drug against each feature by itself, given contexts and covariates: what an ANOVA would report.
+
+The test is that of the search, so it holds with few carriers, skewed responses and unequal spread.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from cherdask.cher.inference.candidates import Candidates
+from cherdask.cher.inference.regression import orthonormal, without
+from cherdask.cher.rows import taken
+from cherdask.cher.search.bench import Bench
+from cherdask.cher.search.columns import Columns
+from cherdask.cher.search.drugs import covariates, drugs_of
+from cherdask.cher.search.fits import baseline_residual
+from cherdask.cher.search.kernel_rating import z_scores
+from cherdask.cher.search.kernel_types import Residual, Target
+from cherdask.cher.search.priors import Priors
+from cherdask.cher.search.shortlists import probe
+from cherdask.cher.settings import MIN_CARRIERS
+from cherdask.runtime.graph import concatenate
+
+NOTHING, GENERAL = -1, -2  # what explains a pair, besides a feature or programme
+
+_MOST_PAIRS, _FEWEST_FOR_A_DRUG = 3_000_000, 100
+_LEAST_Q = 5  # times p, so that only a small share of the pairs need the exact test
+_SLACK = 0.9  # the quick z leaves out what the baseline takes from a feature
+
+
+@dataclass(frozen=True)
+class Associations:
+    drug: np.ndarray
+    feature: np.ndarray
+    z: np.ndarray
+    effect: np.ndarray  # response per scale of the feature
+    explainer: np.ndarray
+
+
+@dataclass(frozen=True)
+class Passing:
+    """The associations that pass, by drug and then strongest first."""
+
+    pairs: Associations
+    p_value: np.ndarray
+    q_value: np.ndarray
+    layer_q_value: np.ndarray
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One response, ready to meet each block of features."""
+
+    number: int
+    residual: Residual
+    measured: np.ndarray  # (sample,) float32 0 or 1
+    basis: np.ndarray  # (sample, column) orthonormal, of the baseline among its samples
+    responses: np.ndarray  # (sample, 2) what the baseline leaves of it as measured, and as the search sees it
+    shares: np.ndarray  # (sample, explainer) each one's part of the latter, weighted; last, the whole
+    explainers: np.ndarray
+
+
+def most_for_a_drug(drugs: int) -> int:
+    return max(_MOST_PAIRS // drugs, _FEWEST_FOR_A_DRUG)
+
+
+def associate_drugs(span: range, bench: Bench, candidates: Candidates, priors: Priors, fdr: float) -> Associations:
+    models = taken(candidates, candidates.in_model)
+    columns, responses, subjects = bench.columns(models.feature), bench.responses, []
+    for drug in drugs_of(bench, np.array(span)):
+        own, general = taken(models, models.drug == drug.number), drug.target.fixed[len(covariates(bench)) :]
+        terms = columns.values[columns.rows(own.feature)] * (own.where @ bench.space.parts.member)
+        explainers = np.append(own.feature, [GENERAL] * len(general)).astype(int)
+        measured = responses.values[drug.number], drug.target.response * responses.typical[drug.number]
+        given = np.vstack([terms, general]), explainers
+        subjects.append(subject_of(bench, drug.number, drug.target, priors, np.column_stack(measured), *given))
+    return associate(bench, subjects, fdr, most_for_a_drug(len(responses)))
+
+
+def subject_of(
+    bench: Bench,
+    number: int,
+    target: Target,
+    priors: Priors,
+    responses: np.ndarray,
+    model: np.ndarray,
+    explainers: np.ndarray,
+) -> Subject:
+    """`model` has a (sample,) column for each of the `explainers`."""
+    residual = baseline_residual(bench, target._replace(fixed=covariates(bench)), priors)
+    known, root = target.weight[:, None] > 0, residual.root[:, None]
+    basis = orthonormal(bench.samples.baseline * known)
+    columns = without(orthonormal(bench.samples.baseline * root), model.T * root)
+    whole = residual.score * residual.spread
+    shares = np.column_stack([columns * np.linalg.lstsq(columns, whole)[0], whole]) * root
+    own = without(basis, np.where(known, responses, 0))
+    measured, basis, own, shares = (each.astype(np.float32) for each in (known[:, 0], basis, own, shares))
+    return Subject(number, residual, measured, basis, own, shares, explainers)
+
+
+def associate(bench: Bench, subjects: Sequence[Subject], fdr: float, most: int) -> Associations:
+    """In one pass, up to `most` pairs for each response that could pass at this rate."""
+    numbers, values = np.empty(0, np.int32), np.empty(0, np.float32)
+    none = Associations(numbers, numbers, values, values, numbers)
+    if not subjects:
+        return none
+    found, least = [none] * len(subjects), np.full(len(subjects), -special.ndtri(fdr / _LEAST_Q / 2))
+    probes = np.array([probe(each.residual) for each in subjects], np.float32)
+    precisions = np.array([(each.residual.root * each.residual.spread) ** 2 for each in subjects], np.float32)
+    for block in bench.blocks():
+        quick = np.abs(probes @ block.values.T) / np.sqrt(precisions @ np.square(block.values).T + 1e-9)
+        for place, subject in enumerate(subjects):
+            if len(rows := np.flatnonzero(quick[place] > _SLACK * least[place])):
+                pairs = concatenate(found[place], _tested(bench, subject, block, rows, least[place]))
+                found[place] = pairs = taken(pairs, np.argsort(-np.abs(pairs.z), kind="stable")[:most])
+                least[place] = abs(pairs.z[-1]) if len(pairs.z) == most else least[place]
+    return concatenate(*found)
+
+
+def passing(pairs: Associations, layer: np.ndarray, tests: np.ndarray, fdr: float) -> Passing:
+    """Benjamini and Hochberg's q-values, over all pairs and within each layer, of which there were so many `tests`."""
+    p, layers = 2 * special.ndtr(-np.abs(pairs.z.astype(float))), layer[pairs.feature]
+    q, by_layer = _adjusted(p, tests.sum()), np.empty(len(p))
+    for own in np.unique(layers):
+        by_layer[layers == own] = _adjusted(p[layers == own], tests[own])
+    return taken(Passing(pairs, p, q, by_layer), q <= fdr)
+
+
+def _tested(bench: Bench, subject: Subject, block: Columns, rows: np.ndarray, least: float) -> Associations:
+    z = z_scores(block.values, rows, subject.residual, bench.space.parts.strata) / np.sqrt(bench.space.dependence)
+    rows, z = rows[np.abs(z) > least], z[np.abs(z) > least]
+    values = block.values[rows]
+    lengths = np.square(values) @ subject.measured - np.square(values @ subject.basis).sum(axis=1)
+    measured, reined = (values @ subject.responses).T / np.maximum(lengths, 1e-6)
+    shares = values @ subject.shares * np.sign(z)[:, None].astype(np.float32)
+    explainer = np.full(len(rows), NOTHING, np.int32)
+    if len(subject.explainers):
+        explained = 2 * shares[:, :-1].sum(axis=1) >= shares[:, -1]
+        explainer[explained] = subject.explainers[shares[explained, :-1].argmax(axis=1)]
+    own = block.feature[rows].astype(np.int32)
+    explainer = np.where(np.isin(own, subject.explainers), own, explainer)
+    # A few wild responses must not turn an effect against its evidence.
+    effect = np.where(measured * z > 0, measured, reined)
+    pairs = Associations(np.full(len(rows), subject.number, np.int32), own, z.astype(np.float32), effect, explainer)
+    return taken(pairs, np.count_nonzero(block.carries[rows] & (subject.measured > 0), axis=1) >= MIN_CARRIERS)
+
+
+def _adjusted(p: np.ndarray, tests: int) -> np.ndarray:
+    order = np.argsort(p, kind="stable")
+    q = np.empty(len(p))
+    q[order] = np.minimum.accumulate((p[order] * tests / np.arange(1, len(p) + 1))[::-1])[::-1]
+    return np.clip(q, _LEAST_Q * p, 1)

@@ -1,0 +1,58 @@
+"""What users should know of a fit, once its tasks have seen the features."""
+
+import logging
+
+import numpy as np
+
+from cherdask.cher.cohort.selection import Cohort
+from cherdask.cher.inference.associations import most_for_a_drug
+from cherdask.cher.result import Findings
+from cherdask.cher.settings import MIN_CARRIERS
+from cherdask.words import counted, listed
+
+logger = logging.getLogger(__name__)
+
+_ABSORBED, _WORTH_NAMING = 0.5, 10  # the share of a feature's variance that the baseline takes, and its carriers
+
+
+def note_findings(cohort: Cohort, found: Findings) -> None:
+    for note in filter(None, [_too_rare(found), _absorbed(cohort, found), _reined(cohort, found), _cut(cohort, found)]):
+        cohort.notes.append(note)
+        logger.info(note)
+
+
+def _too_rare(found: Findings) -> str | None:
+    if not (count := int(np.sum(found.learnt.rarer < MIN_CARRIERS))):
+        return None
+    return f"Too rare to test: {counted(count, 'feature')} with fewer than {MIN_CARRIERS} carriers, or non-carriers."
+
+
+def _absorbed(cohort: Cohort, found: Findings) -> str | None:
+    learnt = found.learnt
+    share = 1 - 1 / np.where(learnt.scaling.scale > 0, np.maximum(learnt.total_spread, 1) ** 2, np.inf)
+    chosen = np.flatnonzero(cohort.observations.upstream & (learnt.rarer >= _WORTH_NAMING) & (share >= _ABSORBED))
+    chosen = chosen[~np.isin(cohort.table.feature_labels[chosen], [each.source for each in cohort.contexts.covariates])]
+    if not len(chosen) or not cohort.contexts.columns:
+        return None
+    chosen = chosen[np.argsort(-learnt.rarer[chosen], kind="stable")]
+    named = listed(f"{cohort.table.feature_labels[each]} ({share[each]:.0%})" for each in chosen)
+    return (
+        f"The context {' and '.join(cohort.contexts.columns)} absorbs most of {named}. "
+        "An effect of such a feature passes for its context's, so to test it, fit without that context."
+    )
+
+
+def _reined(cohort: Cohort, found: Findings) -> str | None:
+    if not len(drugs := cohort.screen["drug"].values[np.unique(found.rated.terms.drug[found.effects.terms.reined])]):
+        return None
+    return (
+        f"Extreme responses to {listed(drugs)} would turn an effect against its evidence, "
+        "so the effects there come from responses that are reined in, on the scale of the typical ones."
+    )
+
+
+def _cut(cohort: Cohort, found: Findings) -> str | None:
+    most = most_for_a_drug(cohort.screen.sizes["drug"])
+    if not (count := int(np.sum(np.bincount(found.associations.pairs.drug) >= most))):
+        return None
+    return f"For {counted(count, 'drug')}, associations.csv has the strongest {most:,} pairs only. --drug gives more."

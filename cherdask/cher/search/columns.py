@@ -1,0 +1,45 @@
+"""Features as the search reads them: a row for each, from blocks that are held in memory or read anew."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cherdask.cher.cohort.features import PreparedBlock, rarer_state
+from cherdask.cher.cohort.samples import Samples
+from cherdask.cher.rows import taken
+
+BYTES_PER_CELL = 5
+_MOST_HELD_CELLS = 80_000_000  # 400 MB on each worker. Beyond that, every pass reads the store.
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Some features that can be tested, in ascending order."""
+
+    feature: np.ndarray
+    values: np.ndarray  # (feature, sample) float32, from the baseline and with variance 1
+    carries: np.ndarray  # (feature, sample) where a discrete feature has its rarer state; throughout for others
+
+    def rows(self, features: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.feature, features)
+
+
+Source = Columns | PreparedBlock
+
+
+def is_held(samples: int, features: int) -> bool:
+    return samples * features <= _MOST_HELD_CELLS
+
+
+def columns_of(source: Source, samples: Samples, wanted: np.ndarray | None = None) -> Columns:
+    """All of a block's features, or those among the `wanted`. A block with none of them is not read."""
+    if isinstance(source, Columns):
+        return source if wanted is None else taken(source, np.flatnonzero(np.isin(source.feature, wanted)))
+    own = np.flatnonzero(source.learnt.testable)
+    own = own if wanted is None else own[np.isin(own + source.place.start, wanted)]
+    if not len(own):
+        return Columns(own, np.empty((0, len(samples)), np.float32), np.empty((0, len(samples)), bool))
+    raw, learnt = samples.pooled(source.block.read().take(own, axis=1)[samples.rows]), taken(source.learnt, own)
+    carries = np.ones((len(own), len(samples)), bool)
+    carries[learnt.discrete] = rarer_state(raw[:, learnt.discrete], learnt.usual[learnt.discrete]).T
+    return Columns(own + source.place.start, learnt.scaling.adjust(raw, samples.baseline).T.copy(), carries)

@@ -1,0 +1,66 @@
+"""Each drug as one search takes it: its response, what that is adjusted for, and its companion."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cherdask.cher.cohort.common import correlations
+from cherdask.cher.cohort.responses import FITTED
+from cherdask.cher.search.bench import Bench
+from cherdask.cher.search.kernel_types import Target
+from cherdask.runtime.graph import spans
+
+_POWER = 4  # of a neighbour's correlation, which is its weight: a twin at 0.6 outweighs a dozen drugs at 0.3
+_MOST_NEIGHBOURS = 32
+_DRUGS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Drug:
+    number: int
+    target: Target
+    neighbours: np.ndarray  # the drugs that are like it, closest first
+    likeness: np.ndarray  # their correlations with it, apart from general sensitivity
+    companion: np.ndarray  # their weighted mean score; 0 without any
+
+    def permuted(self, source: np.ndarray) -> "Drug":
+        """With all that belongs to its responses moved together, away from the features."""
+        target = Target(*(each.take(source, -1) for each in self.target))
+        return replace(self, target=target, companion=self.companion[source])
+
+
+def drugs_of(bench: Bench, numbers: np.ndarray) -> list[Drug]:
+    """Those of these drugs that can be fitted."""
+    responses = bench.responses
+    numbers = numbers[responses.status[numbers] == FITTED]
+    targets = targets_of(bench, responses.scores[numbers], responses.weights[numbers])
+    found = []
+    for number, target, alike in zip(numbers.tolist(), targets, _likeness(bench, numbers), strict=True):
+        neighbours = np.flatnonzero(alike)
+        neighbours = neighbours[np.argsort(-alike[neighbours], kind="stable")[:_MOST_NEIGHBOURS]]
+        (scores, known), weight = responses.standard(neighbours), alike[neighbours] ** _POWER
+        found.append(Drug(number, target, neighbours, alike[neighbours], weight @ scores / (weight @ known + 1e-9)))
+    return found
+
+
+def targets_of(bench: Bench, scores: np.ndarray, weights: np.ndarray) -> list[Target]:
+    """For (response, sample) scores and weights as `Responses` has them."""
+    general, precision = bench.common.given_to(scores * np.sqrt(weights), (weights > 0).astype(np.float32))
+    fixed = [np.vstack([covariates(bench), own]) if own.any() else covariates(bench) for own in general]
+    return [Target(*each) for each in zip(scores.astype(float), weights * precision, fixed, strict=True)]
+
+
+def covariates(bench: Bench) -> np.ndarray:
+    """(column, sample)"""
+    return np.ascontiguousarray(bench.samples.baseline[:, ~bench.samples.is_stratum].T)
+
+
+def _likeness(bench: Bench, numbers: np.ndarray) -> np.ndarray:
+    """(drug, other drug); 0 unless they are related."""
+    scores, known = bench.responses.standard(numbers)
+    specific, alike = bench.common.specific(scores, known), np.zeros((len(numbers), len(bench.responses)))
+    for span in spans(range(len(bench.responses)), _DRUGS_AT_ONCE):
+        others, others_known = bench.responses.standard(own := slice(span.start, span.stop))
+        alike[:, own] = correlations(specific, known, bench.common.specific(others, others_known), others_known)
+    alike[np.arange(len(numbers)), numbers] = 0
+    return alike

@@ -1,0 +1,24 @@
+"""The faults of real screens, on a few seeds. `benchmarks/cher_quality.py` runs many, on real expression."""
+
+import numpy as np
+import pytest
+import traps
+
+
+def outcomes(fault, seeds):
+    for seed in seeds:
+        fault(trap := traps.simulated(seed))
+        yield traps.outcome(trap, resamples=2)
+
+
+@pytest.mark.parametrize("fault", traps.EMPTY)
+def test_nothing_planted_nothing_reported(fault):
+    assert sum(false for *_, false in outcomes(fault, range(3))) <= 1
+
+
+@pytest.mark.parametrize("fault", traps.PLANTED)
+def test_markers_are_found_in_their_tissues(fault):
+    planted, found, placed, false = np.sum(list(outcomes(fault, range(2))), axis=0)
+    assert found >= 0.9 * planted
+    assert placed >= 0.8 * planted
+    assert false <= 0.12 * (found + false)
