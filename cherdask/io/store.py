@@ -5,6 +5,8 @@ Matrices along `feature` are written a block at a time, each with a fingerprint,
 
 import json
 import uuid
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -129,25 +131,32 @@ def _write(dataset: xr.Dataset, root: str | Path) -> None:
     coordinates = xr.Coordinates({name: outline.pop(name) for name in dataset.coords}, indexes={})
     attrs = {"format_version": FORMAT_VERSION, **dataset.attrs, _CONTENTS: {}}
     # Empty chunks are written too, so that an absent one always means damage.
-    xr.Dataset(outline, coordinates, attrs).to_zarr(
-        root, zarr_format=3, consolidated=False, encoding=encoding, compute=False, write_empty_chunks=True
-    )
+    options = {"zarr_format": 3, "consolidated": False, "compute": False, "write_empty_chunks": True}
+    _to_the_end(xr.Dataset(outline, coordinates, attrs).to_zarr, root, encoding=encoding, **options)
     with zarr.config.set({"array.write_empty_chunks": True}):
         group = zarr.open_group(root, mode="r+")
         wide = {str(name): variable for name, variable in dataset.variables.items() if _is_wide(variable)}
         fingerprints = {name: _write_blocks(variable, group[name]) for name, variable in wide.items()}
-    group.attrs[_CONTENTS] = {
+    contents = {
         "variables": [str(name) for name in dataset.variables],
         "coordinates": [str(name) for name in dataset.coords],
         "fingerprints": fingerprints,
     }
+    _to_the_end(group.update_attributes, {_CONTENTS: contents})
+
+
+def _to_the_end(write: Callable[..., object], *args: Any, **options: Any) -> None:
+    """Ctrl-C waits for this step, since zarr's own thread would go on writing after the draft is removed."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(write, *args, **options).result()
 
 
 def _write_blocks(variable: xr.Variable, array: Any) -> list[str]:
     """In this process, since a cluster's workers may see neither the source nor the target."""
     fingerprints = []
     for block in block_slices(*variable.shape):
-        array[:, block] = values = variable[:, block].compute(scheduler="synchronous").values
+        values = variable[:, block].compute(scheduler="synchronous").values
+        _to_the_end(array.set_basic_selection, (slice(None), block), values)
         fingerprints.append(block_fingerprint(values))
     return fingerprints
 

@@ -1,9 +1,11 @@
 """Large and lazy matrices pass through a temporary file, a block at a time, and give the same screen."""
 
+import asyncio
 import gc
 import pickle
 import signal
 import tempfile
+import threading
 import tracemalloc
 
 import anndata
@@ -12,9 +14,9 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import xarray as xr
+from zarr.storage import LocalStore
 
 from cherdask import InputError, import_screen, load, save
-from cherdask.io import store
 from cherdask.io.tables import limits, lines, scratch
 from cherdask.schema import blocks
 
@@ -108,9 +110,20 @@ def test_a_copy_reads_the_same_file_and_says_when_it_is_gone(tmp_path, temporary
         copy.compute()
 
 
-def test_ctrl_c_leaves_nothing_behind(tmp_path, temporary, cli, monkeypatch):
-    source = as_source(matrix(), "dense", tmp_path)
-    monkeypatch.setattr(store, "block_fingerprint", lambda _: signal.raise_signal(signal.SIGINT))
+@pytest.mark.parametrize("moment", ["sample/c/0", "features/c/0/1"])
+def test_ctrl_c_leaves_nothing_behind(tmp_path, temporary, cli, monkeypatch, moment):
+    source, write, written = as_source(matrix(), "dense", tmp_path), LocalStore.set, threading.Event()
+
+    async def interrupted(self, key, value):
+        if key != moment:
+            return await write(self, key, value)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        await asyncio.sleep(0.2)  # zarr's own thread is still at work when the command hears of it.
+        await write(self, key, value)
+        return written.set()
+
+    monkeypatch.setattr(LocalStore, "set", interrupted)
     outcome = cli("import", "--features", f"x={source}", "--out", tmp_path / "s.zarr", code=130)
+    assert written.wait(10)
     assert "Interrupted" in outcome.stderr
     assert sorted(tmp_path.iterdir()) == [temporary, source]
