@@ -148,11 +148,11 @@ def _fills_an_axis(where: np.ndarray, parts: Parts) -> bool:
 
 
 def _both_rounds(fit: Fit, measured: np.ndarray, resampling: resampled.Resampling) -> tuple[Models, Models]:
-    among, nothing = resampled.contenders(fit.problem, fit.together.model), np.zeros(fit.alone.inclusion.shape)
-    first = resampled.resampled_models(fit.drug.number, fit.plain, among, nothing, measured, resampling)
+    among = resampled.contenders(fit.problem, fit.together.model)
+    first = resampled.resampled_models(fit.drug.number, fit.plain, among, measured, resampling)
     if fit.loan is None:
         return first, first
-    return first, resampled.resampled_models(fit.drug.number, fit.problem, among, fit.loan.lent, measured, resampling)
+    return first, resampled.resampled_models(fit.drug.number, fit.problem, among, measured, resampling)
 
 
 def _with_frequencies(candidates: Candidates, models: Models, resamples: int) -> Candidates:

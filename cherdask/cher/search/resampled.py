@@ -34,17 +34,11 @@ def contenders(problem: Problem, model: Model) -> np.ndarray:
 
 
 def resampled_models(
-    drug: int, problem: Problem, among: np.ndarray, lent: np.ndarray, measured: np.ndarray, resampling: Resampling
+    drug: int, problem: Problem, among: np.ndarray, measured: np.ndarray, resampling: Resampling
 ) -> Models:
-    """A term of several levels has a row for each. Programmes compete, but are left to the predictor's ridge.
-
-    A feature's price is that of naming it in its layer, times the cost, and less for what similar drugs lend.
-    """
-    space, features = problem.space, problem.features[among]
-    price = np.log(np.maximum(space.layer_sizes[space.layer[features]], 10))[:, None] + 1
-    shortlist = problem.shortlist._replace(
-        row=problem.shortlist.row[among], log_prior=resampling.cost * np.log(np.exp(-price) + lent[among])
-    )
+    """A term of several levels has a row for each. Programmes compete, but are left to the predictor's ridge."""
+    space, features, whole = problem.space, problem.features[among], problem.shortlist
+    shortlist = whole._replace(row=whole.row[among], log_prior=resampling.cost * whole.log_prior[among])
     few = replace(problem, shortlist=shortlist, features=features)
     models = few.room(len(resampling.draws))
     models = Model(*(np.ascontiguousarray(each[:, : max(each.shape[1] // 2, 1)]) for each in models))
