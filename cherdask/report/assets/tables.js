@@ -109,7 +109,7 @@ function drawTable(parent, part, rows, heading) {
   parent.append(node);
   const table = new DataTable(node, {
     data: rows.map((row) => [row]), columns, order: [], pageLength: PAGE_ROWS, autoWidth: false, orderClasses: false,
-    language: { zeroRecords: "Nothing matches", info: "_START_ to _END_ of _TOTAL_", infoEmpty: "",
+    language: { zeroRecords: "Nothing matches", info: "_START_ to _END_ of _TOTAL_", infoEmpty: "None",
       infoFiltered: "(of _MAX_ in all)" },
     layout: {
       topStart: controls,

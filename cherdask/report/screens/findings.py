@@ -111,6 +111,6 @@ def _others(fit: xr.Dataset, frequencies: pd.DataFrame, associations: pd.DataFra
     why = np.select(
         [stands_for != "", explained_by != "", q_value.notna()],
         ["stands in for " + stands_for.map(feature_title), "explained by " + explained_by, "too little evidence"],
-        "adds little beside the other features",
+        "not chosen by the fit on all samples",
     )
     return pairs.assign(q_value=q_value, why=why).reset_index()

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cherdask.report.charts import BLUE, GREY, INK, ORANGE, Axis, Chart, Panel, Points
+from cherdask.report.charts import BLUE, GREY, INK, ORANGE, Axis, Chart, Line, Mark, Panel, Points
 from cherdask.report.content import places
 from cherdask.report.each import each, members_of, only_where, repeated
 from cherdask.report.panels import MOST_PANELS, intervals_panel, intervals_where_any, shortened, spread
 from cherdask.report.screens.findings import OFTEN, PAIR, Findings
 from cherdask.report.wording import context_name, feature_title
 
-_BITS = np.array([-10, 0, 10, 30, 100, 300, 1000])
+_BITS = np.array([-10, 0, 3, 10, 30, 100, 300, 1000])
 _NULL_ROW, _MOST_POINTS, _SHOWN_SPLITS = -14, 200, 6
 _CONTEXT_KINDS = {"overall": INK, "term's contexts": BLUE, "others": GREY}
 _FREQUENCY = Axis("Frequency (%)", (-2, 104))
@@ -51,8 +51,9 @@ class EffectCharts:
         titles = each(self.pairs["title" if key == "drug" else "drug"].map(shortened))
         members = members_of(found.owners(self.pairs, key), len(found.names(key)), MOST_PANELS)
         caption = (
-            "The change in response per unit of the feature, with a descriptive 95% interval. In brackets are the "
-            "carriers, or for a continuous feature the samples. A wide interval across 0 does not rule out an effect."
+            f"For up to {MOST_PANELS} terms, the change in response per unit of the feature, with a descriptive 95% "
+            "interval. In brackets are the carriers, or for a continuous feature the samples. "
+            "A wide interval across 0 does not rule out an effect."
         )
         return Chart(title, caption, [repeated(replace(self.panel, title=titles, width=350), members)])
 
@@ -97,7 +98,10 @@ def _evidence(found: Findings) -> Panel:
     tips = each((f"{feature_title(label)}: {size:.0f} bits, q = {q:.2g}" for label, size, q in facts), candidates)
     y, null = each(100 * fit["candidate_frequency"].values, candidates), fit["null_evidence"].values
     null_row = each((_NULL_ROW + 10 * spread(len(null))).round(1), nulls)
-    marks = [Points(each(_compressed(null), nulls), null_row, GREY, 2, 0.6, "permuted")]
+    marks: list[Mark] = [
+        Line((0, 0), (-24, 106), GREY, dashed=True),
+        Points(each(_compressed(null), nulls), null_row, GREY, 2, 0.6, "permuted"),
+    ]
     for which, colour, name in [(~reported, BLUE, "not a term"), (reported, ORANGE, "term")]:
         marks.append(
             Points(each(np.where(which, _compressed(bits), np.nan), candidates), y, colour, 3.5, 0.8, name, tips)
