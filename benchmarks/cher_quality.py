@@ -3,16 +3,23 @@
 python benchmarks/cher_quality.py [../shared] [--only noise] [--only planted] ...
 """
 
+import runpy
+import sys
+import time
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from common import chosen_parts, glmnet_frequencies, real_screen, show, with_expression
+from common import TESTS, chosen_parts, glmnet_frequencies, real_screen, show, with_expression
 
 import cherdask
 from cherdask.simulate.screens import plant_responses, recovery
+
+sys.path.insert(0, str(TESTS / "cher"))
+
+import traps
 
 SHUFFLES = 20
 SIZES, SEEDS = (200, 400, 800), range(101, 111)
@@ -23,46 +30,13 @@ SCENARIOS = {
     "unrelated drugs": {"families": 16, "family_size": 1},
     "correlated, with different markers": {"same_markers": False, "shared_noise": 0.6},
 }
-SETTINGS = {
-    "default": {},
-    "--rounds 1": {"rounds": 1},
-    "--rounds 3": {"rounds": 3},
-    "--cost 0.7": {"cost": 0.7},
-    "--cost 1": {"cost": 1.0},
-    "--resampling bootstrap --cost 2": {"resampling": "bootstrap", "cost": 2.0},
-}
-KNOWN = {
-    "gdsc": [
-        ("PLX-4720", "BRAF"),
-        ("Dabrafenib", "BRAF"),
-        ("Nutlin-3a", "TP53"),
-        ("Tanespimycin", "NQO1"),
-        ("SN-38", "SLFN11"),
-        ("Afatinib", "ERBB2"),
-    ],
-    "beataml": [("Sorafenib", "FLT3_ITD")],
-}
-IN_BOTH = {  # CCLE's name, and the start of GDSC's
-    "17-AAG": "Tanespimycin",
-    "AZD0530": "Saracatinib",
-    "AZD6244": "Selumetinib",
-    "Erlotinib": "Erlotinib",
-    "Lapatinib": "Lapatinib",
-    "Nilotinib": "Nilotinib",
-    "Nutlin-3": "Nutlin-3a",
-    "PD-0325901": "PD0325901",
-    "PD-0332991": "Palbociclib",
-    "PF2341066": "Crizotinib",
-    "PHA-665752": "PHA-665752",
-    "PLX4720": "PLX-4720",
-    "Paclitaxel": "Paclitaxel",
-    "Sorafenib": "Sorafenib",
-    "TAE684": "NVP-TAE684",
-}
+MEK_INHIBITORS = ("CI-1040", "PD0325901", "Refametinib", "Selumetinib", "Trametinib")
+TRAP_SEEDS, TRAP_LINES, TRAP_GENES = range(200, 220), 400, 1000
 
 
 def terms_of(screen: xr.Dataset, context: str = "tissue", **options: object) -> pd.DataFrame:
-    return cherdask.tables(cherdask.fit(screen, context=context, **options))["terms.csv"]
+    """Resamples play no part in which terms are reported, so nearly all are left out."""
+    return cherdask.tables(cherdask.fit(screen, context=context, resamples=2, **options))["terms.csv"]
 
 
 def noise(shared: Path) -> None:
@@ -123,7 +97,7 @@ def planted(shared: Path) -> None:
             for seed in SEEDS:
                 screen, truth = plant(shared, samples, seed, **options)
                 row = {"drugs": scenario, "samples": samples} | scored(screen, truth)
-                if scenario != "unrelated drugs":
+                if scenario == "families":
                     row["recall without transfer"] = scored(screen, truth, rounds=1)["recall"]
                 rows.append(row)
     table = pd.DataFrame(rows)
@@ -140,10 +114,47 @@ def elastic_net(shared: Path) -> None:
     show("Recall in families", pd.DataFrame(rows).groupby("samples", as_index=False).mean())
 
 
-def settings(shared: Path) -> None:
-    screens = [plant(shared, 400, seed) for seed in FIRST_SEEDS]
-    rows = [{"setting": name} | scored(*each, **options) for name, options in SETTINGS.items() for each in screens]
-    show("Settings", pd.DataFrame(rows).groupby("setting", sort=False, as_index=False).mean())
+def reference_traps(shared: Path) -> None:
+    reference = runpy.run_path(str(shared / "reference/traps.py"))
+    rows = [
+        [trap.__name__, *reference["tally"](trap(np.random.default_rng(seed)) for seed in range(20))]
+        for trap in reference["TRAPS"]
+    ]
+    show(
+        "Traps, 20 seeds", pd.DataFrame(rows, columns=["trap", "planted", "found", "placed", "false", "fits with any"])
+    )
+
+
+def real_traps(shared: Path) -> None:
+    """On a random choice of GDSC's genes, and of its lines from the eight largest tissues."""
+    screen = with_expression(real_screen(shared, "gdsc"))
+    genes, tissue = screen["features"].values[:, screen["layer"].values == "expression"], screen["tissue"].values
+    large = np.flatnonzero(np.isin(tissue, pd.Series(tissue).value_counts().index[:8]))
+    rows = []
+    for fault, seed in product(traps.EMPTY + traps.PLANTED, TRAP_SEEDS):
+        random = np.random.default_rng(seed)
+        lines, chosen = random.choice(large, TRAP_LINES, False), random.choice(genes.shape[1], TRAP_GENES, False)
+        fault(trap := traps.Trap(random, tissue[lines], genes[np.ix_(lines, chosen)]))
+        counts = traps.outcome(trap, resamples=2)
+        rows.append([fault.__name__, *counts, int(counts[-1] > 0)])
+    table = pd.DataFrame(rows, columns=["trap", "planted", "found", "placed", "false", "fits with any"])
+    show("Traps on real expression, 20 seeds", table.groupby("trap", sort=False, as_index=False).sum())
+
+
+def duplicates(shared: Path) -> None:
+    """400 lines, entered once and twice; R² on the others."""
+    screen = with_expression(real_screen(shared, "gdsc")).isel(drug=slice(3, None, 12))
+    order = np.random.default_rng(0).permutation(screen.sizes["sample"])
+    new, rows = screen.isel(sample=np.sort(order[400:])), []
+    for times in (1, 1, 2):  # The first run warms the caches.
+        train = screen.isel(sample=np.repeat(order[:400], times))
+        train = train.assign_coords(sample=[f"s{row:04d}" for row in range(400 * times)])
+        start = time.process_time()
+        fit = cherdask.fit(train, context="tissue")
+        seconds, error = time.process_time() - start, cherdask.predict(fit, new)["predicted"] - new["response"]
+        r2 = 1 - (error**2).mean("sample") / new["response"].var("sample")
+        rows.append({"entered": times, "terms": fit.sizes["term"], "R²": float(r2.mean()), "CPU seconds": seconds})
+    show("Duplicates", pd.DataFrame(rows[1:]))
 
 
 def prediction(shared: Path) -> None:
@@ -162,41 +173,29 @@ def prediction(shared: Path) -> None:
 
 
 def markers(shared: Path) -> None:
-    terms = {
-        "gdsc": terms_of(real_screen(shared, "gdsc")),
-        "beataml": terms_of(real_screen(shared, "beataml"), "subtype"),
-    }
-    rows = [
-        table[table["drug"].str.startswith(drug) & (table["feature"] == feature)]
-        for name, table in terms.items()
-        for drug, feature in KNOWN[name]
+    gdsc = real_screen(shared, "gdsc")
+    found = cherdask.tables(cherdask.fit(gdsc, context="tissue", resamples=2))
+    terms, keys = found["terms.csv"], ["drug", "layer", "feature"]
+    known = pd.read_csv(shared / "reference/known_markers.csv")
+    known["stand-in"] = [
+        terms.loc[terms["drug"] == drug, "stand_ins"].str.contains(f"{layer}:{feature} ", regex=False).any()
+        for drug, layer, feature in known[keys].to_numpy()
     ]
-    columns = ["drug", "layer", "feature", "context", "direction", "frequency", "q_value"]
-    show(f"Known markers, of {len(terms['gdsc'])} GDSC terms", pd.concat(rows)[columns])
-    agreement = sign_agreement(terms["gdsc"], real_screen(shared, "ccle"))
-    show("GDSC's terms in CCLE", pd.DataFrame([{"terms": len(agreement), "same sign": np.mean(agreement)}]))
-
-
-def sign_agreement(terms: pd.DataFrame, ccle: xr.Dataset) -> list[bool]:
-    """Each term's slope within CCLE's tissues, over all of them. The two responses run opposite ways."""
-    tissue = ccle["tissue"].values
-    places = {
-        key: place for place, key in enumerate(zip(ccle["layer"].values, ccle["feature_name"].values, strict=True))
-    }
-    same = []
-    for name, in_gdsc in IN_BOTH.items():
-        for term in terms[terms["drug"].str.startswith(in_gdsc)].itertuples():
-            if (place := places.get((term.layer, term.feature))) is not None:
-                x, y = ccle["features"].values[:, place], ccle["response"].sel(drug=name).values
-                both = pd.DataFrame({"x": x, "y": y, "tissue": tissue}).dropna()
-                within = both[["x", "y"]] - both.groupby("tissue").transform("mean")
-                same.append(within["x"] @ within["y"] * term.coefficient < 0)
-    return same
+    known = known.merge(terms[[*keys, "direction", "q_value"]], how="left")
+    known = known.merge(found["associations.csv"][[*keys, "q_value"]], "left", keys, suffixes=("", " by itself"))
+    show(f"Known markers, of {len(terms)} GDSC terms, {np.sum(terms['context'] != 'all')} of them specific", known)
+    drugs = terms.groupby("feature")["drug"].nunique().sort_values(ascending=False)
+    show("Drugs for each feature", pd.concat([drugs[:12], drugs.filter(regex=r"^RP[SL]\d+[AXY]?$")]).reset_index())
+    mek, rows = gdsc.isel(drug=[name.startswith(MEK_INHIBITORS) for name in gdsc["drug"].values]), []
+    for screen, first in [(gdsc, terms), (mek, terms_of(mek))]:
+        one, other = ({*map(tuple, each[[*keys, "context"]].to_numpy())} for each in (first, terms_of(screen, seed=1)))
+        rows.append([screen.sizes["drug"], len(one), len(other), len(one & other)])
+    show("Two seeds", pd.DataFrame(rows, columns=["drugs", "terms", "with another seed", "shared"]))
+    show("The MEK inhibitors alone", first["feature"].value_counts().reset_index())
 
 
 if __name__ == "__main__":
-    shared, parts = chosen_parts(
-        __doc__, {part.__name__: part for part in (noise, planted, elastic_net, settings, prediction, markers)}
-    )
+    every = (noise, planted, elastic_net, reference_traps, real_traps, duplicates, prediction, markers)
+    shared, parts = chosen_parts(__doc__, {part.__name__: part for part in every})
     for part in parts.values():
         part(shared)

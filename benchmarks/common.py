@@ -64,7 +64,7 @@ def with_expression(screen: xr.Dataset) -> xr.Dataset:
 def plain_matrix(screen: xr.Dataset) -> np.ndarray:
     """The features with means for what is missing, then tissue indicators: what other tools are given."""
     features = pd.DataFrame(screen["features"].values)
-    tissues = pd.get_dummies(screen["annotations"].sel(annotation="tissue").values)
+    tissues = pd.get_dummies(screen["tissue"].values)
     return np.hstack([features.fillna(features.mean()).fillna(0), tissues], dtype=float)
 
 

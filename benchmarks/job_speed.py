@@ -98,7 +98,7 @@ def other_jobs(shared: Path, folder: Path) -> dict[str, float]:
         "signatures --stability --scan --nmf": [*pcawg, "--stability", "--scan", "--nmf"],
     }
     screen, counts = screens["ccle"], cherdask.read_catalog(pcawg[1])
-    x = np.column_stack([screen["features"], pd.factorize(screen["annotations"].sel(annotation="tissue").values)[0]])
+    x = np.column_stack([screen["features"], pd.factorize(screen["tissue"].values)[0]])
     fit = cherdask.fit(screen, context="tissue")
     calls = {
         "cherdask.fit, CCLE": lambda: cherdask.fit(screen, context="tissue"),

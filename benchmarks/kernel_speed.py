@@ -1,4 +1,4 @@
-"""The share of one core's peak that the hot kernels reach. The peak is a large matrix product's rate."""
+"""The share of one core's peak that *K-means' kernels reach. The peak is a large matrix product's rate."""
 
 import sys
 from collections import Counter
@@ -6,17 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import PCAWG, TESTS, pooled_counts, real_screen, seconds_of
+from common import PCAWG, TESTS, pooled_counts, seconds_of
 from threadpoolctl import threadpool_limits
 
 import cherdask
-from cherdask.cher.cohort.resampling import resample_weights
-from cherdask.cher.cohort.selection import select_cohort
-from cherdask.cher.cohort.training import Training
-from cherdask.cher.search.batches import resampled_models
-from cherdask.cher.search.graph import Search
-from cherdask.cher.settings import CohortOptions, Settings
-from cherdask.runtime.graph import compute
 from cherdask.simulate.catalogs import simulate_tumours
 from cherdask.starkmeans.assess.structure import structure_p
 from cherdask.starkmeans.points import clustered_points
@@ -27,23 +20,12 @@ sys.path.insert(0, str(TESTS / "starkmeans"))
 
 from slow_kmeans import slow_sampling
 
-DRUGS, TRIES = 20, 1000
+TRIES = 1000
 
 
 def peak(dtype: type) -> float:
     square = np.ones((2500, 2500), dtype)
     return 2 * len(square) ** 3 / seconds_of(lambda: square @ square.copy(), 3)
-
-
-def sweep_rate(shared: Path, *, paired: bool) -> float:
-    """At a prohibitive cost each fit is one sweep: two multiply-adds for each drawn sample and feature."""
-    screen = real_screen(shared, "gdsc").isel(drug=slice(100, 100 + DRUGS))
-    cohort, settings = select_cohort(screen, CohortOptions(context=("tissue",))), Settings(cost=10)
-    (prepared,) = compute("Preparing", Search(Training(cohort, np.arange(len(cohort))), settings).prepared)
-    weights = resample_weights(prepared.samples.strata, prepared.samples.groups, "subsample", 2 * settings.resamples, 0)
-    draws = weights[:: 1 if paired else 2][: settings.resamples].copy()
-    seconds = seconds_of(lambda: resampled_models(prepared, draws, settings, 0, range(DRUGS * settings.resamples)), 3)
-    return 4 * (draws @ (1.0 - np.isnan(prepared.responses.values.T))).sum() * screen.sizes["feature"] / seconds
 
 
 def kmeans_work(points: np.ndarray, clusters: int, timed: int, counted: int) -> tuple[np.ndarray, Counter, float]:
@@ -75,8 +57,6 @@ def shares_of_peak(shared: Path, _: Path) -> pd.DataFrame:
         single, double = peak(np.float32), peak(np.float64)
         table, stack = kmeans_rates(shared)
         rates = {
-            "CHER's sweep": (sweep_rate(shared, paired=False), single),
-            "the same on pairs of halves, as if both were multiplied out": (sweep_rate(shared, paired=True), single),
             "k-means of the channels": (table, single),
             "k-means of the stack": (stack, double),
         }

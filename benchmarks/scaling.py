@@ -2,22 +2,23 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import dask
 import numpy as np
 import pandas as pd
-from common import PCAWG, real_screen, show
+from common import PCAWG, show
 from dask.callbacks import Callback
-from dask.sizeof import sizeof
+from genome_speed import FEATURES, SAMPLES, wide_screen
 
 import cherdask
 from cherdask.io.results import write_result
-from cherdask.simulate.screens import plant_responses, simulate_features
+from cherdask.runtime.records import parts_of
 
 WORKERS = (1, 100, 1000)
-DRUGS, SAMPLES, FEATURES = 1500, 1000, 60_000
+DRUGS = 18_000
 BYTES_A_SECOND, SCHEDULER_SECONDS = 1e9, 1e-3  # assumed: of one link, and for one task
 
 
@@ -41,7 +42,12 @@ class Trace(Callback):
             (self.ends.get(each, 0) for each in state["dependencies"][key]), default=self.before
         )
         self.chain = max(self.chain, self.ends[key])
-        self.tasks.append({"name": str(key).rsplit("-", 1)[0], "seconds": seconds, "bytes": sizeof(result)})
+        self.tasks.append({"name": str(key).rsplit("-", 1)[0], "seconds": seconds, "bytes": _bytes(result)})
+
+
+def _bytes(record: object) -> int:
+    parts = parts_of(record)
+    return getattr(record, "nbytes", 0) if parts is None else sum(map(_bytes, parts.values()))
 
 
 @dataclass
@@ -77,30 +83,29 @@ def traced(title: str, work: Callable[[], object], folder: Path) -> tuple[Job, p
     return job, kinds
 
 
-def large_fit(shared: Path, folder: Path) -> Job:
-    """Task time grows with drugs × samples × features. What is serial grows with the drugs or with the features."""
-    many = real_screen(shared, "gdsc").isel(drug=slice(None, None, 3))
-    wide = plant_responses(simulate_features(samples=SAMPLES, genes=FEATURES, mutations=0), families=1)[0]
-    by_drugs, kinds = traced("fit, 89 GDSC drugs", lambda: cherdask.fit(many, context="tissue"), folder)
-    by_features, _ = traced("fit, 4 drugs and 60,000 features", lambda: cherdask.fit(wide, context="tissue"), folder)
-    more_drugs = DRUGS / many.sizes["drug"]
-    more_work = more_drugs * SAMPLES * FEATURES / many["features"].size
-    # Tallies, q-values and the like are single tasks over all drugs.
-    over_all_drugs = kinds["seconds"][kinds["tasks"] <= 2].drop(["cher-prepare", "cher-kernel"]).sum()
-    return Job(
-        by_drugs.tasks * more_work,
-        by_drugs.busy * more_work,
-        by_features.chain + over_all_drugs * more_drugs,
-        by_features.driver + by_drugs.driver * more_drugs,
-        by_features.largest_result,
-    )
+def large_fit(folder: Path) -> Job:
+    """Each measure of a job is a line in the number of responses, drawn through two traced fits."""
+    few, more = 48, 144
+    screen = wide_screen(more)[0]
+    traces = [
+        astuple(
+            traced(
+                f"fit, {count} responses",
+                partial(cherdask.fit, screen.isel(drug=slice(count)), context="tissue"),
+                folder,
+            )[0]
+        )
+        for count in (few, more)
+    ]
+    slope = np.maximum(np.subtract(traces[1], traces[0]) / (more - few), 0)
+    return Job(*(traces[1] + slope * (DRUGS - more)))
 
 
 def projections(shared: Path, folder: Path) -> pd.DataFrame:
     pcawg = cherdask.read_catalog(shared / PCAWG)
     short, _ = traced("signatures, PCAWG, 3,000 runs", lambda: cherdask.signatures(pcawg, runs=3000), folder)
     jobs = {
-        f"fit, {DRUGS:,} drugs × {SAMPLES:,} samples × {FEATURES:,} features": large_fit(shared, folder),
+        f"fit, {DRUGS:,} drugs × {SAMPLES:,} samples × {FEATURES:,} features": large_fit(folder),
         "signatures, PCAWG, 30,000 runs": replace(short, tasks=10 * short.tasks, busy=10 * short.busy),
     }
     rows = [

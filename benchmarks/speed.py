@@ -1,4 +1,4 @@
-"""The tables of docs/speed.md, in about 40 minutes. Leave the machine otherwise idle.
+"""The tables of docs/speed.md, in about an hour and a half. Leave the machine otherwise idle.
 
 env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py [../shared] [--only cher] ...
 """
@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import genome_speed
 import job_speed
 import kernel_speed
 import llvmlite.binding
@@ -21,6 +22,10 @@ import cherdask
 
 PARTS = {
     "cher": peer_speed.against_glmnet,
+    "genome": genome_speed.genome_wide,
+    "responses": genome_speed.many_responses,
+    "crispr": genome_speed.crispr_sized,
+    "million": genome_speed.million_features,
     "peers": peer_speed.python_peers,
     "kmeans": peer_speed.against_r_kmeans,
     "kernels": kernel_speed.shares_of_peak,

@@ -4,6 +4,7 @@ from .cher.estimator import CHERRegressor as CHERRegressor
 from .cher.evaluation import evaluate as evaluate
 from .cher.fitting import fit as fit
 from .cher.prediction import predict as predict
+from .cher.replication.replicating import replicate as replicate
 from .demonstration import demo as demo
 from .errors import InputError as InputError
 from .exposures.assignment import assign as assign

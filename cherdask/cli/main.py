@@ -9,7 +9,20 @@ from cherdask.errors import InputError
 from cherdask.runtime.address_space import spare_address_space
 from cherdask.version import __version__
 
-COMMANDS = ["demo", "import", "fit", "evaluate", "predict", "catalog", "assign", "extract", "signatures", "report"]
+COMMANDS = [
+    "demo",
+    "import",
+    "fit",
+    "evaluate",
+    "predict",
+    "explain",
+    "replicate",
+    "catalog",
+    "assign",
+    "extract",
+    "signatures",
+    "report",
+]
 
 
 class BadInput(click.ClickException):

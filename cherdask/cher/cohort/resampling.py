@@ -43,6 +43,9 @@ def permutation(strata: np.ndarray, groups: np.ndarray, run: int, seed: int) -> 
     if run == 0:
         return source
     random = generator(seed, "permutation", run)
+    if len(np.unique(groups)) == len(groups):
+        source[np.argsort(strata, kind="stable")] = np.lexsort((random.random(len(strata)), strata))
+        return source
     order = np.lexsort((strata, groups))
     alike: dict[bytes, list[np.ndarray]] = {}
     for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):

@@ -106,17 +106,23 @@ def associate(bench: Bench, subjects: Sequence[Subject], fdr: float, most: int) 
     none = Associations(numbers, numbers, values, values, numbers)
     if not subjects:
         return none
-    found, least = [none] * len(subjects), np.full(len(subjects), -special.ndtri(fdr / _LEAST_Q / 2))
+    found, least = [[none] for _ in subjects], np.full(len(subjects), -special.ndtri(fdr / _LEAST_Q / 2))
     probes = np.array([probe(each.residual) for each in subjects], np.float32)
     precisions = np.array([(each.residual.root * each.residual.spread) ** 2 for each in subjects], np.float32)
     for block in bench.blocks():
         quick = np.abs(probes @ block.values.T) / np.sqrt(precisions @ np.square(block.values).T + 1e-9)
-        for place, subject in enumerate(subjects):
+        for place, (subject, own) in enumerate(zip(subjects, found, strict=True)):
             if len(rows := np.flatnonzero(quick[place] > _SLACK * least[place])):
-                pairs = concatenate(found[place], _tested(bench, subject, block, rows, least[place]))
-                found[place] = pairs = taken(pairs, np.argsort(-np.abs(pairs.z), kind="stable")[:most])
-                least[place] = abs(pairs.z[-1]) if len(pairs.z) == most else least[place]
-    return concatenate(*found)
+                own.append(_tested(bench, subject, block, rows, least[place]))
+            if sum(len(each.z) for each in own) > 2 * most:
+                own[:] = [_strongest(own, most)]
+                least[place] = abs(own[0].z[-1])
+    return concatenate(*(_strongest(own, most) for own in found))
+
+
+def _strongest(parts: list[Associations], most: int) -> Associations:
+    pairs = concatenate(*parts)
+    return taken(pairs, np.argsort(-np.abs(pairs.z), kind="stable")[:most])
 
 
 def passing(pairs: Associations, layer: np.ndarray, tests: np.ndarray, fdr: float) -> Passing:
@@ -130,7 +136,9 @@ def passing(pairs: Associations, layer: np.ndarray, tests: np.ndarray, fdr: floa
 
 def _tested(bench: Bench, subject: Subject, block: Columns, rows: np.ndarray, least: float) -> Associations:
     z = z_scores(block.values, rows, subject.residual, bench.space.parts.strata) / np.sqrt(bench.space.dependence)
-    rows, z = rows[np.abs(z) > least], z[np.abs(z) > least]
+    carriers = np.count_nonzero(block.carries[rows] & (subject.measured > 0), axis=1)
+    kept = (np.abs(z) > least) & (carriers >= MIN_CARRIERS)
+    rows, z = rows[kept], z[kept]
     values = block.values[rows]
     lengths = np.square(values) @ subject.measured - np.square(values @ subject.basis).sum(axis=1)
     measured, reined = (values @ subject.responses).T / np.maximum(lengths, 1e-6)
@@ -140,11 +148,10 @@ def _tested(bench: Bench, subject: Subject, block: Columns, rows: np.ndarray, le
         explained = 2 * shares[:, :-1].sum(axis=1) >= shares[:, -1]
         explainer[explained] = subject.explainers[shares[explained, :-1].argmax(axis=1)]
     own = block.feature[rows].astype(np.int32)
-    explainer = np.where(np.isin(own, subject.explainers), own, explainer)
+    explainer = np.where((own[:, None] == subject.explainers).any(axis=1), own, explainer)
     # A few wild responses must not turn an effect against its evidence.
     effect = np.where(measured * z > 0, measured, reined)
-    pairs = Associations(np.full(len(rows), subject.number, np.int32), own, z.astype(np.float32), effect, explainer)
-    return taken(pairs, np.count_nonzero(block.carries[rows] & (subject.measured > 0), axis=1) >= MIN_CARRIERS)
+    return Associations(np.full(len(rows), subject.number, np.int32), own, z.astype(np.float32), effect, explainer)
 
 
 def _adjusted(p: np.ndarray, tests: int) -> np.ndarray:

@@ -41,7 +41,9 @@ def permuted_fits(units: range, bench: Bench, priors: Priors, settings: Settings
     real = {drug.number: drug for drug in drugs_of(bench, np.unique(order[places]))}
     pairs = [(1 + run, real[drug]) for run, drug in zip(runs.tolist(), order[places], strict=True) if drug in real]
     samples = bench.samples
-    sources = {run: permutation(samples.strata, samples.groups, run, settings.seed) for run, _ in pairs}
+    sources = {
+        run: permutation(samples.strata, samples.groups, run, settings.seed) for run in (1 + np.unique(runs)).tolist()
+    }
     drugs = [drug.permuted(sources[run]) for run, drug in pairs]
     fits = fit_shortlists(bench, drugs, first_shortlists(bench, drugs, SHORT), priors, settings.rounds)
     found = [

@@ -32,14 +32,24 @@ def is_held(samples: int, features: int) -> bool:
 
 
 def columns_of(source: Source, samples: Samples, wanted: np.ndarray | None = None) -> Columns:
-    """All of a block's features, or those among the `wanted`. A block with none of them is not read."""
+    """All of a block's features, or those among the `wanted`, which ascend. A block with none of them is not read."""
     if isinstance(source, Columns):
-        return source if wanted is None else taken(source, np.flatnonzero(np.isin(source.feature, wanted)))
+        if wanted is None:
+            return source
+        rows = _among(source.feature, wanted)
+        return Columns(source.feature[rows], source.values[rows], source.carries[rows])
     own = np.flatnonzero(source.learnt.testable)
-    own = own if wanted is None else own[np.isin(own + source.place.start, wanted)]
+    own = own if wanted is None else own[_among(own + source.place.start, wanted)]
     if not len(own):
         return Columns(own, np.empty((0, len(samples)), np.float32), np.empty((0, len(samples)), bool))
     raw, learnt = samples.pooled(source.block.read().take(own, axis=1)[samples.rows]), taken(source.learnt, own)
     carries = np.ones((len(own), len(samples)), bool)
     carries[learnt.discrete] = rarer_state(raw[:, learnt.discrete], learnt.usual[learnt.discrete]).T
     return Columns(own + source.place.start, learnt.scaling.adjust(raw, samples.baseline).T.copy(), carries)
+
+
+def _among(features: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The places of the wanted features among these."""
+    near = wanted[slice(*np.searchsorted(wanted, [features[0], features[-1] + 1]))] if len(features) else wanted[:0]
+    places = np.searchsorted(features, near)
+    return places[features[places] == near]

@@ -39,7 +39,7 @@ def rate(
     residual = residual_of(target, shortlist, parts, rules, model, terms)
     count, width, samples = len(shortlist.row), len(parts.member), len(residual.root)
     rated = Ratings(np.full(count, BARRED), np.zeros((count, width), np.bool_), np.zeros(count))
-    probes, sizes = np.zeros((width, 2, samples), np.float32), np.zeros(width)
+    probes, sizes = np.empty((width, 2, samples), np.float32), np.zeros(width)
     for part in range(width):
         for i in range(parts.span[part, 0], parts.span[part, 1]):
             root = residual.root[i] * residual.spread[i] * parts.member[part, i]

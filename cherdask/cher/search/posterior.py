@@ -148,6 +148,8 @@ def _include(inclusion: np.ndarray, features: np.ndarray, rated: Ratings, chance
 
 def _correlations(shortlist: Shortlist, feature: int, others: np.ndarray, acts: np.ndarray) -> np.ndarray:
     """(2, other) where the term acts, and over all samples."""
+    if not len(others):
+        return np.empty((2, 0))
     values, own = shortlist.values[shortlist.row[others]], shortlist.values[shortlist.row[feature]]
     masks = np.array([acts, np.ones_like(acts)], np.float32)
     return (masks * own) @ values.T / np.sqrt((masks @ np.square(values).T) * (masks @ own**2)[:, None] + 1e-9)
