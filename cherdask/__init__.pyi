@@ -2,6 +2,7 @@ from . import plot as plot
 from . import simulate as simulate
 from .cher.estimator import CHERRegressor as CHERRegressor
 from .cher.evaluation import evaluate as evaluate
+from .cher.explanation.explaining import explain as explain
 from .cher.fitting import fit as fit
 from .cher.prediction import predict as predict
 from .cher.replication.replicating import replicate as replicate
