@@ -8,7 +8,7 @@ import xarray as xr
 from cherdask.cher.cohort.labels import canonical
 from cherdask.cher.predictor.applying import Application
 from cherdask.cher.predictor.checks import check_contexts, check_scales, profile_features, unfounded
-from cherdask.schema.fits import PREDICTION
+from cherdask.schema.predictions import PREDICTION
 from cherdask.words import counted
 
 logger = logging.getLogger(__name__)
