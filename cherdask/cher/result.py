@@ -1,13 +1,14 @@
 """What the tasks found, as the variables of a fit's dataset: numbers become labels here."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from dask.delayed import Delayed
 
 from cherdask.cher.cohort.features import Learnt
+from cherdask.cher.cohort.ids import other_ids
 from cherdask.cher.cohort.programmes import programme_name
 from cherdask.cher.cohort.responses import FITTED, skip_reasons
 from cherdask.cher.cohort.selection import Cohort
@@ -15,14 +16,19 @@ from cherdask.cher.cohort.sets import named_set, sides_of
 from cherdask.cher.inference.associations import GENERAL, Passing
 from cherdask.cher.inference.calibration import Null
 from cherdask.cher.inference.candidates import Tally
+from cherdask.cher.inference.classes import Markers, drug_classes
 from cherdask.cher.inference.effects import Effects
 from cherdask.cher.inference.general import General
 from cherdask.cher.inference.graph import Inference, Rated
-from cherdask.cher.search.priors import Priors
+from cherdask.cher.search.knowledge import SOURCES
+from cherdask.cher.search.priors import Priors, needed_z
 from cherdask.cher.terms import Terms
 from cherdask.runtime.graph import step
 from cherdask.schema.core import looked_up
 from cherdask.schema.fits import GENERAL_SENSITIVITY, SIDES
+from cherdask.words import listed
+
+_NAMED_DRUGS = 20
 
 
 @dataclass(frozen=True)
@@ -39,13 +45,14 @@ class Findings:
     effects: Effects
     associations: Passing
     general: General
+    classes: Passing  # of `Markers`
 
     @staticmethod
     def task(inference: Inference) -> Delayed:
         training = inference.search.training
         status = step("cher-status", getattr, training.responses, "status")
         about_terms = inference.tally, inference.null, inference.rated, inference.shown, inference.effects
-        beside = inference.associations(), inference.general()
+        beside = inference.associations(), inference.general(), inference.classes()
         return step("cher-findings", Findings, status, training.learnt, inference.search.priors, *about_terms, *beside)
 
 
@@ -66,7 +73,7 @@ class Names:
 
     def variables(self, rounds: int) -> dict[str, Any]:
         lists = self._candidates() | self._reported() | self._by_context() | self._associations() | self._general()
-        return self._cohort() | self._frequencies(rounds) | lists
+        return self._cohort() | self._frequencies(rounds) | lists | self._classes()
 
     def of_terms(self, dim: str, terms: Terms) -> dict[str, Any]:
         acting = {f"{dim}_context": self.parts[terms.set], f"{dim}_coefficient": terms.coefficient}
@@ -75,6 +82,7 @@ class Names:
     def priors(self) -> dict[str, Any]:
         """What was learnt of the screen as a whole."""
         priors = self.found.priors
+        sizes = np.bincount(self.cohort.observations.layers, self.found.learnt.testable)
         return {
             "effects_per_drug": dict(zip([*self.layers, "programmes"], priors.rate.round(3).tolist(), strict=True)),
             "strong_share": round(priors.strong_share, 3),
@@ -82,6 +90,8 @@ class Names:
             "sharing": round(priors.sharing, 3),
             "borrowing": round(priors.borrowing, 3),
             "general_share": round(self.found.general.share, 3),
+            "known": {SOURCES[each]: float(f"{priors.trust[each]:.2g}") for each in np.unique(priors.known.source)},
+            "needed_z": dict(zip(self.layers, needed_z(priors, sizes).round(2).tolist(), strict=True)),
         }
 
     def _pairs(self, dim: str, pairs: Any) -> dict[str, Any]:
@@ -95,6 +105,7 @@ class Names:
         return {
             **self.cohort.labels(),
             "status": np.where(self.found.status == FITTED, outcome, skip_reasons(self.found.status)),
+            "other_ids": other_ids(self.cohort.table.annotations),
             "group": self.cohort.observations.groups,
             "feature": self.features,
             "layer": self.cohort.screen["layer"].values,
@@ -143,6 +154,8 @@ class Names:
             "term_evidence": terms.log_odds / np.log(2),
             "term_probability": terms.probability,
             "term_q_value": rated.q_value[rated.reported],
+            "term_prior": looked_up(np.array(SOURCES), terms.source),
+            "term_leans": rated.leans[rated.reported],
             "term_split": inside,
             "term_side": looked_up(np.array(SIDES), described.side),
             "term_rests_on": np.choose(described.rests_on, ["", inside, outside]),
@@ -189,6 +202,22 @@ class Names:
             "association_q_value": found.q_value,
             "association_layer_q_value": found.layer_q_value,
             "association_explained_by": np.where(pairs.explainer == GENERAL, GENERAL_SENSITIVITY, named),
+        }
+
+    def _classes(self) -> dict[str, Any]:
+        if not (classes := drug_classes(self.cohort.screen)):
+            return {}
+        found, markers = self.found.classes, cast(Markers, self.found.classes.pairs)
+        fitted = [np.count_nonzero(self.found.status[each.drugs] == FITTED) for each in classes.values()]
+        return {
+            "marker_class": np.array(list(classes), object)[markers.drug],
+            "marker_feature": self.features[markers.feature],
+            "marker_effect": self._per_unit(markers.effect, markers.feature),
+            "marker_p_value": found.p_value,
+            "marker_q_value": found.q_value,
+            "marker_members": np.array(fitted)[markers.drug],
+            "marker_drugs": (markers.showing >= 0).sum(axis=1),
+            "marker_drug_names": [listed(self.drugs[own[own >= 0]], _NAMED_DRUGS) for own in markers.showing],
         }
 
     def _general(self) -> dict[str, Any]:

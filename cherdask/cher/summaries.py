@@ -1,5 +1,6 @@
 """The findings of a fit or an evaluation, in a few sentences."""
 
+import numpy as np
 import xarray as xr
 
 from cherdask.cher.tables import terms_table
@@ -21,6 +22,8 @@ def fit_summary(fit: xr.Dataset) -> list[str]:
         f"Reliable {cut}: {counted(len(terms), 'term')} for {counted(drugs, 'drug')}, "
         f"{specific:,} of them specific to a context."
     )
+    if leaning := int(np.sum(terms.get("leans_on_prior", 0))):
+        lines.append(f"Without prior knowledge, {leaning:,} of them would fall short.")
     if drugs < fitted:
         lines.append(f"No reliable term for {counted(fitted - drugs, 'drug')}.")
     strongest = terms.sort_values("evidence_bits", ascending=False, kind="stable").head(_NAMED_TERMS)

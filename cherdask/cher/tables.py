@@ -26,6 +26,8 @@ def fit_tables(fit: xr.Dataset) -> dict[str, pd.DataFrame]:
     makers = {"terms.csv": terms_table, "frequencies.csv": frequencies_table, "drugs.csv": drugs_table}
     if "association_drug" in fit:
         makers |= {"effects.csv": effects_table, "associations.csv": associations_table, "general.csv": general_table}
+    if "marker_class" in fit:
+        makers["classes.csv"] = classes_table
     return {name: make(fit) for name, make in makers.items()}
 
 
@@ -55,6 +57,8 @@ def terms_table(fit: xr.Dataset) -> pd.DataFrame:
     if "term_probability" in fit:
         table |= {"probability": fit["term_probability"].values.round(4), "tracks": fit["term_tracks"].values}
         table |= {"tracked_by": _tracked_by(fit), "transform": _transforms(fit, "term")}
+    if "term_prior" in fit:
+        table |= {"prior": fit["term_prior"].values, "leans_on_prior": fit["term_leans"].values}
     return pd.DataFrame(table)
 
 
@@ -84,6 +88,22 @@ def associations_table(fit: xr.Dataset) -> pd.DataFrame:
         "layer_q_value": _significant(fit["association_layer_q_value"].values, 3),
     }
     return pd.DataFrame(table).iloc[_by_drug_and_strength(fit)].reset_index(drop=True)
+
+
+def classes_table(fit: xr.Dataset) -> pd.DataFrame:
+    """The markers of whole classes of drugs, by class and then strongest first."""
+    feature, effect = positions(fit, "marker_feature", "feature"), fit["marker_effect"].values
+    words = _DIRECTIONS[fit.attrs["high_means"]]
+    table = {
+        "class": fit["marker_class"].values,
+        "layer": fit["layer"].values[feature],
+        "feature": fit["feature_name"].values[feature],
+        "effect": _significant(effect, 5),
+        **{name: _significant(fit[f"marker_{name}"].values, 3) for name in ("q_value", "p_value")},
+        "direction": [f"higher values: {words[int(size < 0)]}" for size in effect],
+        **{name: fit[f"marker_{name}"].values for name in ("members", "drugs", "drug_names")},
+    }
+    return pd.DataFrame(table).sort_values(["class", "p_value", "layer", "feature"], ignore_index=True)
 
 
 def general_table(fit: xr.Dataset) -> pd.DataFrame:

@@ -63,6 +63,15 @@ _BESIDE_TERMS = {
     "association_q_value": Variable(("association",), "float64", "over all pairs"),
     "association_layer_q_value": Variable(("association",), "float64", "over the pairs of its layer"),
     "association_explained_by": Variable(("association",), "str", "a term, a programme or general sensitivity"),
+    # Markers of whole classes of drugs, where the screen names classes
+    "marker_class": Variable(("marker",), "str", "a class of drugs"),
+    "marker_feature": Variable(("marker",), "str", "a feature that goes with its response", labels_of="feature"),
+    "marker_effect": Variable(("marker",), "float64", "deviations of a member's response per unit of the feature"),
+    "marker_p_value": Variable(("marker",), "float64", "without the compound that helps it most"),
+    "marker_q_value": Variable(("marker",), "float64", "over all classes and features"),
+    "marker_members": Variable(("marker",), "int32", "fitted drugs in the class"),
+    "marker_drugs": Variable(("marker",), "int32", "those that show it by themselves, at p < 0.05"),
+    "marker_drug_names": Variable(("marker",), "str", "their names"),
     # What is common to many drugs
     "general_response": Variable(("sample",), "float64", "how high it responds to unrelated drugs, in deviations"),
     "correlate_feature": Variable(("correlate",), "str", "a feature that goes with that", labels_of="feature"),
@@ -84,6 +93,7 @@ FIT = Schema(
         **{name: SCREEN.variables[name] for name in ("feature", "layer", "feature_name")},
         "upstream": Variable(("feature",), "bool", "whether it is a mutation, fusion or copy number", optional=True),
         "group": Variable(("sample",), "int32", "related samples share a number", optional=True),
+        "other_ids": Variable(("sample",), "str", "the sample's other ids, parted by commas", optional=True),
         # In fits of format 1 only
         "split_rest": Variable(("split",), "str", "the context that is a split's outside", optional=True),
         "other_drug": Variable(("other_drug",), "str", "drug name", optional=True, labels_of="drug"),
@@ -113,6 +123,8 @@ FIT = Schema(
         "term_side": Variable(("term",), "str", "the side of that split on which it acts"),
         "term_rests_on": Variable(("term",), "str", "for a term of all samples, a context in which alone it shows"),
         "term_tracks": Variable(("term",), "str", "the mutation or copy number that it follows", optional=True),
+        "term_prior": Variable(("term",), "str", "the knowledge that raised its prior, if any", optional=True),
+        "term_leans": Variable(("term",), "bool", "whether it would fall short without that", optional=True),
         "side": Variable(("side",), "str", "all samples, and inside and outside the term's split"),
         "term_effect": Variable(("term", "side"), "float64", "response per unit of the feature; descriptive"),
         "term_error": Variable(("term", "side"), "float64", "the effect's standard error; descriptive"),

@@ -37,6 +37,8 @@ class Candidates:
     in_model: np.ndarray  # whether the likeliest model holds it
     frequency: np.ndarray
     group_frequency: np.ndarray
+    source: np.ndarray  # of the knowledge that raised its prior most; -1 for none
+    unaided: np.ndarray  # about its probability without that knowledge
 
     def __len__(self) -> int:
         return len(self.drug)
@@ -86,7 +88,14 @@ def no_candidates(parts: int) -> Candidates:
 def candidates_of(fit: Fit) -> Candidates:
     """Without frequencies."""
     terms = sorted(_placed(fit), key=lambda term: -term.log_odds)
-    return _listed(terms, fit.drug.number, fit.problem.features, len(fit.problem.space.parts.member))
+    found = _listed(terms, fit.drug.number, fit.problem.features, len(fit.problem.space.parts.member))
+    place = np.array([term.feature for term in terms], int)
+    expected, prior = fit.expected[place], np.exp(fit.problem.shortlist.log_prior[place, (found.z > 0).astype(int)])
+    # Transfer scales down all of a drug's own prior, as it does where nothing is lent.
+    lent = fit.loan.lent[place, (found.z > 0).astype(int)] if fit.loan else 0
+    aid = expected.sum(axis=1) * np.exp(-fit.plain.shortlist.log_prior[place, 0]) * (1 - lent / prior)
+    unaided = found.probability * (1 - aid) / (1 - aid * found.probability)
+    return replace(found, source=np.where(expected.any(axis=1), expected.argmax(axis=1), -1), unaided=unaided)
 
 
 def _listed(terms: list[Judged], drug: int, features: np.ndarray, parts: int) -> Candidates:
@@ -111,6 +120,8 @@ def _listed(terms: list[Judged], drug: int, features: np.ndarray, parts: int) ->
         column("in_model", bool),
         frequency=np.zeros(len(terms)),
         group_frequency=np.zeros(len(terms)),
+        source=np.full(len(terms), -1),
+        unaided=column("probability"),
     )
 
 

@@ -12,13 +12,14 @@ from cherdask.cher.cohort.samples import Observations
 from cherdask.cher.inference.associations import Associations, Passing, associate_drugs, passing
 from cherdask.cher.inference.calibration import Null, is_settled, permuted_fits, q_values
 from cherdask.cher.inference.candidates import Candidates, Searched, search_drugs
+from cherdask.cher.inference.classes import class_markers, drug_classes
 from cherdask.cher.inference.effects import describe, predictor_terms
 from cherdask.cher.inference.general import general_findings
 from cherdask.cher.rows import taken
 from cherdask.cher.search.bench import Bench
 from cherdask.cher.search.graph import Search
 from cherdask.cher.search.priors import Priors
-from cherdask.runtime.graph import batch, gather, spans, step
+from cherdask.runtime.graph import batch, gather, share, spans, step
 
 _FIRST_PERMUTED_FITS, _MOST_PERMUTED_FITS = 128, 2048  # or one whole run, if that is more
 _DESCRIBED_DRUGS = 128  # in a batch
@@ -31,6 +32,7 @@ class Rated:
     candidates: Candidates
     q_value: np.ndarray
     reported: np.ndarray
+    leans: np.ndarray  # whether it would fall short without prior knowledge
 
     @property
     def terms(self) -> Candidates:
@@ -94,6 +96,11 @@ class Inference:
         """`General`"""
         return batch("cher-general", general_findings, self.search.bench, self.candidates, self.search.priors, self.fdr)
 
+    def classes(self) -> Delayed:
+        """`Passing`, of `Markers`"""
+        classes = share("cher-classes", list(drug_classes(self.search.training.cohort.screen).values()))
+        return batch("cher-class-markers", class_markers, self.search.bench, classes, self.search.priors, self.fdr)
+
     @functools.cached_property
     def _terms(self) -> Delayed:
         return step("cher-reported", getattr, self.rated, "terms")
@@ -105,7 +112,7 @@ class Inference:
 def _rated(candidates: Candidates, features: int, null: Null, fdr: float) -> Rated:
     candidates = taken(candidates, candidates.feature < features)
     q = q_values(candidates.probability, null)
-    return Rated(candidates, q, q <= fdr)
+    return Rated(candidates, q, q <= fdr, (candidates.source >= 0) & (q_values(candidates.unaided, null) > fdr))
 
 
 def _shown_values(block: PreparedBlock, cohort: Observations, terms: Candidates) -> np.ndarray:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from cherdask.cher.rows import taken
 from cherdask.cher.search.bench import Bench
 from cherdask.cher.search.columns import Columns
 from cherdask.cher.search.drugs import Drug
-from cherdask.cher.search.kernel_types import Model, Residual, Shortlist, Target
+from cherdask.cher.search.kernel_types import BARRED, Model, Residual, Shortlist, Target
+from cherdask.cher.search.knowledge import Known, Trials
 from cherdask.cher.search.posterior import Posterior, Problem, posterior
 from cherdask.cher.search.priors import Lessons, Offers, Priors, Sightings, first_priors, set_log_priors
 from cherdask.cher.search.shortlists import Listed, probe, scan
@@ -20,6 +22,7 @@ LONG, SHORT = 96, 24  # features from each layer
 
 _CHECKS = 3
 _WORTH_A_LOOK = -1.0  # log odds by the scan's rough score, which leaves out about 2 of the term's price
+_TRIAL_MARGIN = 20.0  # log odds; wide, since a small Bayes factor counts against its source
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Fit:
     problem: Problem
     together: Posterior
     loan: Loan | None
+    expected: np.ndarray  # (feature, source) the prior odds that knowledge added
 
     def residual(self) -> Residual:
         return self.problem.residual(self.together.model)
@@ -56,10 +60,13 @@ def fit_shortlists(
     if rounds > 1:
         offered = (neighbours_terms(drug, priors.found)[0].feature for drug in drugs)
         shortlists = [np.append(*both) for both in zip(shortlists, offered, strict=True)]
+    shortlists = [
+        np.append(own, priors.known.of(drug.number).feature) for drug, own in zip(drugs, shortlists, strict=True)
+    ]
     columns = bench.columns(np.concatenate([np.empty(0, int), *shortlists]))
     programmes = bench.space.programme_columns.feature
     problems = (
-        _problem(bench, columns, drug.target, np.union1d(features, programmes), priors)
+        _problem(bench, columns, drug.target, np.intersect1d(np.append(features, programmes), columns.feature), priors)
         for drug, features in zip(drugs, shortlists, strict=True)
     )
     return [_fit(drug, problem, priors, rounds) for drug, problem in zip(drugs, problems, strict=True)]
@@ -87,7 +94,7 @@ def checked_fits(
     return fits
 
 
-def lessons_of(bench: Bench, fits: Sequence[Fit]) -> Lessons:
+def lessons_of(bench: Bench, fits: Sequence[Fit], known: Known) -> Lessons:
     strata = bench.space.parts.strata
     counts, squares = np.zeros((2, len(fits), len(strata) - 1))
     for row, residual in enumerate(fit.residual() for fit in fits):
@@ -95,10 +102,11 @@ def lessons_of(bench: Bench, fits: Sequence[Fit]) -> Lessons:
         squares[row] = np.add.reduceat((residual.score * residual.spread) ** 2, strata[:-1])
     squares *= counts.sum(axis=1, keepdims=True) / (squares.sum(axis=1, keepdims=True) + 1e-300)
     none, loans = Sightings.none(bench.space.parts), [fit.loan for fit in fits if fit.loan]
-    alone = concatenate(none, *(_sightings(fit.drug, fit.plain, fit.alone, None) for fit in fits))
-    together = concatenate(none, *(_sightings(fit.drug, fit.problem, fit.together, fit.loan) for fit in fits))
+    alone = concatenate(none, *(_sightings(fit, fit.plain, fit.alone, None) for fit in fits))
+    together = concatenate(none, *(_sightings(fit, fit.problem, fit.together, fit.loan) for fit in fits))
     offers = concatenate(Offers(np.empty(0), np.empty(0)), *(loan.offers for loan in loans))
-    return Lessons(alone, together, offers, counts, squares)
+    trials = concatenate(Trials.none(), *(_trials(fit, known) for fit in fits if fit.expected.any()))
+    return Lessons(alone, together, offers, trials, counts, squares)
 
 
 def _problem(bench: Bench, columns: Columns, target: Target, features: np.ndarray, priors: Priors) -> Problem:
@@ -108,11 +116,13 @@ def _problem(bench: Bench, columns: Columns, target: Target, features: np.ndarra
 
 
 def _fit(drug: Drug, plain: Problem, priors: Priors, rounds: int) -> Fit:
+    expected, log_prior = priors.expected(drug.number, plain.features), plain.shortlist.log_prior
+    plain = plain.with_prior(log_prior + np.log1p(expected.sum(axis=1, keepdims=True) * np.exp(-log_prior)))
     alone = posterior(plain)
-    fit = Fit(drug, plain, alone, plain, alone, None)
+    fit = Fit(drug, plain, alone, plain, alone, None, expected)
     for _ in range(rounds - 1):
         if (loan := borrow(plain, drug, fit.together, priors)) is not None:
-            fit = Fit(drug, plain, alone, loan.problem, posterior(loan.problem), loan)
+            fit = Fit(drug, plain, alone, loan.problem, posterior(loan.problem), loan, expected)
     return fit
 
 
@@ -131,7 +141,22 @@ def _chosen(fit: Fit) -> set[int]:
     return set(fit.problem.features[fit.together.model.feature].tolist())
 
 
-def _sightings(drug: Drug, problem: Problem, found: Posterior, loan: Loan | None) -> Sightings:
+def _trials(fit: Fit, known: Known) -> Trials:
+    """A pair's Bayes factor is that of joining the model; or, for a term or its rival, what its chance implies."""
+    plain, model, own = fit.plain, fit.alone.model, known.of(fit.drug.number)
+    own = taken(own, np.isin(own.feature, plain.features))
+    place, log_prior = np.searchsorted(plain.features, own.feature), plain.shortlist.log_prior[:, 0]
+    even = np.where(fit.expected.any(axis=1)[:, None], np.zeros(2), BARRED)
+    joining = plain.with_prior(even).rate(model, len(model.feature), _TRIAL_MARGIN).log_odds
+    implied = special.logit(np.minimum(fit.alone.inclusion.max(axis=1), 1 - 1e-9)) - log_prior
+    repeats = np.ones(len(place))
+    for neighbour, likeness in zip(fit.drug.neighbours, fit.drug.likeness, strict=True):
+        repeats += likeness**2 * np.isin(own.feature, known.of(neighbour).feature)
+    others = np.exp(log_prior[place]) - fit.expected[place, own.source]
+    return Trials(own.source, own.weight, others, np.maximum(joining, implied)[place], 1 / repeats)
+
+
+def _sightings(fit: Fit, problem: Problem, found: Posterior, loan: Loan | None) -> Sightings:
     feature = np.array([term.feature for term in found.terms], int)
     where = np.array([term.where for term in found.terms], bool).reshape(-1, len(problem.space.parts.member))
     z, log_odds, probability = (
@@ -141,5 +166,6 @@ def _sightings(drug: Drug, problem: Problem, found: Posterior, loan: Loan | None
     log_prior, of_set = problem.shortlist.log_prior[cells], set_log_priors(where, problem.space.parts, problem.rules)
     if loan and loan.from_companion is not None:
         share = loan.from_companion[cells] / (np.exp(log_prior) + loan.from_companion[cells] - loan.lent[cells])
-    own, features = np.full(len(feature), drug.number), problem.features[feature]
-    return Sightings(own, features, where, z, log_odds, probability, log_prior, of_set, share)
+    own, features = np.full(len(feature), fit.drug.number), problem.features[feature]
+    expected = fit.expected.sum(axis=1)[feature]
+    return Sightings(own, features, where, z, log_odds, probability, log_prior, of_set, share, expected)

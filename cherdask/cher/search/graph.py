@@ -14,9 +14,10 @@ from cherdask.cher.search.bench import Bench, space_of
 from cherdask.cher.search.columns import columns_of, is_held
 from cherdask.cher.search.drugs import drugs_of
 from cherdask.cher.search.fits import first_shortlists, fit_shortlists, lessons_of
+from cherdask.cher.search.knowledge import Known
 from cherdask.cher.search.priors import Lessons, Priors, first_priors, learn_priors
 from cherdask.cher.settings import Settings
-from cherdask.runtime.graph import batch, gather, spans, step
+from cherdask.runtime.graph import batch, gather, share, spans, step
 
 _TEACHING_DRUGS = 320  # at most, in the second lesson; from these, each prior is known to within about a tenth
 
@@ -29,7 +30,9 @@ def drugs_in_a_batch(samples: int, features: int) -> int:
 class Search:
     """Each attribute's comment names the type of its task's result."""
 
-    def __init__(self, training: Training, settings: Settings, *, splits: bool = True) -> None:
+    def __init__(
+        self, training: Training, settings: Settings, *, splits: bool = True, known: Known | None = None
+    ) -> None:
         self.training, self.settings = training, settings
         cohort, samples = training.cohort.shared, training.samples
         self.size = drugs_in_a_batch(training.count, training.features)
@@ -40,7 +43,7 @@ class Search:
         common = step("cher-common", learn_common, cohort, samples, training.sketches)
         self.bench = step("cher-bench", Bench, samples, self.space, training.responses, common, sources)  # Bench
         self._shortlists = {span: batch("cher-shortlist", _shortlists, span, self.bench) for span in self.spans}
-        self.priors = step("cher-priors", first_priors, self.space)  # Priors
+        self.priors = step("cher-priors", first_priors, self.space, known and share("cher-known", known))  # Priors
         self._learn(self.spans, rounds=1)
         self._learn(self.spans[:: -(-training.drugs // _TEACHING_DRUGS)], rounds=min(settings.rounds, 2))
 
@@ -62,7 +65,8 @@ def _shortlists(span: range, bench: Bench) -> list[np.ndarray]:
 
 
 def _lessons(span: range, bench: Bench, shortlists: list[np.ndarray], priors: Priors, rounds: int) -> Lessons:
-    return lessons_of(bench, fit_shortlists(bench, drugs_of(bench, np.array(span)), shortlists, priors, rounds))
+    fits = fit_shortlists(bench, drugs_of(bench, np.array(span)), shortlists, priors, rounds)
+    return lessons_of(bench, fits, priors.known)
 
 
 def _draws(samples: Samples, settings: Settings) -> np.ndarray:

@@ -9,6 +9,7 @@ from cherdask.cher.rows import taken
 from cherdask.cher.search.bench import Space
 from cherdask.cher.search.kernel_likelihood import STRONG, WEAK
 from cherdask.cher.search.kernel_types import BARRED, EVERYONE, Parts, Rules
+from cherdask.cher.search.knowledge import FIRST_TRUST, SOURCES, Known, Trials, learn_trust
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
 
 WHOLE, ONE_LEVEL, ALL_BUT_ONE, SEVERAL = range(4)  # the shapes of a term's set
@@ -35,10 +36,11 @@ class Sightings:
     log_prior: np.ndarray  # of its feature
     set_log_prior: np.ndarray
     lent: np.ndarray  # the share of its prior that its drug's companion gave; NaN without one
+    expected: np.ndarray  # the prior odds that knowledge added
 
     @staticmethod
     def none(parts: Parts) -> "Sightings":
-        return Sightings(np.empty(0, int), np.empty(0, int), np.empty((0, len(parts.member)), bool), *np.empty((6, 0)))
+        return Sightings(np.empty(0, int), np.empty(0, int), np.empty((0, len(parts.member)), bool), *np.empty((7, 0)))
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,15 @@ class Priors:
     borrowing: float  # the prior odds of a neighbour's term, for each unit of its strength
     spread_freedom: float
     found: Sightings  # every drug's likely terms, without transfer
+    known: Known
+    trust: np.ndarray  # (source,) the prior odds that it adds to a pair of weight 1
+
+    def expected(self, drug: int, features: np.ndarray) -> np.ndarray:
+        """(feature, source) the prior odds that knowledge adds for this drug."""
+        return self.known.of(drug).odds(features, self.trust)
 
     def log_odds(self, space: Space, features: np.ndarray) -> np.ndarray:
-        """That each of these features has an effect."""
+        """That each of these features has an effect, where nothing is known of it."""
         return np.log(self.rate / np.maximum(space.layer_sizes, _SMALLEST_LAYER))[space.layer[features]]
 
     def rules(self, space: Space) -> Rules:
@@ -87,13 +95,15 @@ class Lessons:
     alone: Sightings
     together: Sightings  # with transfer
     offers: Offers
+    trials: Trials
     counts: np.ndarray  # (drug, stratum) degrees of freedom
     squares: np.ndarray  # (drug, stratum) of the residuals, where their variance over all strata is 1
 
 
-def first_priors(space: Space) -> Priors:
+def first_priors(space: Space, known: Known | None = None) -> Priors:
     rate, levels = np.ones(len(space.layer_sizes)), _by_size(space.parts)
-    return Priors(rate, 0.5, _FIRST_SHAPES, levels, 0.5, 1.0, 30.0, Sightings.none(space.parts))
+    knowledge = known or Known.none(), np.full(len(SOURCES), FIRST_TRUST)
+    return Priors(rate, 0.5, _FIRST_SHAPES, levels, 0.5, 1.0, 30.0, Sightings.none(space.parts), *knowledge)
 
 
 def learn_priors(space: Space, before: Priors, lessons: Lessons, of_all_drugs: bool) -> Priors:
@@ -117,7 +127,16 @@ def learn_priors(space: Space, before: Priors, lessons: Lessons, of_all_drugs: b
         borrowing=_borrowing(lessons.offers, mixture),
         spread_freedom=_freedom(lessons),
         found=taken(lessons.alone, likely) if of_all_drugs else before.found,
+        known=before.known,
+        trust=learn_trust(lessons.trials) if of_all_drugs else before.trust,
     )
+
+
+def needed_z(priors: Priors, sizes: np.ndarray) -> np.ndarray:
+    """In layers of these sizes, the z at which a term of all samples gets a probability of 0.9 with no other help."""
+    z, mixture = np.arange(0, 12, 0.01), [1 - priors.strong_share, priors.strong_share]
+    price = np.log(9 * np.maximum(sizes, _SMALLEST_LAYER) / priors.rate[: len(sizes)] / priors.shapes[WHOLE])
+    return np.interp(price, special.logsumexp(_log_factors(z) + np.log(mixture), axis=1), z)
 
 
 def shapes_of(where: np.ndarray, parts: Parts) -> np.ndarray:
@@ -173,8 +192,10 @@ def _rates(space: Space, before: Priors, seen: Sightings, drugs: int) -> tuple[n
     layer = space.layer[seen.feature[counted]]
     factors, detection = (factors + price[:, None])[counted], _detection(threshold)
     for _ in range(200):
-        odds = np.exp(np.minimum(factors, 200)) * mixture * (rate / sizes)[layer, None]
-        real = odds / (1 + odds.sum(axis=1, keepdims=True))
+        likelihood = np.exp(np.minimum(factors, 200)) * mixture
+        odds = likelihood * (rate / sizes)[layer, None]
+        # An effect that was expected says little about the features that were not.
+        real = odds / (1 + (odds + likelihood * seen.expected[counted, None]).sum(axis=1, keepdims=True))
         rate = (np.bincount(layer, real.sum(axis=1), len(sizes)) + 0.5) / (drugs * detection @ mixture + 1)
         mixture = (real.sum(axis=0) + np.array([0.25, 1])) / (drugs * rate @ detection + 1.25)
         mixture /= mixture.sum()
