@@ -38,7 +38,7 @@ def terms_table(fit: xr.Dataset) -> pd.DataFrame:
     acting = np.arange(len(context)), positions(fit, "term_side", "side")
     table = _pairs(fit, "term") | {
         "context": context,
-        "coefficient": _significant(effect[acting]),
+        "coefficient": significant(effect[acting]),
         "frequency": fit["term_frequency"].values,
         "q_value": fit["term_q_value"].values,
         "direction": _directions(fit, effect[acting], ~np.isnan(carriers[:, 0])),
@@ -50,7 +50,7 @@ def terms_table(fit: xr.Dataset) -> pd.DataFrame:
         "split": inside,
     }
     for side, name in [(1, "inside"), (2, "outside")]:
-        table[f"effect_{name}"] = _significant(effect[:, side])
+        table[f"effect_{name}"] = significant(effect[:, side])
         table |= _interval(f"_{name}", effect[:, side], error[:, side])
         table[f"carriers_{name}"] = pd.array(carriers[:, side], "Int64")
     table["rests_on"] = fit["term_rests_on"].values
@@ -67,9 +67,9 @@ def effects_table(fit: xr.Dataset) -> pd.DataFrame:
     effect, half_width = fit["local_effect"].values, fit["local_half_width"].values
     table = _pairs(fit, "local") | {
         "context": fit["local_context"].values,
-        "effect": _significant(effect),
-        "low": _significant(effect - half_width),
-        "high": _significant(effect + half_width),
+        "effect": significant(effect),
+        "low": significant(effect - half_width),
+        "high": significant(effect + half_width),
         "samples": fit["local_samples"].values,
         "carriers": pd.array(fit["local_carriers"].values, "Int64"),
     }
@@ -81,11 +81,11 @@ def effects_table(fit: xr.Dataset) -> pd.DataFrame:
 
 def associations_table(fit: xr.Dataset) -> pd.DataFrame:
     table = _pairs(fit, "association") | {
-        "effect": _significant(fit["association_effect"].values, 5),
-        "q_value": _significant(fit["association_q_value"].values, 3),
+        "effect": significant(fit["association_effect"].values, 5),
+        "q_value": significant(fit["association_q_value"].values, 3),
         "explained_by": fit["association_explained_by"].values,
-        "p_value": _significant(fit["association_p_value"].values, 3),
-        "layer_q_value": _significant(fit["association_layer_q_value"].values, 3),
+        "p_value": significant(fit["association_p_value"].values, 3),
+        "layer_q_value": significant(fit["association_layer_q_value"].values, 3),
     }
     return pd.DataFrame(table).iloc[_by_drug_and_strength(fit)].reset_index(drop=True)
 
@@ -98,8 +98,8 @@ def classes_table(fit: xr.Dataset) -> pd.DataFrame:
         "class": fit["marker_class"].values,
         "layer": fit["layer"].values[feature],
         "feature": fit["feature_name"].values[feature],
-        "effect": _significant(effect, 5),
-        **{name: _significant(fit[f"marker_{name}"].values, 3) for name in ("q_value", "p_value")},
+        "effect": significant(effect, 5),
+        **{name: significant(fit[f"marker_{name}"].values, 3) for name in ("q_value", "p_value")},
         "direction": [f"higher values: {words[int(size < 0)]}" for size in effect],
         **{name: fit[f"marker_{name}"].values for name in ("members", "drugs", "drug_names")},
     }
@@ -135,7 +135,7 @@ def general_table(fit: xr.Dataset) -> pd.DataFrame:
     columns = ["kind", "layer", "feature", "effect", "q_value", "direction", "drugs", "drug_names", "leading_features"]
     table = pd.DataFrame(rows, columns=columns).astype({"drugs": "Int64", "effect": float, "q_value": float})
     return table.assign(
-        effect=_significant(table["effect"].to_numpy(), 5), q_value=_significant(table["q_value"].to_numpy(), 3)
+        effect=significant(table["effect"].to_numpy(), 5), q_value=significant(table["q_value"].to_numpy(), 3)
     )
 
 
@@ -239,12 +239,12 @@ def _pairs(fit: xr.Dataset, prefix: str) -> dict[str, np.ndarray]:
 
 def _interval(suffix: str, effect: np.ndarray, error: np.ndarray) -> dict[str, np.ndarray]:
     return {
-        f"descriptive_low{suffix}": _significant(effect - _Z95 * error),
-        f"descriptive_high{suffix}": _significant(effect + _Z95 * error),
+        f"descriptive_low{suffix}": significant(effect - _Z95 * error),
+        f"descriptive_high{suffix}": significant(effect + _Z95 * error),
     }
 
 
-def _significant(values: np.ndarray, digits: int = 6) -> np.ndarray:
+def significant(values: np.ndarray, digits: int = 6) -> np.ndarray:
     return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 

@@ -1,6 +1,6 @@
-"""What CHER gives: a fit, an evaluation and predictions.
+"""What CHER gives: a fit and an evaluation.
 
-The first two carry `parameters`, `fingerprints`, the screen's `record` and `high_means`, `notes` on how the data were
+Both carry `parameters`, `fingerprints`, the screen's `record` and `high_means`, `notes` on how the data were
 used, and `summary`, the findings in sentences. A fit also carries `contexts`, which places new samples,
 and the `priors` that it learnt.
 """
@@ -86,6 +86,19 @@ _BESIDE_TERMS = {
     "broad_q_value": Variable(("broad",), "float64", "over all such pairs"),
 }
 
+_MARGIN = ("drug", "baseline", "bound")
+_FOR_NEW_SAMPLES = {
+    # Fits of format 1 lack these.
+    "bound": Variable(("bound",), "str", "low and high end of a 90% interval for a measured response"),
+    "margin": Variable(_MARGIN, "float64", "that end minus the default prediction, in each stratum"),
+    "term_margin": Variable(_MARGIN, "float64", "the same for the reported terms alone"),
+    "bare_margin": Variable(_MARGIN, "float64", "the same for the baseline alone"),
+    # In a fit for another platform only
+    "platform_shift": Variable(("feature",), "float64", "as `shift`, for that platform's values"),
+    "platform_gain": Variable(("feature",), "float64", "what they are then multiplied by"),
+    "platform_offset": Variable(("feature",), "float64", "and what is added, to reach the training scale"),
+}
+
 FIT = Schema(
     "fit",
     {
@@ -147,6 +160,7 @@ FIT = Schema(
         "weights": Variable(("drug", "feature"), "float32", "its response per `scale` of each feature"),
         **_terms("sided", "part of the default predictor that acts in some samples only"),
         "term_intercept": Variable(("drug", "baseline"), "float64", "the baseline for the reported terms alone"),
+        **{name: replace(variable, optional=True) for name, variable in _FOR_NEW_SAMPLES.items()},
     },
     sized=("sample", "feature", "context", "split", "round", "side", "stand_in", "shown", "baseline", "term", "sided"),
 )
@@ -170,14 +184,6 @@ EVALUATION = Schema(
         ),
     },
     sized=("sample", "drug"),
-)
-
-PREDICTION = Schema(
-    "prediction",
-    {
-        **{name: SCREEN.variables[name] for name in ("sample", "drug")},
-        "predicted": Variable(("sample", "drug"), "float64", "predicted response; NaN where refused"),
-    },
 )
 
 

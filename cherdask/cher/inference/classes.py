@@ -92,7 +92,9 @@ class _Test:
         showing[:, : len(self.drugs)] = np.where(own > _SHOWING, self.drugs, -1)
         moments = sum(map(probe, self.alone))
         effect = values @ moments / (np.square(values) @ sum(each.root**2 for each in self.alone))
-        found = Markers(np.full(len(rows), self.number), block.feature[rows], z, effect, np.full(len(rows), NOTHING), showing)
+        found = Markers(
+            np.full(len(rows), self.number), block.feature[rows], z, effect, np.full(len(rows), NOTHING), showing
+        )
         carriers = np.count_nonzero(block.carries[rows] & self.known.any(axis=0), axis=1)
         # Two or three strong members do not make a large class's marker either.
         of_most = 2 * (own > _LEANING).sum(axis=1) > len(self.drugs)
