@@ -15,8 +15,8 @@ _FOLDER = "cherdask-demo"
 @click.option("--out", metavar="DIR", help=f"Folder for the data and results.  [default: a new {_FOLDER}]")
 @computing_options
 def command(out: str | None, seed: int, **running: Any) -> None:
-    """Run both methods on simulated data, and say how much of the planted truth they find."""
-    say("Simulating a screen and a catalogue. The first run also compiles the kernels.")
+    """Run every method on simulated data, and say how much of the planted truth they find."""
+    say("Simulating a screen and some tumours. The first run also compiles the kernels.")
     from cherdask.demonstration import Demo
     from cherdask.io.results import check_table_target, write_table
     from cherdask.runtime.storage import inside
@@ -27,9 +27,15 @@ def command(out: str | None, seed: int, **running: Any) -> None:
     tables = {inside(out, f"data/{name}"): table for name, table in demo.tables().items()}
     for path in tables:
         check_table_target(path, overwrite=running["overwrite"])
-    for name, title, work in [("fit", "CHER", demo.fit), ("signatures", "*K-means", demo.signatures)]:
+    parts = {
+        "fit": ("Biomarkers, by `fit`", demo.fit),
+        "exposures": ("Exposures to known signatures, by `assign`", demo.exposures),
+        "extraction": ("New signatures, by `extract`", demo.extraction),
+        "signatures": ("Clusters of channels, by `signatures`", demo.signatures),
+    }
+    for name, (title, work) in parts.items():
         say(f"\n{title}")
         run_into(inside(out, name), work, **running)
     for path, table in tables.items():
         write_table(table, path)
-    say(f"\nOpen {out}/fit/report.html and {out}/signatures/report.html. The inputs are in {out}/data.")
+    say(f"\nEach of {', '.join(parts)} in {out} has a report.html. The inputs are in {out}/data.")

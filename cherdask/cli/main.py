@@ -67,4 +67,4 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(__version__, prog_name="cherdask")
 def main() -> None:
-    """Drug biomarkers (CHER) and mutational signatures (*K-means), from a laptop to a cluster."""
+    """Drug biomarkers and mutational signatures, from a laptop to a cluster."""

@@ -122,7 +122,7 @@ def test_the_list_does_not_depend_on_the_seed():
 def test_lines_entered_twice_give_the_fit_of_the_lines_entered_once():
     once, _ = planted(missing=0)
     twice = once.isel(sample=np.repeat(np.arange(160), 2)).assign_coords(sample=[f"s{row:03d}" for row in range(320)])
-    fits = [cherdask.fit(each, resamples=4) for each in (once, twice)]
+    fits = [cherdask.fit(each, context="tissue", resamples=4) for each in (once, twice)]
     assert any("count once, which leaves 160" in note for note in fits[1].attrs["notes"])
     terms = [cherdask.tables(fit)["terms.csv"][["drug", "feature", "context", "coefficient"]] for fit in fits]
     pd.testing.assert_frame_equal(*terms, rtol=1e-4)
