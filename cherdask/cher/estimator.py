@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from cherdask.cher.cohort.contexts import NO_CONTEXT
 from cherdask.cher.cohort.labels import canonical
 from cherdask.cher.fitting import fit
-from cherdask.cher.predictor.applying import Application
+from cherdask.cher.predictor.applying import Application, mean_slopes
 from cherdask.cher.settings import MIN_SAMPLES, FitOptions
 from cherdask.cher.tables import terms_table
 from cherdask.errors import InputError
@@ -59,6 +59,9 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     Attributes
     ----------
+    coef_ : (response, column of `X`), or (column,) for a flat `y`: the prediction's slope, per unit of each feature, or
+        per doubling where it enters as a logarithm. A slope that differs between contexts is averaged over the
+        training samples. Contexts and covariates get 0.
     terms_ : the rows of terms.csv.
     result_ : the dataset that `cherdask.fit` gives.
     """
@@ -116,6 +119,16 @@ class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         )
         self.terms_ = terms_table(self.result_).drop(columns="layer")
         return self
+
+    @property
+    def coef_(self) -> np.ndarray:
+        check_is_fitted(self)
+        slopes = np.zeros((len(self._drugs), self.n_features_in_))
+        if self.result_ is not None:
+            result = self.result_.sel(drug=self._drugs)
+            columns = pd.Index(self._column_names()).get_indexer(result["feature_name"].values)
+            slopes[:, columns] = mean_slopes(result, terms_only=self.terms_only)
+        return slopes[0] if self._one_output else slopes
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)

@@ -1,21 +1,26 @@
 """`evaluate`: cross-validation of CHER beside the usual models, as one Dask graph."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
+from sklearn.base import BaseEstimator, clone
 
+from cherdask.cher.cohort.expected import expected_pairs
 from cherdask.cher.cohort.resampling import folds as deal_folds
 from cherdask.cher.cohort.selection import Cohort, select_cohort
 from cherdask.cher.cohort.training import Training
 from cherdask.cher.compare import baselines
+from cherdask.cher.compare.kernels import mixed_kernel
 from cherdask.cher.compare.scoring import METRICS, score_drugs, score_weights
 from cherdask.cher.inference.graph import Inference
 from cherdask.cher.memory import check_fit_memory
 from cherdask.cher.predictor.graph import Predictors
 from cherdask.cher.search.graph import Search
+from cherdask.cher.search.knowledge import Known
 from cherdask.cher.settings import EXTRA_MODELS, MIN_SAMPLES, EvaluateOptions, Settings
 from cherdask.cher.summaries import evaluation_summary
 from cherdask.errors import InputError
@@ -25,34 +30,71 @@ from cherdask.schema.options import check_range, takes
 
 _USUAL_MODELS = ("cher", "context_means", "ridge", "elastic_net", "shrunk_means")
 _SCORED_DRUGS = 16  # in a batch
+_RIDGE_DRUGS = 144  # in a batch, which share their inverses
 _CELLS_PER_BATCH = 4e6  # of the feature matrix, summed over the drugs that a library model fits in one batch
 
 
 @takes(EvaluateOptions)
-def evaluate(screen: xr.Dataset, **options: Any) -> xr.Dataset:
+def evaluate(
+    screen: xr.Dataset, *, regressors: Mapping[str, BaseEstimator] | None = None, **options: Any
+) -> xr.Dataset:
     """Score CHER's predictions for held-out samples, beside context means, ridge and an elastic net.
 
     A sample is held out for all drugs at once, and everything is learnt again inside each fold. `also` takes
-    "cher_no_splits", "cher_no_transfer", "cher_terms_only" and "multitask_lasso". The other options are those of
-    `fit`; `fdr` and `permutations` matter only to "cher_terms_only".
+    "cher_no_splits", "cher_no_transfer", "cher_terms_only", "multitask_lasso" and "multiple_kernel".
+    `regressors` names scikit-learn models of your own, as in `{"forest": RandomForestRegressor()}`; each is fitted to
+    each drug, on the standardised features, contexts and covariates. The other options are those of `fit`; `fdr` and
+    `permutations` matter only to "cher_terms_only".
     """
     chosen = EvaluateOptions(**options)
-    models = [*_USUAL_MODELS, *(model for model in EXTRA_MODELS if model in chosen.also)]
+    own = _checked_regressors({} if regressors is None else regressors)
+    models = [*_USUAL_MODELS, *(model for model in EXTRA_MODELS if model in chosen.also), *own]
     cohort = select_cohort(screen, chosen)
     check_fit_memory(cohort, library_models=True)
     observed, drugs = cohort.observations, cohort.screen.sizes["drug"]
     check_range("folds", chosen.folds, 2, observed.groups.max() + 1)
     fold = deal_folds(observed.placement.strata, observed.groups, chosen.folds, chosen.seed)
-    parts = [part for each in range(chosen.folds) for part in _fold_predictions(cohort, fold == each, models, chosen)]
+    known = expected_pairs(cohort, chosen.prior)
+    parts = [
+        part
+        for each in range(chosen.folds)
+        for part in _fold_predictions(cohort, fold == each, models, own, chosen, known)
+    ]
     held_out = step("cher-held-out", _assemble, fold, *parts)
     given = step("cher-score-draws", score_weights, cohort.shared, chosen.seed), fold, held_out
     some_drugs = spans(range(drugs), _SCORED_DRUGS)
     scored = [batch("cher-scores", score_drugs, cohort.shared, span, *given) for span in some_drugs]
     predicted, scores = compute("Cross-validation", held_out, gather(scored))
-    return _labelled(cohort, models, fold, predicted, scores, chosen.plain())
+    return _labelled(
+        cohort,
+        models,
+        fold,
+        predicted,
+        scores,
+        chosen.plain() | {"regressors": {name: repr(model) for name, model in own.items()}},
+    )
 
 
-def _fold_predictions(cohort: Cohort, held: np.ndarray, models: list[str], chosen: EvaluateOptions) -> list[Delayed]:
+def _checked_regressors(regressors: object) -> dict[str, BaseEstimator]:
+    example = "as in {'forest': RandomForestRegressor()}"
+    if not isinstance(regressors, Mapping):
+        raise InputError(f"regressors maps names to scikit-learn regressors, {example}.")
+    for name, model in regressors.items():
+        if name in (*_USUAL_MODELS, *EXTRA_MODELS):
+            raise InputError(f"{name!r} is the name of one of evaluate's own models. Give yours another.")
+        if isinstance(model, type) or not all(hasattr(model, method) for method in ("fit", "predict", "get_params")):
+            raise InputError(f"The regressor {name!r} must be a scikit-learn model, {example}; it is {model!r}.")
+    return {str(name): clone(model) for name, model in regressors.items()}
+
+
+def _fold_predictions(
+    cohort: Cohort,
+    held: np.ndarray,
+    models: list[str],
+    own: dict[str, BaseEstimator],
+    chosen: EvaluateOptions,
+    known: Known,
+) -> list[Delayed]:
     """For each model, a task that gives (drug, held-out sample) predictions."""
     training, settings = Training(cohort, np.flatnonzero(~held)), chosen.settings()
     responses, train, test = training.responses, training.samples, training.others(np.flatnonzero(held))
@@ -62,10 +104,13 @@ def _fold_predictions(cohort: Cohort, held: np.ndarray, models: list[str], chose
     size = max(1, int(_CELLS_PER_BATCH / (training.count * training.features)))
 
     def inference(settings: Settings = settings, *, splits: bool = True) -> Inference:
-        return Inference(Search(training, settings, splits=splits), chosen.fdr, chosen.permutations)
+        return Inference(Search(training, settings, splits=splits, known=known), chosen.fdr, chosen.permutations)
 
     def cher(found: Inference) -> Delayed:
         return predictors.predict(predictors.from_average(found.average), test)
+
+    def ridge(name: str, inputs: Delayed, columns: int) -> Delayed:
+        return over_drugs(name, baselines.ridge, max(_RIDGE_DRUGS, 8 * size), responses, inputs, columns)
 
     over_drugs = training.over_drugs
     recipes = {
@@ -74,9 +119,8 @@ def _fold_predictions(cohort: Cohort, held: np.ndarray, models: list[str], chose
         "shrunk_means": lambda: over_drugs(
             "shrunk-means", baselines.shrunk_means, _SCORED_DRUGS, responses, train, test
         ),
-        "ridge": lambda: over_drugs(
-            "ridge", baselines.ridge, 8 * size, responses, step("rotate", baselines.rotate, x), columns
-        ),
+        "ridge": lambda: ridge("ridge", step("rotate", baselines.rotate, x), columns),
+        "multiple_kernel": lambda: ridge("kernel-ridge", step("kernels", mixed_kernel, x, cohort.shared, responses), 1),
         "elastic_net": lambda: over_drugs("elastic-net", baselines.elastic_net, size, responses, train, x, chosen.seed),
         "cher_no_splits": lambda: cher(inference(splits=False)),
         "cher_no_transfer": lambda: cher(inference(replace(settings, rounds=1))),
@@ -85,7 +129,12 @@ def _fold_predictions(cohort: Cohort, held: np.ndarray, models: list[str], chose
             "multitask-lasso", baselines.multitask_lasso, responses, train, x, chosen.seed
         ),
     }
-    return [recipes[model]() for model in models]
+    return [
+        over_drugs("regressor", baselines.regressor, size, responses, x, own[model], chosen.seed)
+        if model in own
+        else recipes[model]()
+        for model in models
+    ]
 
 
 def _assemble(fold: np.ndarray, *parts: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
 """How a fit is run: what users may choose, and what is fixed."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 from cherdask.errors import InputError
 from cherdask.schema.options import Names, Options, Seeded, check_range, option
@@ -15,19 +17,23 @@ SEARCHED_SPLITS = 10  # binary features tried as splits where no context is give
 MAX_SPLITS = 200
 MAX_PERMUTATIONS = 10_000
 
-EXTRA_MODELS = ("cher_no_splits", "cher_no_transfer", "cher_terms_only", "multitask_lasso")
+EXTRA_MODELS = ("cher_no_splits", "cher_no_transfer", "cher_terms_only", "multitask_lasso", "multiple_kernel")
 
 _CONTEXT_HELP = "Sample column whose levels are contexts, or 'none'.  [default: an obvious tissue column]"
 
-Where = Mapping[str, str | Sequence[str]]
+Where = Mapping[str, str | Sequence[str]]  # A column that ends in EXCEPT loses its values, and keeps the rest.
+Relabel = Mapping[str, str]
+
+EXCEPT = "!="
 
 
 def _conditions(given: tuple[str, ...]) -> dict[str, str]:
     conditions: dict[str, str] = {}
     for condition in given:
         column, _equals, values = condition.partition("=")
-        if not values or column.endswith("!"):
-            raise InputError(f"Write --where COLUMN=A,B to keep those values, not {condition!r}.")
+        if not values:
+            raise InputError(f"Write --where COLUMN=A,B to keep those values, or != to drop them; not {condition!r}.")
+        column += "=" * column.endswith("!")
         conditions[column] = f"{conditions[column]},{values}" if column in conditions else values
     return conditions
 
@@ -42,7 +48,9 @@ class CohortOptions(Options):
     group_by: str | None = option(None, "Column, such as a patient id, of related samples.", metavar="COLUMN")
     drug: Names = option((), "Keep only these drugs, for transfer too.", metavar="NAME")
     layer: Names = option((), "Keep only these layers of features.", metavar="NAME")
-    where: Where | None = option(None, "Keep only these samples.", metavar="COLUMN=A,B", parse=_conditions)
+    where: Where | None = option(
+        None, "Keep only these samples; with != drop them.", metavar="COLUMN=A,B", parse=_conditions
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,11 +71,18 @@ class FitOptions(Settings, CohortOptions):
         0.1, "False discovery rate of the reported terms, over all drugs.", least=1 / MAX_PERMUTATIONS, most=1
     )
     permutations: int | None = option(None, "Runs on permuted responses.  [default: until the list is settled]")
+    prior: Any = option(None, "Table of drug, feature and an optional weight: pairs that are expected.", metavar="FILE")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.permutations is not None:
             check_range("permutations", self.permutations, self._fewest_permutations(), MAX_PERMUTATIONS)
+
+    def plain(self) -> dict[str, Any]:
+        is_path = isinstance(self.prior, str | os.PathLike)
+        return super().plain() | {
+            "prior": os.fspath(self.prior) if is_path else None if self.prior is None else "a frame"
+        }
 
     def settings(self) -> Settings:
         """Tasks are given these alone, so that their checkpoints outlast a change of the others."""

@@ -21,6 +21,11 @@ def command(screen: str, out: str, workers: int | None, cluster: str | None, ove
 
     data = load(screen)
     run_into(
-        out, lambda: evaluate(data, **options), inputs=[screen], workers=workers, cluster=cluster, overwrite=overwrite
+        out,
+        lambda: evaluate(data, **options),
+        inputs=[screen, options["prior"]],
+        workers=workers,
+        cluster=cluster,
+        overwrite=overwrite,
     )
     say(f"See report.html, scores.csv and summary.csv in {out}.")

@@ -124,15 +124,16 @@ def test_ridge_equals_scikit_learns_on_each_drugs_own_samples(screen, samples, h
     gains = ridge.feature_gains(block.learnt, cohort.observations)
     kernel = ridge.add_kernels(ridge.baseline_kernel(train, 100), ridge.block_kernel(block, train, gains))
     assert (kernel.matrix is not None) == held
-    penalty = ridge.penalties(ridge.spectrum(kernel), responses.values.T)
-    solution = ridge.solve_ridge(train, kernel, penalty, responses.values.T)
+    variances = ridge.Variances(np.geomspace(0.1, 10, 6), np.array([0, 0.5, 0, 20, 0, 3]))
+    solution = ridge.solve_ridge(train, kernel, variances, responses.values.T)
     slopes = ridge.feature_weights(block, train, gains, solution.dual)
     ours = train.baseline @ solution.intercept.T + block.adjusted(train) @ slopes.T
     scale = block.learnt.scaling.scale
-    x = np.hstack([block.raw(train) / np.where(scale > 0, scale, np.inf) * gains, train.baseline * np.sqrt(0.1)])
-    x -= x.mean(axis=0)
+    features = block.raw(train) / np.where(scale > 0, scale, np.inf) * gains
     for drug, y in enumerate(responses.values):
+        x = np.hstack([features, train.baseline * np.sqrt(0.1 + variances.baseline[drug])])
+        x -= x.mean(axis=0)
         known = ~np.isnan(y)
         mean = y[known].mean()
-        model = Ridge(penalty[drug], fit_intercept=False).fit(x[known], y[known] - mean)
+        model = Ridge(variances.noise[drug], fit_intercept=False).fit(x[known], y[known] - mean)
         np.testing.assert_allclose(ours[:, drug], model.predict(x) + mean, atol=5e-3)

@@ -18,7 +18,7 @@ from cherdask.cher.cohort.labels import SampleTable, as_list, canonical, find, m
 from cherdask.cher.cohort.samples import Observations
 from cherdask.cher.cohort.sketch import Sketch
 from cherdask.cher.cohort.survey import Features, check_finite, skewed_features, survey_features
-from cherdask.cher.settings import MIN_SAMPLES, CohortOptions, Where
+from cherdask.cher.settings import EXCEPT, MIN_SAMPLES, CohortOptions, Where
 from cherdask.errors import InputError
 from cherdask.runtime.graph import fingerprint, share
 from cherdask.schema.fits import ABOUT_DRUGS
@@ -94,10 +94,10 @@ def select_cohort(screen: xr.Dataset, options: CohortOptions) -> Cohort:
     response = np.asarray(screen["response"].values, np.float64)
     check_finite(response, "response")
     everyone = SampleTable(screen, np.arange(len(response)))
-    kept = {column: _levels(everyone, column, names) for column, names in where.items()}
+    kept = {column: _levels(everyone, column.removesuffix(EXCEPT), names) for column, names in where.items()}
     wanted = np.ones(len(response), bool)
     for column, levels in kept.items():
-        wanted &= np.isin(everyone.annotation(column), levels)
+        wanted &= np.isin(everyone.annotation(column.removesuffix(EXCEPT)), levels) != column.endswith(EXCEPT)
     rows = np.flatnonzero(wanted & ~np.isnan(response).all(axis=1))
     if len(rows) < MIN_SAMPLES:
         raise InputError(
@@ -144,7 +144,10 @@ def select_cohort(screen: xr.Dataset, options: CohortOptions) -> Cohort:
 
 def conditions(where: Where) -> str:
     """The choice of samples in words, to follow "samples whose"."""
-    return " and whose ".join(f"{column} is {' or '.join(as_list(levels))}" for column, levels in where.items())
+    return " and whose ".join(
+        f"{column.removesuffix(EXCEPT)} is {'not ' * column.endswith(EXCEPT)}{' or '.join(as_list(levels))}"
+        for column, levels in where.items()
+    )
 
 
 def _levels(table: SampleTable, column: str, wanted: str | Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ Each gives (drug, held-out sample) predictions.
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import MultiTaskLassoCV, RidgeCV
 from sklearn.model_selection import PredefinedSplit
 
@@ -14,11 +15,14 @@ from cherdask.cher.cohort.resampling import folds
 from cherdask.cher.cohort.responses import FITTED, Responses
 from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.compare import elastic_net as net
+from cherdask.cher.compare.ridge import tuned_duals
 
 _INNER_FOLDS = 5
 _PENALTIES_PER_FEATURE = np.logspace(-4, 2.5, 27)
 _MEAN_PENALTIES = np.logspace(-1, 5, 19)
 _COLUMNS_AT_ONCE = 2048
+_LEAST_TO_SHARE = 8  # drugs, for one inverse at each penalty to cost less than a decomposition for each drug
+_MOST_MISSING = 0.3  # of the samples, for the same
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Matrices:
 
     train: np.ndarray
     test: np.ndarray
+    orthogonal: bool = False  # The training columns are, and there is one for each sample.
 
 
 def context_means(responses: Responses, train: Samples, test: Samples) -> np.ndarray:
@@ -38,7 +43,7 @@ def shrunk_means(span: range, responses: Responses, train: Samples, test: Sample
     """The same, drawn towards the overall mean as far as leave-one-out advises: the mark for features to beat."""
     spread = np.where(train.is_stratum, 1, train.baseline.std(axis=0))
     x = Matrices(*(part.baseline / np.where(spread > 0, spread, 1) for part in (train, test)))
-    return _ridge(span, responses, x, _MEAN_PENALTIES)
+    return _ridge(span, responses, x, _MEAN_PENALTIES, np.zeros(len(span), bool))
 
 
 def standardise(blocks: list[Block], train: Samples, test: Samples) -> Matrices:
@@ -74,22 +79,46 @@ def rotate(x: Matrices) -> Matrices:
         train, test = (part[:, start : start + _COLUMNS_AT_ONCE].astype(np.float64) for part in (x.train, x.test))
         gram += train @ train.T
         across += test @ train.T
+    return factored(gram, across)
+
+
+def factored(gram: np.ndarray, across: np.ndarray) -> Matrices:
+    """Orthogonal columns that have these products among the training samples, and with the held-out ones."""
     values, vectors = np.linalg.eigh(gram)
     # Empty directions stay, as zeros: with fewer columns than samples, RidgeCV takes a far slower way.
     root = np.sqrt(np.where(values > 1e-9 * values.max(), values, 0))
-    return Matrices(vectors * root, across @ vectors / np.where(root > 0, root, np.inf))
+    return Matrices(vectors * root, across @ vectors / np.where(root > 0, root, np.inf), orthogonal=True)
 
 
 def ridge(span: range, responses: Responses, rotated: Matrices, columns: int) -> np.ndarray:
     """With the penalty that leave-one-out chooses. `columns` is their number before the rotation."""
-    return _ridge(span, responses, rotated, _PENALTIES_PER_FEATURE * columns)
+    penalties, values = _PENALTIES_PER_FEATURE * columns, responses.values[span]
+    shared = (responses.status[span] == FITTED) & (np.isnan(values).mean(axis=1) <= _MOST_MISSING)
+    shared &= rotated.orthogonal and shared.sum() >= _LEAST_TO_SHARE
+    predicted = _ridge(span, responses, rotated, penalties, shared)
+    if shared.any():
+        duals, intercepts = tuned_duals(rotated.train, values[shared], penalties)
+        predicted[shared] = duals @ rotated.train @ rotated.test.T + intercepts[:, None]
+    return predicted
 
 
-def _ridge(span: range, responses: Responses, x: Matrices, penalties: np.ndarray) -> np.ndarray:
+def _ridge(span: range, responses: Responses, x: Matrices, penalties: np.ndarray, skipped: np.ndarray) -> np.ndarray:
     predicted = np.full((len(span), len(x.test)), np.nan)
     for row, known, y in _fitted_drugs(responses, span):
-        model = RidgeCV(penalties, gcv_mode="eigen" if known.sum() <= x.train.shape[1] else "svd")
-        predicted[row] = model.fit(x.train[known], y).predict(x.test)
+        if not skipped[row]:
+            model = RidgeCV(penalties, gcv_mode="eigen" if known.sum() <= x.train.shape[1] else "svd")
+            predicted[row] = model.fit(x.train[known], y).predict(x.test)
+    return predicted
+
+
+def regressor(span: range, responses: Responses, x: Matrices, model: BaseEstimator, seed: int) -> np.ndarray:
+    """A fresh copy of the user's model for each drug. A random state that it leaves open gets the seed."""
+    predicted = np.full((len(span), len(x.test)), np.nan)
+    states = {
+        name: seed for name, value in model.get_params().items() if name.endswith("random_state") and value is None
+    }
+    for row, known, y in _fitted_drugs(responses, span):
+        predicted[row] = np.ravel(clone(model).set_params(**states).fit(x.train[known], y).predict(x.test.copy()))
     return predicted
 
 

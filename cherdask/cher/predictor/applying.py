@@ -1,6 +1,8 @@
 """A stored fit applied to a screen, one block of features at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -9,17 +11,19 @@ from dask.tokenize import tokenize
 from cherdask.cher.cohort.blocks import Block, fold_blocks, split_matrix, workers_can_read
 from cherdask.cher.cohort.contexts import Contexts
 from cherdask.cher.cohort.features import Scaling
-from cherdask.cher.cohort.labels import SampleTable, match
-from cherdask.cher.cohort.samples import Placement
+from cherdask.cher.cohort.labels import match
 from cherdask.cher.cohort.survey import check_finite
 from cherdask.cher.predictor.graph import DRUGS_PER_PASS
 from cherdask.cher.predictor.model import added, contribution
+from cherdask.cher.predictor.placing import place_samples
+from cherdask.cher.settings import Relabel
 from cherdask.cher.terms import Terms
-from cherdask.errors import InputError
 from cherdask.runtime.graph import concatenate, spans
 from cherdask.schema.blocks import block_width
 from cherdask.schema.core import positions
 from cherdask.schema.fits import FIT
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -31,16 +35,24 @@ class NewBlock:
     on_baseline: Block
     shift: np.ndarray
     scale: np.ndarray
+    gain: np.ndarray  # With the offset, it takes another platform's values to the training scale.
+    offset: np.ndarray
 
     def __dask_tokenize__(self) -> object:
-        return tokenize(self.values, self.absent, self.on_baseline, self.shift, self.scale)
+        return tokenize(*vars(self).values())
+
+    @property
+    def place(self) -> slice:
+        return slice(self.values.start, self.values.stop)
 
     def deviations(self, baseline: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(sample, feature) whether each value is known, and its distance from the baseline's fit."""
         values = np.where(self.absent, np.float32(np.nan), self.values.read())
         check_finite(values, "features")
-        scaling = Scaling(self.shift, np.ascontiguousarray(self.on_baseline.read().T), self.scale)
-        return ~np.isnan(values), scaling.deviations(values, baseline)
+        gain = np.where(self.gain > 0, self.gain, np.inf)
+        on_baseline = np.vstack([self.on_baseline.read(), -self.offset]) / gain
+        scaling = Scaling(self.shift, np.ascontiguousarray(on_baseline.T), self.scale / gain)
+        return ~np.isnan(values), scaling.deviations(values, np.column_stack([baseline, np.ones(len(baseline))]))
 
 
 @dataclass(frozen=True)
@@ -57,13 +69,16 @@ class Applied:
 class Application:
     """A fit, in any order and with any of its drugs, lined up with a canonical screen."""
 
-    def __init__(self, fit: xr.Dataset, screen: xr.Dataset, *, terms_only: bool) -> None:
+    def __init__(
+        self, fit: xr.Dataset, screen: xr.Dataset, *, terms_only: bool, relabel: Relabel | None = None
+    ) -> None:
         self._list = "term" if terms_only else "sided"
         fit = FIT.check(fit, whole=("feature", "baseline", "context", self._list)).sortby("baseline")
         self.fit = fit if fit.get_index("feature").is_monotonic_increasing else fit.sortby("feature")
         self.contexts = Contexts.from_json(fit.attrs["contexts"])
-        self.table = SampleTable(screen, np.arange(screen.sizes["sample"]), lenient=True)
-        self.placement = self._placed()
+        labels = {**fit.attrs["parameters"].get("relabel", {}), **(relabel or {})}
+        self.table, self.placement = place_samples(self.contexts, screen, labels)
+        self.is_stratum = np.arange(fit.sizes["baseline"]) <= max(self.contexts.strata)
         self.baseline = self.placement.baseline(fit["baseline_mean"].values)
         self._width = block_width(max(len(self.table), min(fit.sizes["drug"], DRUGS_PER_PASS)))
         self.blocks = self._lined_up(screen)
@@ -72,33 +87,35 @@ class Application:
 
     def apply(self) -> Applied:
         """Unchecked."""
+        parts = self.passes("cher-apply", _applied, _merged)
+        whole, used = concatenate(*parts), np.any([part.used for part in parts], axis=0)
+        return Applied(whole.predicted + self.baseline_response(), whole.measured, whole.absent, whole.total, used)
+
+    def baseline_response(self) -> np.ndarray:
+        """(drug, sample) the predictions where every feature is at its mean for the sample's context."""
+        return self.fit["term_intercept" if self._list == "term" else "intercept"].values @ self.baseline.T
+
+    def passes(self, name: str, function: Callable[..., Result], merge: Callable[..., Result]) -> list[Result]:
+        """For each group of drugs, `function(block, weights, terms, drugs, baseline, members)` merged over blocks."""
+        terms, results = self._terms(), []
+        for drugs in spans(range(self.fit.sizes["drug"]), DRUGS_PER_PASS):
+            weights: list[Block] | list[None] = [None] * len(self.blocks)
+            on_workers, own = self.on_workers, terms.of_drugs(drugs)
+            if self._list == "sided":
+                weights = split_matrix(self.fit["weights"].data[drugs.start : drugs.stop], self._width)
+                on_workers = on_workers and workers_can_read([each for each in weights[:1] if each.values is None])
+            arguments = (
+                (block, dense, own.in_block(block.place), drugs, self.baseline, self.placement.members)
+                for block, dense in zip(self.blocks, weights, strict=True)
+            )
+            results.append(fold_blocks(name, function, arguments, merge, on_workers=on_workers))
+        return results
+
+    def _terms(self) -> Terms:
         fit, name = self.fit, self._list
         sets = match(fit[f"{name}_context"].values, self.contexts.set_labels())
         drug, feature = (positions(fit, f"{name}_{dim}", dim) for dim in ("drug", "feature"))
-        terms = Terms(drug, feature, sets, fit[f"{name}_coefficient"].values).take(np.lexsort((sets, feature, drug)))
-        parts = [self._apply(drugs, terms.of_drugs(drugs)) for drugs in spans(range(fit.sizes["drug"]), DRUGS_PER_PASS)]
-        whole = concatenate(*parts)
-        intercept = fit["term_intercept" if name == "term" else "intercept"].values
-        used = np.any([part.used for part in parts], axis=0)
-        return Applied(whole.predicted + intercept @ self.baseline.T, whole.measured, whole.absent, whole.total, used)
-
-    def _apply(self, drugs: range, terms: Terms) -> Applied:
-        weights: list[Block] | list[None] = [None] * len(self.blocks)
-        on_workers = self.on_workers
-        if self._list == "sided":
-            weights = split_matrix(self.fit["weights"].data[drugs.start : drugs.stop], self._width)
-            on_workers = on_workers and workers_can_read([each for each in weights[:1] if each.values is None])
-        arguments = (
-            (block, own, terms.in_block(_place(block)), drugs, self.baseline, self.placement.members)
-            for block, own in zip(self.blocks, weights, strict=True)
-        )
-        return fold_blocks("cher-apply", _applied, arguments, _merged, on_workers=on_workers)
-
-    def _placed(self) -> Placement:
-        try:
-            return self.contexts.place(self.table)
-        except InputError as error:
-            raise InputError(f"{error} The fit uses that column, so give it to import with --samples.") from error
+        return Terms(drug, feature, sets, fit[f"{name}_coefficient"].values).take(np.lexsort((sets, feature, drug)))
 
     def _lined_up(self, screen: xr.Dataset) -> list[NewBlock]:
         places = match(self.fit["feature"].values, self.table.feature_labels)
@@ -107,26 +124,34 @@ class Application:
             # An absent feature borrows its neighbour's column, so that no other chunk is read for it.
             matrix = matrix[:, np.maximum(places[np.maximum.accumulate(np.arange(len(places)) * (places >= 0))], 0)]
         fits = split_matrix(self.fit["feature_baseline"].data, self._width)
-        shift, scale, blocks = self.fit["shift"].values, self.fit["scale"].values, split_matrix(matrix, self._width)
+        scale, blocks = self.fit["scale"].values, split_matrix(matrix, self._width)
+        shift, gain, offset = self.fit["shift"].values, np.ones(len(scale)), np.zeros(len(scale))
+        if "platform_gain" in self.fit:
+            shift, gain, offset = (self.fit[f"platform_{name}"].values for name in ("shift", "gain", "offset"))
         return [
-            NewBlock(block, places[own] < 0, on_baseline, shift[own], scale[own])
+            NewBlock(block, places[own] < 0, on_baseline, shift[own], scale[own], gain[own], offset[own])
             for block, on_baseline in zip(blocks, fits, strict=True)
             for own in [slice(block.start, block.stop)]
         ]
 
 
-def _place(block: NewBlock) -> slice:
-    return slice(block.values.start, block.values.stop)
+def mean_slopes(fit: xr.Dataset, *, terms_only: bool) -> np.ndarray:
+    """(drug, feature) the response per unit of each feature as it enters the model, over the training samples."""
+    name = "term" if terms_only else "sided"
+    slopes = np.zeros(fit["weights"].shape) if terms_only else np.nan_to_num(fit["weights"].values.astype(float))
+    drug, feature, context = (positions(fit, f"{name}_{dim}", dim) for dim in ("drug", "feature", "context"))
+    np.add.at(slopes, (drug, feature), fit[f"{name}_coefficient"].values * fit["member"].values.mean(axis=1)[context])
+    return slopes / np.where(fit["scale"].values > 0, fit["scale"].values, np.inf)
 
 
 def _applied(
     block: NewBlock, dense: Block | None, terms: Terms, drugs: range, baseline: np.ndarray, members: np.ndarray
 ) -> Applied:
     weights = None if dense is None else dense.read()
-    squares = Terms(terms.drug, terms.feature, terms.set, terms.coefficient**2).matrix(drugs, _place(block))
+    squares = Terms(terms.drug, terms.feature, terms.set, terms.coefficient**2).matrix(drugs, block.place)
     squares = squares.astype(np.float32).toarray() + (0 if weights is None else weights**2)
     known, deviations = block.deviations(baseline)
-    predicted = contribution(drugs, _place(block), np.nan_to_num(deviations, copy=False), members, weights, terms)
+    predicted = contribution(drugs, block.place, np.nan_to_num(deviations, copy=False), members, weights, terms)
     measured = squares @ known.T.astype(np.float32)
     return Applied(predicted, measured, squares @ ~known.any(axis=0), squares.sum(axis=1), squares.any(axis=0))
 

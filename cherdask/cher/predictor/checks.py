@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from cherdask.cher.cohort.blocks import fold_blocks
 from cherdask.cher.predictor.applying import Application, Applied, NewBlock
+from cherdask.cher.predictor.placing import check_any_seen
 from cherdask.errors import InputError
 from cherdask.runtime.graph import concatenate
 from cherdask.words import counted, listed
@@ -16,6 +18,9 @@ _LEAST_MEASURED = 0.02  # of a model's weight, for one sample
 _NOTED_SHIFT, _REFUSED_SHIFT = 0.75, 2.0  # a typical feature's move, in training standard deviations
 _NOTED_RATIO, _REFUSED_RATIO = 1.6, 3.0  # its change of spread
 _LEAST_FOR_SPREAD, _LEAST_FOR_MEAN = 10, 3  # samples
+_LEAST_FOR_LABEL = 5  # samples
+_PLAINLY_FARTHER = 1.5  # times the squared distance to the nearest context
+_FOR = "If it was measured on another platform, fit again with `fit --for` this screen."
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,15 @@ class Profile:
     known: np.ndarray  # samples with a value
     mean: np.ndarray
     spread: np.ndarray  # within contexts
+    # The new samples of each context label, against the fit's strata, summed over continuous features
+    distance: np.ndarray  # (block, label, stratum) squared, between their means, less what chance adds in the label's
+    compared: np.ndarray  # (block, label) features
 
 
 def profile_features(application: Application) -> Profile:
-    arguments = ((block, application.baseline, application.placement.strata) for block in application.blocks)
+    labels, continuous = _labels(application)[0], application.fit["continuous"].values
+    given = application.baseline, application.placement.strata, labels, application.is_stratum
+    arguments = ((block, continuous[block.place], *given) for block in application.blocks)
     return fold_blocks("cher-profile", _profile, arguments, _joined, on_workers=application.on_workers)
 
 
@@ -52,24 +62,23 @@ def _lacking_drugs(fit: xr.Dataset, applied: Applied, profile: Profile, notes: l
     lacking = f"The screen lacks features that the fit uses ({what}), such as {example}."
     if refused[applied.total > 0].all():
         raise InputError(
-            f"{lacking} Too little is left to predict from. Import it with the fit's layer and feature names."
+            f"{lacking} Too little is left to predict from. Import it with the fit's layer and feature names. {_FOR}"
         )
     notes.append(f"{lacking} They get their training means.")
     if refused.any():
         names = listed(fit["drug"].values[refused])
-        notes.append(f"{counted(refused.sum(), 'drug')} left empty, since over half of the model is gone: {names}.")
+        notes.append(
+            f"{counted(refused.sum(), 'drug')} left empty, since over half of the model is gone: {names}. "
+            "`fit --for` this screen would use only the features that it has."
+        )
     return refused
 
 
 def check_contexts(application: Application, notes: list[str]) -> None:
     contexts, placed = application.contexts, application.placement
     columns = " and ".join(contexts.columns)
-    if (unseen := placed.strata < 0).all():
-        raise InputError(
-            f"No sample has a {columns} that the fit has seen ({listed(contexts.stratum_labels())}). "
-            "Spell the contexts as the fit's screen did; a fit says little about other cancers."
-        )
-    if unseen.any():
+    check_any_seen(contexts, placed)
+    if (unseen := placed.strata < 0).any():
         example = application.table.annotations.index[unseen][0]
         notes.append(
             f"The fit has not seen the {columns} of {counted(unseen.sum(), 'sample')}, such as "
@@ -80,8 +89,36 @@ def check_contexts(application: Application, notes: list[str]) -> None:
     notes += contexts.unmeasured_notes(application.table)
 
 
+def check_labels(application: Application, profile: Profile, notes: list[str]) -> None:
+    """Point out a label whose samples are plainly more like another of the fit's contexts, or that it lacks."""
+    codes, labels = _labels(application)
+    names, fit = application.contexts.stratum_labels(), application.fit
+    sizes = fit["baseline_mean"].values[: len(names)] * fit.attrs["sizes"]["sample"]
+    if len(names) < 2:
+        return
+    compared, likely = profile.compared.sum(axis=0), []
+    for code in np.flatnonzero((np.bincount(codes) >= _LEAST_FOR_LABEL) & (compared > 0) & (labels != "")):
+        distance = profile.distance[:, code].sum(axis=0) / compared[code] - 1 / sizes
+        own, nearest = application.placement.strata[codes == code][0], distance.argmin()
+        if own < 0:
+            likely.append(f"{labels[code]}={names[nearest]}")
+            continue
+        chance = (1 / sizes[own] + 1 / sizes[nearest] + 1 / np.sum(codes == code)) * (0.5 + 6 / np.sqrt(compared[code]))
+        if distance[own] > _PLAINLY_FARTHER * max(distance[nearest], 0) + chance:
+            notes.append(
+                f"The samples labelled {labels[code]!r} are plainly more like the fit's {names[nearest]!r} than its "
+                f"{names[own]!r}. If the label means something else here, change it with --relabel."
+            )
+    if likely:
+        notes.append(
+            "--relabel NEW=OLD names the fit's context for a label that it has not seen. By their features, "
+            f"the nearest are {', '.join(likely)}; take only those that you know to be the same cancer."
+        )
+
+
 def check_scales(fit: xr.Dataset, profile: Profile, used: np.ndarray, notes: list[str]) -> None:
     """Compare each layer with what the fit expects for these contexts. Medians ignore a few odd features."""
+    whose = "the --for screen's" if "platform_gain" in fit else "the fit's"
     comparable = (fit["scale"].values > 0) & (profile.known > 0)
     for layer in sorted(set(fit["layer"].values[used & comparable])):
         mine = comparable & (fit["layer"].values == layer)
@@ -96,20 +133,40 @@ def check_scales(fit: xr.Dataset, profile: Profile, used: np.ndarray, notes: lis
             f"training mean, with {ratio:.2g} times the spread."
         )
         if shift > _REFUSED_SHIFT or change > _REFUSED_RATIO:
-            raise InputError(f"{found} That is another scale. Transform and normalise it as the fit's data were.")
+            raise InputError(f"{found} That is another scale. Normalise it as {whose} data were. {_FOR}")
         if shift > _NOTED_SHIFT or change > _NOTED_RATIO:
-            notes.append(f"{found} Trust the order of the predictions more than their level.")
+            notes.append(f"{found} Trust the order of the predictions more than their level. {_FOR}")
 
 
 def _joined(*parts: Profile) -> Profile:
     return concatenate(*parts)
 
 
-def _profile(block: NewBlock, baseline: np.ndarray, strata: np.ndarray) -> Profile:
+def _labels(application: Application) -> tuple[np.ndarray, np.ndarray]:
+    """Each new sample's number among the combinations of context labels, and those."""
+    table = application.table
+    columns = [table.annotation(column) for column in application.contexts.columns] or [[""] * len(table)]
+    return pd.factorize(np.array([", ".join(cell) for cell in zip(*columns, strict=True)], object), sort=True)
+
+
+def _profile(
+    block: NewBlock,
+    continuous: np.ndarray,
+    baseline: np.ndarray,
+    strata: np.ndarray,
+    labels: np.ndarray,
+    is_stratum: np.ndarray,
+) -> Profile:
     known, deviations = block.deviations(baseline)
     count = known.sum(axis=0)
     mean = np.nansum(deviations, axis=0, dtype=float) / np.maximum(count, 1)
-    return Profile(count, mean, _spread_within(deviations.astype(float), strata))
+    used = continuous & (block.scale > 0)
+    centres = block.on_baseline.read()[is_stratum][:, used] / block.scale[used]
+    by_label = pd.DataFrame(deviations[:, used] + baseline[:, is_stratum] @ centres).groupby(labels)
+    means, errors = by_label.mean().to_numpy(), by_label.sem().to_numpy()
+    distance = np.array([np.nansum((means - centre) ** 2 - errors**2, axis=1) for centre in centres]).T
+    spread = _spread_within(deviations.astype(float), strata)
+    return Profile(count, mean, spread, distance[None], (~np.isnan(errors)).sum(axis=1)[None])
 
 
 def _spread_within(values: np.ndarray, strata: np.ndarray) -> np.ndarray:

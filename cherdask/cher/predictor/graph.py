@@ -1,6 +1,7 @@
 """Learning the predictors as Dask tasks, each of which takes one block of features and a group of drugs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.cohort.training import Training
 from cherdask.cher.predictor import ridge
 from cherdask.cher.predictor.ensemble import Average
+from cherdask.cher.predictor.intervals import least_squares_margins, margins
 from cherdask.cher.predictor.model import Predictor, added, block_weights, contribution, term_sums
 from cherdask.cher.terms import Terms
 from cherdask.runtime.graph import batch, gather, reduce, spans, step
@@ -19,6 +21,12 @@ from cherdask.runtime.graph import batch, gather, reduce, spans, step
 DRUGS_PER_PASS = 1008  # whose (drug, sample) sums travel together
 
 _DRUGS_PER_SOLVE = 48  # which are each other's prior for the penalty
+
+
+@dataclass(frozen=True)
+class _Solved:
+    solution: ridge.Solution
+    margin: np.ndarray
 
 
 class Predictors:
@@ -35,7 +43,7 @@ class Predictors:
             *training.over_blocks("cher-kernel", ridge.block_kernel, training.samples, self.gains),
         ]
         self._kernel = reduce("cher-kernel", ridge.add_kernels, parts)
-        self._spectrum = step("cher-spectrum", ridge.spectrum, self._kernel)
+        self._spectrum = step("cher-spectrum", ridge.spectrum, self._kernel, training.samples)
 
     def from_average(self, average: Delayed) -> list[Delayed]:
         """The `Average` of the resampled models; then ridge regression on what that leaves."""
@@ -84,22 +92,27 @@ def _solve(
     spectrum: ridge.Spectrum,
     sums: np.ndarray,
     first: int,
-) -> ridge.Solution:
+) -> _Solved:
     left, left_by_stable = responses.values[span] - sums[:, span.start - first : span.stop - first]
     # Ridge's share of the signal is judged without the stable terms only: the others have fitted some noise too.
-    solution = ridge.solve_ridge(samples, kernel, ridge.penalties(spectrum, left_by_stable.T), left.T)
+    # For the same reason, so are the errors on new samples.
+    variances = ridge.learn_variances(samples, spectrum, left_by_stable.T)
+    solution = ridge.solve_ridge(samples, kernel, variances, left.T)
     solution.intercept[responses.status[span] != FITTED] = np.nan
-    return solution
+    errors = ridge.left_out_errors(samples, kernel, spectrum, variances, left_by_stable.T)
+    return _Solved(solution, margins(samples, errors))
 
 
-def _with_ridge(drugs: range, averaged: Average, solution: ridge.Solution) -> Predictor:
-    return Predictor(drugs.start, solution.intercept, averaged.terms, solution.dual)
+def _with_ridge(drugs: range, averaged: Average, solved: _Solved) -> Predictor:
+    return Predictor(drugs.start, solved.solution.intercept, solved.margin, averaged.terms, solved.solution.dual)
 
 
 def _alone(drugs: range, samples: Samples, responses: Responses, terms: Terms, sums: np.ndarray) -> Predictor:
-    intercept = samples.regress((responses.values[drugs] - sums[0]).T).T
+    left, own = (responses.values[drugs] - sums[0]).T, terms.of_drugs(drugs)
+    intercept = samples.regress(left).T
     intercept[responses.status[drugs] != FITTED] = np.nan
-    return Predictor(drugs.start, intercept, terms.of_drugs(drugs))
+    margin = least_squares_margins(samples, left, np.bincount(own.drug - drugs.start, minlength=len(drugs)))
+    return Predictor(drugs.start, intercept, margin, own)
 
 
 def _held_out(block: PreparedBlock, train: Samples, test: Samples, gains: np.ndarray, model: Predictor) -> np.ndarray:

@@ -20,6 +20,7 @@ class Predictor:
 
     first: int
     intercept: np.ndarray  # (drug, baseline column); NaN for a drug that was not fitted
+    margin: np.ndarray  # (drug, baseline column, bound) from a prediction to the ends of its interval
     terms: Terms
     dual: np.ndarray | None = None  # (drug, training sample); None if the terms are all there is
 

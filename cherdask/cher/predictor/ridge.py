@@ -1,20 +1,23 @@
 """Ridge regression on all features, for the diffuse signal that no sparse model holds.
 
 One kernel of the samples, summed over the blocks, serves all drugs, whichever samples each of them lacks.
+The features' weight is judged within contexts, so that a large difference between contexts cannot pass for theirs.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from cherdask.cher.cohort.features import Learnt, PreparedBlock, Scaling, row_parts
 from cherdask.cher.cohort.samples import Observations, Samples
 
-_STRATUM_VARIANCE = 0.1  # prior variances, where all features together have 1
+_STRATUM_VARIANCE = 0.1  # least prior variances, where all features together have 1
 _COVARIATE_VARIANCE = 1.0
 _PENALTIES = np.logspace(-2, 2.5, 28)
+# Many unrelated features look just like noise to the likelihood, so even odds are put on their telling nothing.
+_FIRST_PRIOR = np.append(np.ones(len(_PENALTIES) - 1), len(_PENALTIES) - 1)[:, None]
 _MOST_SPECTRAL_SAMPLES = 1200
 _TOLERANCE = 1e-4
 
@@ -34,11 +37,20 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Of the kernel among some samples. The best penalty does not depend on their number, so a part will do."""
+    """Of the kernel within contexts. The best penalty does not depend on the number of samples, so a part will do."""
 
     samples: np.ndarray
     values: np.ndarray
-    vectors: np.ndarray
+    vectors: np.ndarray  # (sample, direction), without the baseline's directions
+    between: float  # the kernel's mean variance along those
+
+
+@dataclass(frozen=True)
+class Variances:
+    """Each drug's, where all features together have 1."""
+
+    noise: np.ndarray  # ridge's penalty
+    baseline: np.ndarray  # of contexts and covariates, beyond what the kernel gives them
 
 
 @dataclass(frozen=True)
@@ -70,12 +82,9 @@ def block_kernel(block: PreparedBlock, samples: Samples, gains: np.ndarray) -> K
 
 
 def baseline_kernel(samples: Samples, features: int) -> Kernel:
-    centred = _centred_baseline(samples)
-    spread = np.sqrt(samples.mean(centred**2))
-    covariate = np.sqrt(_COVARIATE_VARIANCE) / np.where(spread > 0, spread, np.inf)
-    gain = np.where(samples.is_stratum, np.sqrt(_STRATUM_VARIANCE), covariate)
-    factor = (centred * gain).T.astype(np.float32)
-    return _kernel(factor, np.diag(gain), holds_matrix(len(samples), features))
+    unit, gain = _unit_baseline(samples)
+    root = np.sqrt(np.where(samples.is_stratum, _STRATUM_VARIANCE, _COVARIATE_VARIANCE))
+    return _kernel((unit * root).T.astype(np.float32), np.diag(gain * root), holds_matrix(len(samples), features))
 
 
 def add_kernels(*parts: Kernel) -> Kernel:
@@ -85,23 +94,55 @@ def add_kernels(*parts: Kernel) -> Kernel:
     return Kernel(np.asarray(sum(part.matrix for part in parts if part.matrix is not None)), None, slopes)
 
 
-def spectrum(kernel: Kernel) -> Spectrum:
-    used = np.unique(np.linspace(0, kernel.slopes.shape[1] - 1, _MOST_SPECTRAL_SAMPLES).astype(int))
+def spectrum(kernel: Kernel, samples: Samples) -> Spectrum:
+    used = np.unique(np.linspace(0, len(samples) - 1, _MOST_SPECTRAL_SAMPLES).astype(int))
     if kernel.matrix is not None:
-        matrix = kernel.matrix[np.ix_(used, used)]
+        matrix = kernel.matrix[np.ix_(used, used)].astype(np.float64)
     else:
         factor = np.take(kernel.factor, used, axis=1)  # type: ignore[arg-type]
-        matrix = factor.T @ factor
-    return Spectrum(used, *np.linalg.eigh(matrix.astype(np.float64)))
+        matrix = (factor.T @ factor).astype(np.float64)
+    basis = linalg.orth(np.column_stack([np.ones(len(used)), _unit_baseline(samples)[0][used]]), 1e-7)
+    along = matrix @ basis
+    between = np.sum(basis * along) / len(used)
+    # The baseline's directions get the eigenvalue -1, which sorts them first.
+    matrix += basis @ (basis.T @ along - np.eye(basis.shape[1])) @ basis.T - along @ basis.T - basis @ along.T
+    values, vectors = np.linalg.eigh(matrix)
+    return Spectrum(used, np.maximum(values[basis.shape[1] :], 0), vectors[:, basis.shape[1] :], between)
 
 
-def solve_ridge(samples: Samples, kernel: Kernel, penalty: np.ndarray, targets: np.ndarray) -> Solution:
+def solve_ridge(samples: Samples, kernel: Kernel, variances: Variances, targets: np.ndarray) -> Solution:
     """For (sample, drug) targets."""
     centred, mean, spread = _standardised(targets)
-    dual = _conjugate_gradients(kernel.times, ~np.isnan(targets), penalty, centred) * spread
-    slopes = kernel.slopes @ dual
+    unit, gain = _unit_baseline(samples)
+
+    def times(dual: np.ndarray) -> np.ndarray:
+        return kernel.times(dual) + unit @ (unit.T @ dual * variances.baseline)
+
+    dual = _conjugate_gradients(times, ~np.isnan(targets), variances.noise, centred) * spread
+    slopes = kernel.slopes @ dual + gain[:, None] * (unit.T @ dual) * variances.baseline
     level = mean - samples.mean(samples.baseline) @ slopes
     return Solution(slopes.T + np.outer(level, samples.is_stratum), dual.T)
+
+
+def left_out_errors(
+    samples: Samples, kernel: Kernel, spectrum: Spectrum, variances: Variances, targets: np.ndarray
+) -> np.ndarray:
+    """(sample, drug) nearly what ridge would miss each target by, had it not seen it. NaN outside the spectrum.
+
+    Lacking some of the samples is taken to act like a larger penalty, so that one spectrum serves all drugs.
+    """
+    used, known = spectrum.samples, ~np.isnan(targets)
+    dual = solve_ridge(samples, kernel, variances, targets).dual.T
+    penalty = variances.noise * len(used) / np.maximum(known.sum(axis=0), 1)
+    squares = spectrum.vectors**2
+    precision = squares @ (1 / (spectrum.values[:, None] + penalty)) / np.maximum(squares.sum(axis=1), 1e-9)[:, None]
+    variance = np.maximum(1 / np.maximum(precision, 1e-9) - penalty, 0) + variances.noise
+    # A context's mean leans on each of its samples, as far as it is not shrunk.
+    peers = np.maximum((samples.baseline * samples.is_stratum).T @ known - 1, 0)[samples.strata[used]]
+    leaning = 1 / (peers + variance / (variances.baseline + spectrum.between))
+    errors = np.full(targets.shape, np.nan)
+    errors[used] = np.where(known[used] & (precision > 1e-9), dual[used] * variance * (1 + leaning), np.nan)
+    return errors
 
 
 def feature_weights(block: PreparedBlock, samples: Samples, gains: np.ndarray, dual: np.ndarray) -> np.ndarray:
@@ -110,22 +151,44 @@ def feature_weights(block: PreparedBlock, samples: Samples, gains: np.ndarray, d
     return dual.astype(np.float32) @ _factor(block.adjusted(samples), block.learnt.scaling, samples, gain).T * gain
 
 
-def penalties(spectrum: Spectrum, response: np.ndarray) -> np.ndarray:
+def learn_variances(samples: Samples, spectrum: Spectrum, response: np.ndarray) -> Variances:
+    """For (sample, drug) responses. The baseline gets whatever more it explains than the kernel expects."""
+    within = samples.residuals(response)
+    noise, unit = _penalties(spectrum, within), _unit_baseline(samples)[0]
+    count, columns = (~np.isnan(response)).sum(axis=0), len(spectrum.samples) - len(spectrum.values)
+    left = np.nansum(within**2, axis=0)
+    explained = _standardised(response)[2] ** 2 * count - left
+    ratio = explained / np.maximum(left, 1e-9 * explained + 1e-300) * np.maximum(count - columns, 1) - (columns - 1)
+    between = ratio / np.maximum(count, 1) * (noise + spectrum.values.mean())
+    size = np.sum(unit**2) / len(unit)
+    return Variances(noise, np.clip(between - spectrum.between, 0, 1e4 * noise) / (size if size > 1e-9 else np.inf))
+
+
+def _penalties(spectrum: Spectrum, within: np.ndarray) -> np.ndarray:
     """Each drug's ratio of noise to signal, by marginal likelihood, with the other drugs as its prior.
 
     Setting the missing share 1 − f of the responses to 0 turns a ratio λ into (λ + 1 − f) / f, so one spectrum
     serves all drugs.
     """
     used, values = spectrum.samples, spectrum.values
-    energy = (spectrum.vectors.T @ _standardised(response[used])[0]) ** 2 + 1e-300
-    share = np.maximum((~np.isnan(response[used])).mean(axis=0), 1e-3)
+    energy = (spectrum.vectors.T @ _standardised(within[used])[0]) ** 2 + 1e-300
+    share = np.maximum((~np.isnan(within[used])).mean(axis=0), 1e-3)
     likelihood = np.empty((len(_PENALTIES), len(share)))
     for row, penalty in enumerate(_PENALTIES):
-        variance = np.maximum(values, 0)[:, None] + (penalty + (1 - share) * values.mean()) / share
-        likelihood[row] = -(len(used) * np.log(np.sum(energy / variance, axis=0)) + np.log(variance).sum(axis=0)) / 2
-    prior = (special.softmax(likelihood, axis=0).sum(axis=1) + 1 / len(_PENALTIES))[:, None]
+        variance = values[:, None] + (penalty + (1 - share) * values.mean()) / share
+        likelihood[row] = -(len(values) * np.log(np.sum(energy / variance, axis=0)) + np.log(variance).sum(axis=0)) / 2
+    alone = special.softmax(likelihood + np.log(_FIRST_PRIOR), axis=0)
+    prior = alone.sum(axis=1, keepdims=True) - alone + _FIRST_PRIOR / _FIRST_PRIOR.sum()
     posterior = special.softmax(likelihood + np.log(prior), axis=0)
     return 1 / (1 / (1 + _PENALTIES) @ posterior) - 1
+
+
+def _unit_baseline(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
+    """Centred, with standardised covariates; and what each column was multiplied by."""
+    centred = _centred_baseline(samples)
+    spread = np.sqrt(samples.mean(centred**2))
+    gain = np.where(samples.is_stratum, 1, 1 / np.where(spread > 0, spread, np.inf))
+    return centred * gain, gain
 
 
 def _centred_baseline(samples: Samples) -> np.ndarray:

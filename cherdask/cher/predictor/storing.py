@@ -10,12 +10,14 @@ from dask.task_spec import Task
 from dask.tokenize import tokenize
 
 from cherdask.cher.cohort.features import Learnt, PreparedBlock
+from cherdask.cher.cohort.responses import Responses
 from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.predictor.graph import Predictors
+from cherdask.cher.predictor.intervals import BOUNDS, least_squares_margins
 from cherdask.cher.predictor.model import Predictor, block_weights
 from cherdask.cher.rows import taken
 from cherdask.cher.terms import Terms
-from cherdask.runtime.graph import concatenate
+from cherdask.runtime.graph import concatenate, step
 
 _MOST_HELD_WEIGHTS = 1 << 24
 
@@ -31,10 +33,11 @@ class StoredPredictor:
         self._blocks = training.cohort.features.blocks
         held = training.drugs * training.features <= _MOST_HELD_WEIGHTS
         weights = [predictors.weights(predictor) for predictor in default] if held else None
-        self.tasks = training.samples, training.learnt, predictors.gains, default, terms_only, weights
+        bare = step("cher-bare-margins", _bare_margins, training.samples, training.responses)
+        self.tasks = training.samples, training.learnt, predictors.gains, default, terms_only, weights, bare
 
     def arrays(self, results: tuple[Any, ...], labelled: Callable[[str, Terms], dict[str, Any]]) -> dict[str, Any]:
-        samples, learnt, gains, default, terms_only, weights = results
+        samples, learnt, gains, default, terms_only, weights, bare = results
         return {
             "baseline": np.arange(len(samples.baseline_mean)),
             "baseline_mean": samples.baseline_mean,
@@ -46,6 +49,10 @@ class StoredPredictor:
             "weights": np.block(weights) if weights else self._lazy_weights(samples, learnt, gains, default),
             **labelled("sided", concatenate(*(predictor.sided for predictor in default))),
             "term_intercept": np.vstack([predictor.intercept for predictor in terms_only]),
+            "bound": BOUNDS,
+            "margin": np.vstack([predictor.margin for predictor in default]),
+            "term_margin": np.vstack([predictor.margin for predictor in terms_only]),
+            "bare_margin": bare,
         }
 
     def _lazy_weights(self, samples: Samples, learnt: Learnt, gains: np.ndarray, default: list[Predictor]) -> da.Array:
@@ -57,3 +64,7 @@ class StoredPredictor:
                 tasks[key] = Task(key, block_weights, prepared, samples, gains, predictor)
         chunks = tuple(len(each.drugs) for each in default), tuple(each.stop - each.start for each in self._blocks)
         return da.Array(tasks, name, chunks, meta=np.empty((0, 0), np.float32))
+
+
+def _bare_margins(samples: Samples, responses: Responses) -> np.ndarray:
+    return least_squares_margins(samples, responses.values.T, np.zeros(len(responses)))
