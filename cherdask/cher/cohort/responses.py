@@ -47,7 +47,7 @@ def responses_of(response: np.ndarray, samples: Samples) -> Responses:
     """Of a (sample of the cohort, drug) matrix."""
     some_drugs = spans(range(response.shape[1]), _DRUGS_AT_ONCE)
     parts = (response[samples.places, span.start : span.stop] for span in some_drugs)
-    return concatenate(*(_prepared(samples.pooled(part), samples) for part in parts))
+    return concatenate(*(prepared(samples.pooled(part), samples) for part in parts))
 
 
 def skip_reasons(status: np.ndarray) -> np.ndarray:
@@ -55,7 +55,8 @@ def skip_reasons(status: np.ndarray) -> np.ndarray:
     return np.array([f"skipped: {reasons[code]}" if code != FITTED else "" for code in status], object)
 
 
-def _prepared(response: np.ndarray, samples: Samples) -> Responses:
+def prepared(response: np.ndarray, samples: Samples, *, tame: bool = True) -> Responses:
+    """Of (training sample, drug) values. Tails need taming only where features compete to explain them."""
     residual = samples.residuals(response)
     spread = samples.spread(residual, response)
     status = np.select([(~np.isnan(response)).sum(axis=0) < MIN_SAMPLES, spread == 0], [TOO_FEW, CONSTANT], FITTED)
@@ -70,7 +71,8 @@ def _prepared(response: np.ndarray, samples: Samples) -> Responses:
         even[known, drug], weights[known, drug] = found
     even -= _medians(even, samples) * ~censored
     roots = np.sqrt(weights, where=weights > 0, out=np.ones_like(weights))
-    scores = samples.residuals(_tamed(samples.residuals(_reined(even * roots))))
+    scores = samples.residuals(_reined(even * roots))
+    scores = samples.residuals(_tamed(scores)) if tame else scores
     scores /= np.maximum(np.sqrt(samples.mean(scores**2)), 1e-300)
     typical = samples.mean(np.abs(raw)) / np.maximum(samples.mean(np.abs(scores)), 1e-300)
     scores, weights = (np.nan_to_num(each).T.astype(np.float32, order="C") for each in (scores / roots, weights))

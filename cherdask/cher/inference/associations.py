@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from cherdask.cher.cohort.responses import prepared
 from cherdask.cher.inference.candidates import Candidates
 from cherdask.cher.inference.regression import orthonormal, without
 from cherdask.cher.rows import taken
@@ -69,13 +70,15 @@ def most_for_a_drug(drugs: int) -> int:
 def associate_drugs(span: range, bench: Bench, candidates: Candidates, priors: Priors, fdr: float) -> Associations:
     models = taken(candidates, candidates.in_model)
     columns, responses, subjects = bench.columns(models.feature), bench.responses, []
+    untamed = prepared(responses.values[span].T, bench.samples, tame=False)
     for drug in drugs_of(bench, np.array(span)):
+        target = drug.target._replace(response=untamed.scores[drug.number - span.start].astype(float))
         own, general = taken(models, models.drug == drug.number), drug.target.fixed[len(covariates(bench)) :]
         terms = columns.values[columns.rows(own.feature)] * (own.where @ bench.space.parts.member)
         explainers = np.append(own.feature, [GENERAL] * len(general)).astype(int)
         measured = responses.values[drug.number], drug.target.response * responses.typical[drug.number]
         given = np.vstack([terms, general]), explainers
-        subjects.append(subject_of(bench, drug.number, drug.target, priors, np.column_stack(measured), *given))
+        subjects.append(subject_of(bench, drug.number, target, priors, np.column_stack(measured), *given))
     return associate(bench, subjects, fdr, most_for_a_drug(len(responses)))
 
 
