@@ -18,6 +18,7 @@ from cherdask.runtime.storage import Location, failing_as, inside, locate, locat
 _TABLE_MAKERS = {
     "fit": ("cherdask.cher.tables", "fit_tables"),
     "evaluation": ("cherdask.cher.tables", "evaluation_tables"),
+    "replication": ("cherdask.cher.replication.tables", "replication_tables"),
     "signatures": ("cherdask.starkmeans.tables", "signature_tables"),
     "exposures": ("cherdask.exposures.tables", "exposure_tables"),
     "extraction": ("cherdask.extraction.tables", "extraction_tables"),
@@ -26,10 +27,10 @@ _NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".zarr", ".rds", ".zi
 
 
 def tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
-    """The tables of a result of `fit`, `evaluate`, `signatures`, `assign` or `extract`, by file name."""
+    """The tables of a result of `fit`, `evaluate`, `replicate`, `signatures`, `assign` or `extract`, by file name."""
     kind = getattr(result, "attrs", {}).get("kind", type(result).__name__)
     if kind not in _TABLE_MAKERS:
-        raise InputError(f"Expected a result of fit, evaluate, signatures, assign or extract, not a {kind}.")
+        raise InputError(f"Expected a result of fit, evaluate, replicate, signatures, assign or extract, not a {kind}.")
     module, function = _TABLE_MAKERS[kind]
     return getattr(import_module(module), function)(result)
 

@@ -1,0 +1,1 @@
+"""A fit's terms, tested in another screen."""

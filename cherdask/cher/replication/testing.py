@@ -1,0 +1,83 @@
+"""Terms in another screen, each by itself given contexts and covariates, under the search's own likelihood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from cherdask.cher.cohort.features import rarer_state
+from cherdask.cher.cohort.skew import logged
+from cherdask.cher.inference.regression import slopes
+from cherdask.cher.replication.settings import LEVEL
+from cherdask.cher.search.bench import Bench
+from cherdask.cher.search.drugs import Drug, covariates, drugs_of
+from cherdask.cher.search.fits import baseline_residual
+from cherdask.cher.search.kernel_rating import z_scores
+from cherdask.cher.search.priors import first_priors
+from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
+
+
+@dataclass(frozen=True)
+class Questions:
+    """The terms whose drug and feature the other screen has."""
+
+    drug: np.ndarray
+    feature: np.ndarray  # its column of `values`
+    place: np.ndarray  # its row of `members`
+    values: np.ndarray  # (sample of the cohort, feature) as imported
+    shift: np.ndarray  # (feature,) as in `Scaling`
+    usual: np.ndarray  # (feature,) as in `Learnt`
+    members: np.ndarray  # (place, sample of the cohort)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """In the other screen's own direction. The first three are NaN where there was too little to test."""
+
+    z: np.ndarray
+    effect: np.ndarray
+    error: np.ndarray
+    samples: np.ndarray
+    carriers: np.ndarray  # or the others, if those are fewer; NaN for a continuous feature
+
+    @staticmethod
+    def none(count: int) -> "Answers":
+        nothing = np.full(count, np.nan)
+        return Answers(nothing.copy(), nothing.copy(), nothing.copy(), np.zeros(count, int), nothing)
+
+
+def answer(bench: Bench, questions: Questions) -> Answers:
+    samples, found = bench.samples, Answers.none(len(questions.drug))
+    raw, usual = samples.pooled(questions.values[samples.places]), questions.usual
+    values, members = logged(raw, questions.shift), questions.members[:, samples.places[samples.starts]]
+    drugs = {drug.number: drug for drug in drugs_of(bench, np.unique(questions.drug))}
+    for row, (number, feature, place) in enumerate(
+        zip(questions.drug, questions.feature, questions.place, strict=True)
+    ):
+        own = values[:, feature]
+        used = members[place] & ~np.isnan(own) & ~np.isnan(bench.responses.values[number])
+        found.samples[row] = used.sum()
+        if not np.isnan(usual[feature]):
+            found.carriers[row] = rarer_state(raw[used, feature, None], usual[[feature]]).sum()
+        if number in drugs and used.sum() >= MIN_SIDE and not found.carriers[row] < MIN_CARRIERS:
+            found.z[row], found.effect[row], found.error[row] = _test(bench, drugs[number], own, used)
+    return found
+
+
+def _test(bench: Bench, drug: Drug, values: np.ndarray, used: np.ndarray) -> tuple[float, float, float]:
+    responses, baseline = bench.responses, bench.samples.baseline[used]
+    # As distances from the usual value, in deviations: `slopes` tells carriers by that, and has a fixed tolerance.
+    column = np.where(used, values.astype(float) - np.median(values[used]), 0)
+    scale = column[used].std() or 1.0
+    target = drug.target._replace(weight=drug.target.weight * used, fixed=covariates(bench))
+    residual = baseline_residual(bench, target, first_priors(bench.space))
+    (z,) = z_scores((column[None] / scale).astype(np.float32), np.zeros(1, int), residual, bench.space.parts.strata)
+    z, design = z / np.sqrt(bench.space.dependence), column[used, None] / scale
+    fitted = slopes(responses.values[drug.number, used], design, baseline)
+    if not z or np.isnan(fitted.effect[0]):
+        return np.nan, np.nan, np.nan
+    if fitted.effect[0] * z < 0 and special.ndtr(-abs(z)) < LEVEL:  # A few wild responses have turned it.
+        root = np.sqrt(target.weight[used])[:, None]
+        reined = target.response[used] * responses.typical[drug.number]
+        fitted = slopes(reined * root[:, 0], design * root, baseline * root)
+    return z, fitted.effect[0] / scale, fitted.error[0] / scale
