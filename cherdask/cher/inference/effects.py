@@ -13,7 +13,7 @@ from scipy import special
 from cherdask.cher.cohort.features import Learnt, carried
 from cherdask.cher.cohort.sets import Sides, sides_of
 from cherdask.cher.inference.candidates import Candidates
-from cherdask.cher.inference.regression import Slopes, slopes
+from cherdask.cher.inference.regression import FEWEST_FOR_EFFECT, Slopes, slopes
 from cherdask.cher.rows import taken
 from cherdask.cher.search.bench import Bench
 from cherdask.cher.search.kernel_types import EVERYONE
@@ -22,7 +22,6 @@ from cherdask.cher.terms import Terms
 from cherdask.runtime.graph import concatenate
 
 _Z95 = -special.ndtri(0.025)
-_FEWEST_FOR_EFFECT = 5  # samples in a context
 _TRACKING, _TRACKING_Z = 0.2, 4.0  # the least correlation at which one feature tracks another, and its least z
 
 
@@ -142,7 +141,7 @@ class _DrugEffects:
         fitted = [self._slopes(term, self.member[a:b], others) for a, b in pairwise(bounds)]
         effect, error = map(np.concatenate, zip(*fitted, strict=True))
         samples, carriers = self._counts(term, self.member)
-        effect[(samples < _FEWEST_FOR_EFFECT) | (carriers == 0) | (carriers == samples)] = np.nan
+        effect[(samples < FEWEST_FOR_EFFECT) | (carriers == 0) | (carriers == samples)] = np.nan
         half_width = error * -special.stdtrit(np.maximum(samples - 2, 1), 0.025)
         pair = np.full(len(effect), self.drug), np.full(len(effect), self.terms.feature[term])
         return ByContext(*pair, np.arange(len(effect)), effect, half_width, samples, carriers)

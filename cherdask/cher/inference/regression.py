@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+FEWEST_FOR_EFFECT = 5  # samples in a context
+
 
 class Slopes(NamedTuple):
     """NaN for a column that the fixed ones explain."""
