@@ -31,7 +31,8 @@ def command(fit: str, screen: str, drug: str, feature: tuple[str, ...]) -> None:
     explained = explain(load_result(fit), load(screen), drug, feature)
     click.echo("\n".join(textwrap.fill(line, _WIDTH) for line in explained.attrs["summary"]))
     for _, rows in explained.groupby(["layer", "feature"], sort=False):
-        click.echo(_described(rows if feature else rows.head(1)))
+        clearer = rows["p_value"] < rows["p_value"].iloc[0]
+        click.echo(_described(rows if feature else rows[clearer | (rows["context"] == "all")]))
 
 
 def _described(rows: "pd.DataFrame") -> str:

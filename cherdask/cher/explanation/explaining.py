@@ -129,7 +129,9 @@ def _summary(fit: xr.Dataset, records: Records, regressions: Regressions) -> lis
         if fit["continuous"].values[fit["layer"].values == layer].mean() > 0.5:
             sizes.append(f"{size:.2g} for each standard deviation of a feature in {layer}")
         else:
-            sizes.append(f"{size / np.sqrt(_CARRIED * (1 - _CARRIED)):.2g} for one in {layer} that {_CARRIED:.0%} carry")
+            sizes.append(
+                f"{size / np.sqrt(_CARRIED * (1 - _CARRIED)):.2g} for one in {layer} that {_CARRIED:.0%} carry"
+            )
     return [
         *lines,
         f"Its response varies by {deviation:.2g} (SD) beyond contexts and terms. Four times in five, the screen would "

@@ -12,6 +12,7 @@ from cherdask.cher.cohort.features import _usual_values, carried
 from cherdask.cher.cohort.labels import SampleTable
 from cherdask.cher.cohort.skew import logged
 from cherdask.cher.inference.regression import FEWEST_FOR_EFFECT, orthonormal, slopes, without
+from cherdask.cher.settings import MIN_CARRIERS
 from cherdask.schema.core import positions
 from cherdask.schema.fits import GENERAL_SENSITIVITY
 
@@ -81,21 +82,26 @@ class Regressions:
             given = slopes(self.response, adjusted[:, None] * members, np.hstack([fixed, others])).effect
             effect, error = alone or np.full((2, len(labels)), np.nan)
             counts = {"samples": (known @ members).astype(int), "carriers": carries @ members + 0 * usual}
-            by_axis.append(pd.DataFrame({"context": labels, **counts, "effect": effect, "error": error, "given": given}))
+            by_axis.append(
+                pd.DataFrame({"context": labels, **counts, "effect": effect, "error": error, "given": given})
+            )
         table = pd.concat(by_axis, ignore_index=True)
         unshown = (table["samples"] < FEWEST_FOR_EFFECT) | (table["carriers"] % table["samples"] == 0)
         table.loc[unshown, ["effect", "error", "given"]] = np.nan
         table["error"] *= np.sqrt(self._dependence)
         freedom = np.maximum(np.minimum(table["samples"] - 1, known.sum() - self.baseline.shape[1]) - 1, 1)
         half_width, whole = table["error"] * special.stdtrit(freedom, 0.975), table.iloc[0]
+        rarer = np.minimum(table["carriers"], table["samples"] - table["carriers"])
+        p_value = 2 * special.stdtr(freedom, -np.abs(table["effect"] / table["error"]))
         by_context = table[["context", "samples", "carriers", "effect"]].assign(
             low=table["effect"] - half_width,
             high=table["effect"] + half_width,
-            p_value=2 * special.stdtr(freedom, -np.abs(table["effect"] / table["error"])),
+            p_value=p_value.mask(rarer < MIN_CARRIERS),
             effect_given_terms=table["given"],
         )
-        rarer = np.minimum(whole["carriers"], whole["samples"] - whole["carriers"])
-        return Measured(by_context, rarer, freedom[0], whole["error"], self._raw_p(own), self._shares(label, adjusted))
+        return Measured(
+            by_context, rarer[0], freedom[0], whole["error"], self._raw_p(own), self._shares(label, adjusted)
+        )
 
     def _raw_p(self, values: np.ndarray) -> float:
         if (count := (known := ~np.isnan(values)).sum()) < FEWEST_FOR_EFFECT:

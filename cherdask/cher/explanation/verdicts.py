@@ -42,7 +42,9 @@ class Records:
         return self._untested(measured) or self._explained(label, measured) or self._weak(label, measured)
 
     def _listed(self, dim: str, *names: str) -> pd.DataFrame:
-        return pd.DataFrame({name: self.fit[f"{dim}_{name}"].values for name in names}, self.fit[f"{dim}_feature"].values)
+        return pd.DataFrame(
+            {name: self.fit[f"{dim}_{name}"].values for name in names}, self.fit[f"{dim}_feature"].values
+        )
 
     def _as_term(self, term: pd.Series) -> str:
         where = "all samples" if term["context"] == "all" else term["context"]
@@ -103,7 +105,9 @@ class Records:
             )
             return Verdict(WEAK, reason + " Other features fit about as well in its place." * bool(near["odds"] > 0.5))
         if label in self.associations.index or p < _NOTABLE:
-            reason = f"{self._by_itself(label, p)}, but not strongly enough for a term, which competes with all features."
+            reason = (
+                f"{self._by_itself(label, p)}, but not strongly enough for a term, which competes with all features."
+            )
         else:
             reason = f"It shows no clear effect over all samples (p = {p:.2g})."
         layer = self.fit["layer"].values[self.fit.get_index("feature").get_loc(label)]
