@@ -29,7 +29,8 @@ def test_getting_started(tmp_path):
     text = (ROOT / "docs/getting-started.md").read_text()
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         run(*(["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]), code, folder=tmp_path)
-    made = ["fit/report.html", "evaluation/scores.csv", "predictions.csv", "signatures/clusters.csv", "drug01-1.pdf"]
+    made = ["fit/report.html", "evaluation/scores.csv", "predictions.csv", "intervals.csv", "drug01-1.pdf"]
+    made += ["exposures/activities.csv", "extraction/matches.csv", "signatures/clusters.csv"]
     assert all((tmp_path / name).stat().st_size for name in made)
 
 

@@ -1,1 +1,1 @@
-"""From models to reported terms: evidence, error control and effects."""
+"""From models to reported terms: error control, effects, associations and what is general."""

@@ -1,1 +1,1 @@
-"""The sparse models of each drug: the compiled search, its batches, and transfer between drugs."""
+"""Each drug's model and the posterior of its terms: shortlists, the compiled search, priors and transfer."""
