@@ -161,7 +161,7 @@ def _means(
     means.flat[filled] = np.add.reduceat(values[order], starts) / counts
     if (counts > 1).any():
         neighbours = np.column_stack([order[:-1], order[1:]])
-        check_replicates(source, neighbours[np.diff(cells[order]) == 0], other_columns, shape[0])
+        check_replicates(source, neighbours[np.diff(cells[order]) == 0], other_columns, shape[0], cells % shape[1])
         pairs = counted(int((counts > 1).sum()), f"sample and {source.variables.noun} pair")
         source.note(f"averaged {counted(int(counts[counts > 1].sum()), 'replicate')} of {pairs}")
     return means

@@ -1,5 +1,6 @@
 """Entries that occur twice. Only true replicates are averaged: the others are refused, or kept apart."""
 
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 
@@ -19,12 +20,15 @@ Details = Mapping[str, np.ndarray]  # What else a table says of each entry, by t
 _MOST_SETTINGS = 20
 
 
-def check_replicates(source: Input, pairs: np.ndarray, columns: Iterable[int], samples: int) -> None:
+def check_replicates(
+    source: Input, pairs: np.ndarray, columns: Iterable[int], samples: int, variables: np.ndarray
+) -> None:
     """Each pair of a long table's rows is for one sample and variable, and must agree in these other columns."""
     table, noun = source.table, source.variables.noun
     differing = {}
     for column in columns:
-        if vocabulary.tells_repeats_apart(table.plain_header[column]) or not _is_setting(source, column, samples):
+        is_repeat = vocabulary.tells_repeats_apart(table.plain_header[column])
+        if is_repeat or not _is_setting(source, column, samples, variables):
             continue
         cells = table.text(column)[pairs]
         unlike = (i for i in np.flatnonzero(cells[:, 0] != cells[:, 1]) if len(set(map(id_key, cells[i]))) > 1)
@@ -49,26 +53,45 @@ def check_replicates(source: Input, pairs: np.ndarray, columns: Iterable[int], s
 
 
 def check_one_metric(source: Input, variables: np.ndarray, used: np.ndarray, columns: Iterable[int]) -> None:
-    """One drug may not be an area for some samples and an IC50 for others."""
-    table = source.table
-    for column in (i for i in columns if vocabulary.is_metric(table.plain_header[i]) and is_text(source, i)):
+    """One drug may not be an area for some samples and an IC50 for others. Other settings get a warning."""
+    table, noun = source.table, source.variables.noun
+    for column in columns:
+        is_metric = _holds_metrics(source, column)
+        if not (is_metric or vocabulary.is_condition(table.plain_header[column])):
+            continue
         cells = table.text(column)
         if (pd.Series(distinct(cells)[0][used]).groupby(variables[used]).nunique() > 1).any():
-            raise InputError(
-                f"{table.name}: the values of one {source.variables.noun} are of several kinds. "
-                f"{_remedy(source, table.header[column], cells)}"
-            )
+            remedy = _remedy(source, table.header[column], cells)
+            if is_metric:
+                raise InputError(f"{table.name}: the values of one {noun} are of several kinds. {remedy}")
+            source.note(f"the samples of one {noun} were not all measured alike. {remedy.rstrip('.')}", warn=True)
 
 
-def _is_setting(source: Input, column: int, samples: int) -> bool:
+def _holds_metrics(source: Input, column: int) -> bool:
+    """By its name, or by its words: a melted table calls it `variable`."""
+    table = source.table
+    are_measures = all(vocabulary.is_measure(plain_name(cell)) for cell in table.first_cells(column))
+    return (are_measures or vocabulary.is_metric(table.plain_header[column])) and is_text(source, column)
+
+
+def _is_setting(source: Input, column: int, samples: int, variables: np.ndarray) -> bool:
     """As against another measure, or a label that each row has for itself."""
     table, plain = source.table, source.table.plain_header[column]
     if vocabulary.is_condition(plain) or vocabulary.sample_id_rank(plain) is not None:
         return True
-    values = len(table.texts[column].unique())
+    codes, values = pd.factorize(table.text(column))
     if is_text(source, column):
-        return samples < 3 or values < 0.9 * len(table)
-    return values <= min(_MOST_SETTINGS, len(table) / 2)
+        are_ids = len(values) >= 0.9 * len(table) and all(re.search(r"\d|^$", cell) for cell in values)
+        return samples < 3 or not are_ids
+    if len(values) <= min(_MOST_SETTINGS, len(table) / 2):
+        return True
+    if vocabulary.is_measure(plain) or vocabulary.is_identifier(table.header[column]) or table.is_row_numbers(column):
+        return False
+    if len(values) <= _MOST_SETTINGS:  # Too few rows for sharing to show, but people choose whole numbers.
+        return all(map(str.isdecimal, values))
+    # Each drug may have doses of its own, which its samples share.
+    kinds = pd.Series(codes).groupby(variables).nunique()
+    return bool(kinds.max() <= _MOST_SETTINGS and 3 * kinds.sum() <= len(table))
 
 
 def _remedy(source: Input, name: str, cells: np.ndarray) -> str:

@@ -1,5 +1,6 @@
 """Matrices, with samples in rows or in columns, and annotations among the numbers."""
 
+import re
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -11,7 +12,7 @@ from cherdask.io.screens.measured import is_id_column, measured_columns
 from cherdask.io.screens.naming import variable_columns, variable_names
 from cherdask.io.screens.repeats import Details, average_repeats, kept_apart, refuse_repeats
 from cherdask.io.tables import vocabulary
-from cherdask.io.tables.cells import is_fraction
+from cherdask.io.tables.cells import MISSING, is_fraction
 from cherdask.io.tables.scratch import DiskArray, Values, put
 from cherdask.words import counted, examples
 
@@ -23,7 +24,7 @@ def samples_in_rows(source: Input, id_column: int) -> Matrix:
     if table.packed:
         table.packed.values = _by_columns(table.packed.values)
     others = [i for i in range(len(table.header)) if i != id_column]
-    columns, packed = measured_columns(source, [i for i in others if not is_id_column(table, i)])
+    columns, packed = measured_columns(source, [i for i in others if not _describes_row(source, i)])
     samples = table.text(id_column)
     if (blank := samples == "").any():
         blank[blank] = ~np.isnan(table.take(blank).parse(columns.tolist()).values).all(axis=1)
@@ -78,6 +79,16 @@ def samples_in_columns(source: Input, known: set[str]) -> Matrix:
     return _settled(source, matrix, packed.bounds[:, ::-1], "rows", table.rows[rows], details)
 
 
+def _describes_row(source: Input, column: int) -> bool:
+    """An id; or in a response a setting such as `time` or `replicate`, with a few values that the samples share."""
+    table, plain = source.table, source.table.plain_header[column]
+    if source.role == "response" and (vocabulary.is_condition(plain) or vocabulary.tells_repeats_apart(plain)):
+        cells = [cell for cell in table.first_cells(column, len(table)) if cell not in MISSING]
+        if len(cells) > 1 and 2 * len(set(cells)) <= len(cells) + 1:
+            return True
+    return is_id_column(table, column)
+
+
 def _by_columns(values: Values) -> Values:
     return values.by_columns() if isinstance(values, DiskArray) else values
 
@@ -123,9 +134,16 @@ def _could_name(source: Input, column: int) -> bool:
         return True
     if column or any(map(is_fraction, table.first_cells(column))):
         return False
+    if not table.header[0] and _counts_rows(table.text(0)):
+        return False
     is_named = not table.header[0] or is_id_column(table, 0) or vocabulary.names_a_column(table.plain_header[0])
-    is_unique = len(table.texts[0].unique()) == len(table) > 2
-    return is_named or (is_unique and any(map(is_fraction, table.first_cells(len(table.header) - 1))))
+    could_be_ids = len(table.texts[0].unique()) == len(table) > 2 and not re.search(r"\d", table.header[0])
+    return is_named or (could_be_ids and any(map(is_fraction, table.first_cells(len(table.header) - 1))))
+
+
+def _counts_rows(cells: np.ndarray) -> bool:
+    """What R and pandas write for rows without names."""
+    return len(cells) > 2 and any(all(cell == str(i) for i, cell in enumerate(cells, first)) for first in (0, 1))
 
 
 def _settled(

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cherdask.errors import InputError
-from cherdask.io.tables.cells import MISSING
+from cherdask.io.tables.cells import MISSING, is_fraction
 from cherdask.io.tables.columns import Block
 from cherdask.io.tables.header import COMMENT, find_header
 from cherdask.io.tables.limits import MAX_LINE_CHARACTERS
@@ -206,6 +206,15 @@ def _floats(lines: bytes, separator: str, decimal: str) -> np.ndarray | None:
     return table.column(0).to_numpy()
 
 
+def _are_labelled_values(lines: list[str]) -> bool:
+    """`L1 lung` or `L1 0.5` in each line, as against a list of names of two words, such as `Patient 1`."""
+    rows = [line.split() for line in lines]
+    if any(len(row) != 2 or set(line) & set(_SEPARATORS.strip(" ")) for row, line in zip(rows, lines, strict=True)):
+        return False
+    labels, values = ({row[column] for row in rows} for column in (0, 1))
+    return len(labels) == len(rows) and (1 < len(values) < len(rows) or any(map(is_fraction, values)))
+
+
 def _regularity(lines: list[str], separator: str) -> tuple[float, bool]:
     """The share of rows that this separator cuts into the commonest number of cells."""
     csv.field_size_limit(MAX_LINE_CHARACTERS)
@@ -216,6 +225,7 @@ def _regularity(lines: list[str], separator: str) -> tuple[float, bool]:
     width, count = Counter(width for width in widths if width > 1).most_common(1)[0] if max(widths) > 1 else (1, 0)
     # R's header is one cell short, and a header may lack the separator that ends each row.
     is_r = widths[0] == width - 1 and (lines[0].startswith('"') or (width > 2 and separator != ","))
+    is_r = is_r or (separator == " " and widths[0] == 1 and _are_labelled_values(lines[1:]))
     share = (count + is_r) / len(lines)
     if separator == " " and (share < 1 or (width < 3 and not is_r)):
         return 0, False

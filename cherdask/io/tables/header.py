@@ -32,6 +32,7 @@ class Header(NamedTuple):
 
 def find_header(rows: Sequence[Row], name: str, *, is_matrix: bool = False) -> Header:
     """Only a matrix may have a header of several rows."""
+    rows = _with_annovars_extras(rows)
     filled = [_filled(row) for row in rows]
     used = [i for i, count in enumerate(filled) if count]
     if not used:
@@ -63,6 +64,14 @@ def column_name(cell: Any) -> str:
     """pandas calls a column without a name `Unnamed: 3`."""
     name = " ".join(label(cell).split()) if isinstance(cell, str) or not pd.isna(cell) else ""
     return "" if name.startswith("Unnamed") and _UNNAMED.fullmatch(name) else name
+
+
+def _with_annovars_extras(rows: Sequence[Row]) -> Sequence[Row]:
+    """Older ANNOVAR writes the one name `Otherinfo` over all the columns that it carries along."""
+    if len(rows) < 2 or list(rows[0][-1:]) != ["Otherinfo"]:
+        return rows
+    extras = (f"Otherinfo{number + 2}" for number in range(len(rows[1]) - len(rows[0])))
+    return [[*rows[0], *extras], *rows[1:]]
 
 
 def _is_comment(row: Row) -> bool:

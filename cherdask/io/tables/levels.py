@@ -56,11 +56,15 @@ def _is_corner(rows: Sequence[Row], depth: int, leading: int) -> bool:
     if not _has_known_name(rows[depth][:leading]) or any(sum(map(bool, row[:leading])) > 1 for row in above):
         return False
     has_numbers = any(looks_numeric(cell) for row in rows[depth:] for cell in row[leading : leading + _PROBED_CELLS])
-    return has_numbers and all(_is_names(row, leading) for row in above[1:])
+    return has_numbers and all(_is_names(row, leading) or _names_samples(row[:leading]) for row in above[1:])
 
 
 def _has_known_name(cells: Row) -> bool:
     return any(vocabulary.names_a_column(plain_name(cell)) for cell in cells)
+
+
+def _names_samples(cells: Row) -> bool:
+    return any(vocabulary.sample_id_rank(plain_name(cell)) is not None for cell in cells)
 
 
 def _is_names(row: Row, leading: int) -> bool:

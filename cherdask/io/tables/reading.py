@@ -72,6 +72,11 @@ def read_table(
         table = _from_file(os.fspath(source), keep, pack, decimal)
     else:
         table = from_object(source, name, keep, pack)
+    if not len(table) and table.header[:1] == ["ID_REF"]:
+        raise InputError(
+            f"{table.name} describes its samples but holds no values, as is usual for RNA-seq in GEO. "
+            "Give the series' supplementary table of counts."
+        )
     if not len(table):
         raise InputError(f"{table.name} has a header but no rows of data. Export or download it again.")
     return trimmed(table)

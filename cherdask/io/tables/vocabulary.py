@@ -25,8 +25,11 @@ DRUGS = Variables(
         "treatment",
         "agent",
         "entity_stable_id",
+        "small_molecule_name",
+        "pert_iname",
+        "perturbagen",
     ],
-    ["drug_id", "compound_id", "master_cpd_id", "broad_id", "nsc"],
+    ["drug_id", "compound_id", "master_cpd_id", "broad_id", "nsc", "improve_drug_id"],
 )
 FEATURES = Variables(
     "feature",
@@ -79,18 +82,25 @@ _DESCRIPTION = re.compile(
     r"|pos(ition)?|strand|(genomic)?coordinate|mapinfo|(gene|transcript|effective)?length|width|cytoband|locusid|egid"
     r"|pubchem([cs]?id)?|nsc|.*version|rep(licate)?(id|no)?|(min|max)(conc|dose).*|numdata"
     r"|(residual|adj|adjusted)?[pq]val(ue)?s?(after.*)?|padj|fdr|gc(content|percent)|total(experiments|after.*|probes)"
+    r"|(hg|grch)\d\d(chr|start|end|stop|pos).*|(chr|start|end|stop|pos)[a-z]*(hg|grch)\d\d|(n|num)(probes|markers|exons)"
+    r"|basemean|aveexpr|log2?(fc|foldchange)|lfcse"
 )
 _IDENTIFIER = re.compile(r"(?i:.*[\s_.](id|identifier)|id|tissue|lineage|batch)|.*[a-z]I[Dd]|(TISSUE|MSI|MEDIA)_FACTOR")
 _DOSE = re.compile(r"(drug|log\d*)?(dose|conc|concentration)([uμnm]m|micromolar)?")
 _CONDITION = re.compile(
     r"(assay|treatment|exposure|incubation|pert)?(time(point)?|duration|hours?|hrs?|days?)(h|hrs?|hours|d|days)?"
-    r"|(min|max)(conc|dose).*|(dose|conc)range|.*(version|release)|screen(id)?|dataset(id)?|study(id)?"
+    r"|(min|max|top|bottom|highest|lowest|start(ing)?)(imum)?(tested|screening)?(conc|dose).*"
+    r"|(dose|conc|concentration)(range|min|max).*|.*(version|release)|screen(id)?|dataset(id)?|study(id)?"
+)
+_MEASURE = re.compile(
+    r"(fit|ln|log\d*|p)?([ieg][cir]50|auc|aac|aoc|dss\d?|e(max|inf)|gr(max|aoc|inf)|actarea|viability)([uμnm]m)?"
+    r"|.*(counts?|reads|signal|intensity|luminescence)"
 )
 _METRIC = re.compile(r"((dose)?response)?(metric|measure(ment)?|endpoint|readout)(name|type)?|units?")
 _REPEAT = re.compile(
     r"(bio|biological|tech|technical)?rep(licate|eat)?s?(id|no|num|number|name)?"
     r"|(plate|well|run|batch|scan|barcode)(id|no|num|number|name|barcode)?|(experiment|exp)(id|no|num|number)"
-    r"|(nlme)?(curve|result|ic50results)id|.*date|notes?|comments?|numdata|fittype"
+    r"|(nlme)?(curve|result|ic50results)id|(?!release|version).*date|notes?|comments?|numdata|fittype"
 )
 VAGUE_NAMES = {"id", "name", "group", "tissue", "type", "mutationtype", "channel", "datasetname", "datasource"}
 _SAMPLE_VALUE = re.compile(r"ACH-\d{6}|SIDM\d+|TCGA-\w\w-.*|CVCL_\w+|GSM\d+|(sample|patient|line)[ _-]?\d+", re.I)
@@ -129,6 +139,11 @@ def describes_variable(plain: str) -> bool:
 def is_metric(plain: str) -> bool:
     """A column that says what kind of number each row holds."""
     return _METRIC.fullmatch(plain) is not None
+
+
+def is_measure(plain: str) -> bool:
+    """A kind of number that screens measure, such as an IC50."""
+    return _MEASURE.fullmatch(plain) is not None
 
 
 def is_condition(plain: str) -> bool:

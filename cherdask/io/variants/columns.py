@@ -12,21 +12,23 @@ _GENE_MODEL = "(refgene|ensgene|knowngene|ccdsgene|wgencodegencode).*"  # ANNOVA
 
 LOCUS = {
     "contig": ("chromosome", "chrom", "chr"),
-    "position": ("startposition", "chromosomestart", "posstart", "genomestart", "pos", "position", "start"),
-    "ref": ("referenceallele", "referencegenomeallele", "genomicwtallele", "ref", "reference"),
+    "position": ("startposition", "chromosomestart", "posstart", "genomestart", "pos", "position", "start(pos)?"),
+    "ref": ("referenceallele", "referencegenomeallele", "genomicwtallele", "ref(allele)?", "reference"),
     "alt": (
         "tumorseqallele2",
         "mutatedtoallele",
         "genomicmutallele",
-        "alt",
+        "alt(allele)?",
         "alternative",
         "alternateallele",
         "tumorseqallele1",
+        "mut",
     ),
 }
 LOCUS_NAMES = tuple(name for names in LOCUS.values() for name in names)
-FILTERS = ("filter", "judgement")
+FILTERS = ("(vcf|variant)?filter(s|status)?", "judgement")
 ANNOVAR_EXTRAS = (r"otherinfo\d*",)
+FORMAT_KEYS = re.compile(r"GT(:\w+)*|DP(:\w+)+")  # A VCF's FORMAT, as one of those extras.
 ANNOVAR_GENES = (f"gene{_GENE_MODEL}",)
 STATUSES = ("(mutation)?(somatic)?status", "(biological)?(validation|verification)status", "type")
 ANNOVAR_CONSEQUENCES = (f"exonicfunc({_GENE_MODEL})?", f"func({_GENE_MODEL})?")

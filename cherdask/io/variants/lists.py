@@ -1,10 +1,9 @@
 """Tables with a row for each mutation of each sample: MAF, ICGC, ANNOVAR, Sanger, DepMap and SigProfiler's text."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cherdask.errors import InputError
 from cherdask.io.tables import vocabulary
@@ -25,7 +24,7 @@ _MAF_NAMES = {
 }
 _SAMPLES = ("tumorsamplebarcode", "icgcdonorid", "sample", "sampleid", "modelid")
 _SPECIMEN = "icgcspecimenid"
-_FORMAT_KEYS = re.compile(r"GT(:\w+)*")
+_EXPONENT = r"^\d(\.\d+)?e\+\d\d$"
 
 
 def read_list(path: str, settings: Counting) -> Calls:
@@ -35,6 +34,7 @@ def read_list(path: str, settings: Counting) -> Calls:
     cells = {role: table.text(column) for role, column in places.items()}
     names = {role: table.plain_header[column] for role, column in places.items()}
     cells["alt"] = _new_alleles(table, cells, names["alt"])
+    cells["position"] = _written_out(cells["position"])
     calls = Calls(path, [], "a table of variants", unit="row")
     calls.samples, sample = distinct(pa.array(_samples(table, calls), pa.string()))
     sieve = Sieve(len(table), calls.skipped)
@@ -82,7 +82,7 @@ def _samples(table: Table, calls: Calls) -> np.ndarray:
 def _check_one_sample(table: Table) -> None:
     """After a VCF's FORMAT, ANNOVAR carries each sample's genotype along, without its name."""
     extras = columns.named(table.header, *columns.ANNOVAR_EXTRAS)
-    if any(_FORMAT_KEYS.fullmatch(table.text(column)[0]) for column in extras[:-2]):
+    if any(columns.FORMAT_KEYS.fullmatch(table.text(column)[0]) for column in extras[:-2]):
         raise InputError(
             f"{table.name} has the genotypes of several samples, but not their names. "
             "Give the VCF that it was made from, or add a column named sample."
@@ -98,6 +98,14 @@ def _new_alleles(table: Table, cells: dict[str, np.ndarray], name: str) -> np.nd
     # MAF lets either of the tumour's two alleles be the new one.
     other = table.text(column)
     return np.where(((alt == ref) | (alt == "")) & (other != ""), other, alt)
+
+
+def _written_out(positions: np.ndarray) -> np.ndarray:
+    """R writes 100000 as 1e+05. A spreadsheet's 1.23E+08 has lost digits, and stays to be refused."""
+    short = pc.match_substring_regex(pa.array(positions, pa.string()), _EXPONENT).to_numpy(zero_copy_only=False)
+    positions = positions.copy()
+    positions[short] = [f"{float(cell):.15g}" for cell in positions[short]]
+    return positions
 
 
 def _is_blank(cells: np.ndarray) -> np.ndarray:

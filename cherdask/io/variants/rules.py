@@ -18,8 +18,11 @@ MUSE_TIERS = ("TIER1", "TIER2", "TIER3", "TIER4")
 _PASSING = ("PASS", "", "NA")
 # A table has no header to name its caller, so MuTect's and MuSE's own words pass in any.
 _PASSING_IN_TABLES = ("KEEP", "N/A", "NAN", "-", *MUSE_TIERS)
-_NOT_SOMATIC = re.compile(r".*germline(variant)?|loh|wildtype|wt|reference|uncalled|posttranscriptional.*")
-_REFUTED = re.compile(r"(testedand)?(invalid(ated)?|not(verified|valid))")
+_NOT_SOMATIC = re.compile(
+    r".*germline(variant)?|germline(?!.*somatic).*|loh|lossofheterozygosity|no[nt]somatic|wildtype|wt|reference"
+    r"|uncalled|posttranscriptional.*"
+)
+_REFUTED = re.compile(r"(testedand)?(invalid(ated)?|not(verified|valid))|art[ie]fact|falsepositive")
 
 
 class Sieve:
@@ -65,4 +68,6 @@ def sift_rows(table: Table, sieve: Sieve, *, ignore_filter: bool = False, exempt
 def _filter_columns(table: Table) -> list[int]:
     """ANNOVAR carries a VCF's FILTER along under a number, as one of its Otherinfo columns."""
     extras = columns.named(table.header, *columns.ANNOVAR_EXTRAS)
-    return columns.named(table.header, *columns.FILTERS) + [i for i in extras if (table.text(i) == "PASS").any()][:1]
+    carried = [i - 2 for i in extras[2:] if columns.FORMAT_KEYS.fullmatch(table.text(i)[0]) and i - 2 in extras]
+    carried = [i for i in extras if (table.text(i) == "PASS").any()] or carried
+    return columns.named(table.header, *columns.FILTERS) + carried[:1]

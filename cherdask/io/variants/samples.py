@@ -12,7 +12,7 @@ from cherdask.io.variants.reference import contig_key
 from cherdask.words import repeated
 
 _PLACEHOLDERS = ("", "TUMOR", "TUMOUR", "SAMPLE", "UNKNOWN")
-_ENDINGS = re.compile(r"(\.(vcf|maf|txt|tsv|csv|xlsx|b?gz))+$", re.IGNORECASE)
+_ENDINGS = re.compile(r"(\.(\w+_multianno|vcf|maf|txt|tsv|csv|xlsx|b?gz))+$", re.IGNORECASE)
 _KIND = re.compile(r"[._-](snvs?|snps?|indels?)(?![a-z])", re.IGNORECASE)
 
 

@@ -21,6 +21,12 @@ class Reads(NamedTuple):
     known: np.ndarray
 
 
+def _allele_verdicts(text: str) -> list[str]:
+    """Bars part the alleles, unless they were made commas for bcftools: no allele is both SITE and failed."""
+    text = text.strip("[]")
+    return text.split("," if "SITE" in text and "|" not in text else "|") if text else []
+
+
 class Block:
     """Each allele is ALT `number` of the record in `row`, which has `alts` of them."""
 
@@ -53,7 +59,7 @@ class Block:
     def failed_alone(self, key: str) -> tuple[np.ndarray, np.ndarray]:
         """The alleles that failed their own filter, and those whose record has verdicts for other alleles."""
         texts, which = distinct(self.info(key))
-        verdicts = [text.strip("[]").split("|") if text else [] for text in texts]
+        verdicts = list(map(_allele_verdicts, texts))
         counts = np.array(list(map(len, verdicts)))[which][self.row]
         failing = [{n for n, verdict in enumerate(each, 1) if fails(verdict, ["SITE"])} for each in verdicts]
         any_failed = np.array(list(map(bool, failing)))[which][self.row]

@@ -15,7 +15,8 @@ from cherdask.words import listed, repeated
 FIXED = ["contig", "position", "id", "ref", "alt", "quality", "filter", "info", "format"]
 
 _NORMAL_WORD = re.compile(r"NORMAL|(?<![A-Z])N(?![A-Z])")
-_TUMOUR_WORD = re.compile("primary|(?<!non.)(?<!non)tumou?r|metasta|relapse", re.IGNORECASE)
+_TUMOUR_WORD = re.compile("primary|(?<!non.)(?<!non)tumou?r|metasta|relapse|diagnos", re.IGNORECASE)
+_GERMLINE_WORD = re.compile("normal|germline|blood|buffy|pbmc|saliva", re.IGNORECASE)
 _TCGA_NORMAL = re.compile(r"(TCGA-\w\w-\w{4}-)1\d")
 
 
@@ -57,6 +58,8 @@ class Header:
         names.update(name for name in samples for text in patterns if is_named(name, text))
         roots = {original for _, original in self._pedigree} - self.tumours
         # A pedigree may also start from a primary tumour, and leave the normal out.
+        if self._pedigree and not any(map(_GERMLINE_WORD.search, roots)):
+            names.update(filter(_GERMLINE_WORD.search, set(samples) - self.tumours))
         if roots.issuperset(names.intersection(samples)):
             names |= roots
         if len(samples) == 2 and len(self.tumours) == 1 and names.isdisjoint(samples):
