@@ -11,7 +11,6 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from cherdask.cher.cohort.labels import as_list, find
-from cherdask.errors import InputError
 from cherdask.report.catalogs import cluster_charts, exposure_charts, extraction_charts
 from cherdask.report.catalogs.exposures import whole_exposures
 from cherdask.report.charts import Chart
@@ -23,6 +22,7 @@ from cherdask.report.screens.replication import agreement, replication_rows
 from cherdask.report.screens.term_charts import TermCharts
 from cherdask.schema.extraction import EXTRACTION
 from cherdask.schema.fits import readable_evaluation, readable_fit
+from cherdask.schema.replication import REPLICATION
 from cherdask.schema.signatures import SIGNATURES, arranged
 
 Drugs = str | Sequence[str] | None
@@ -97,9 +97,7 @@ def predictions(evaluation: xr.Dataset, drug: str) -> Figure:
 
 def replication(result: xr.Dataset, *, drugs: Drugs = None) -> Figure:
     """Each term's effect in the fit against that in the other screen, and how each drug's terms fared."""
-    if _kind(result) != "replication":
-        raise InputError("Expected a result of replicate.")
-    rows = replication_rows(result)
+    rows = replication_rows(REPLICATION.check(result))
     names = rows["drug"].unique()
     if drugs is not None:
         rows = rows[rows["drug"].isin([names[find(name, names, "drug")] for name in as_list(drugs)])]

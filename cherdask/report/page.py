@@ -21,13 +21,14 @@ from cherdask.report.screens.replication import replication_report
 from cherdask.report.wording import reworded
 from cherdask.runtime.storage import Location
 from cherdask.schema.fits import readable_fit
+from cherdask.schema.replication import REPLICATION
 from cherdask.schema.signatures import arranged
 
 # For each kind of result: how it is made ready to read, and what its report holds.
 _REPORTS: dict[str, tuple[Callable[[xr.Dataset], xr.Dataset], Callable[[xr.Dataset], Report]]] = {
     "fit": (readable_fit, fit_report),
     "evaluation": (whole_evaluation, evaluation_report),
-    "replication": (lambda result: result, replication_report),
+    "replication": (REPLICATION.check, replication_report),
     "exposures": (whole_exposures, exposure_report),
     "extraction": (whole_exposures, extraction_report),
     "signatures": (arranged, signature_report),
@@ -45,7 +46,7 @@ def _page(result: xr.Dataset) -> str:
         raise InputError(f"A report needs the result of a command that computes, not a {kind}.")
     readable, make = _REPORTS[kind]
     result = readable(result)
-    if empty := [dim for dim in ("drug", "sample") if result.sizes.get(dim) == 0 and kind != "replication"]:
+    if empty := [dim for dim in ("drug", "sample") if result.sizes.get(dim) == 0]:
         raise InputError(f"No {empty[0]} is selected, so there is nothing to report.")
     report, attrs = make(result), result.attrs
     return _template().render(

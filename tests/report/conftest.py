@@ -20,6 +20,7 @@ FLAGS = [
     "--disable-sync",
 ]
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+CLASSES = np.array(["<u>first", "=second"], object)
 DRUGS = ["<script>window.ran=1</script>", "=1+1", r"$\frac$ & <!--", "__proto__", "drug 10", "Trametinib 9"]
 
 
@@ -29,7 +30,7 @@ def _screen(strength):
     features["feature_name"].values[:] = names
     screen, _ = plant_responses(features, families=2, family_size=3, strength=strength, seed=1)
     screen["response"].values[10:, -1] = np.nan
-    return screen.assign_coords(drug=np.array(DRUGS, object))
+    return screen.assign_coords(drug=np.array(DRUGS, object), drug_class=("drug", np.repeat(CLASSES, 3)))
 
 
 def _spectra(channels):
@@ -70,6 +71,7 @@ MAKERS = {
     "one drug, no splits": lambda: cherdask.fit(_screen(0.8).isel(feature=slice(40)), drug="=1+1", **_QUICK, **_PLAIN),
     "evaluation": lambda: cherdask.evaluate(_screen(0.8), context="tissue", folds=2, **_QUICK),
     "evaluation without contexts": lambda: cherdask.evaluate(_screen(0.8), drug="=1+1", folds=2, **_QUICK, **_PLAIN),
+    "replication": lambda: cherdask.replicate(_made("fit"), _screen(0.8).isel(drug=slice(1, None))),
     "exposures": lambda: cherdask.assign(*_tumours()),
     "extraction": lambda: cherdask.extract(_tumours()[0], restarts=5, compare=_tumours()[1].iloc[:, 1:]),
     "one tumour": _one_tumour,
@@ -79,10 +81,15 @@ MAKERS = {
 }
 
 
+@cache
+def _made(name):
+    return MAKERS[name]()
+
+
 @pytest.fixture(scope="session")
 def results():
     """Small results by name, each made once. Their drugs, features and groups have awkward names."""
-    return cache(lambda name: MAKERS[name]())
+    return _made
 
 
 @pytest.fixture(params=MAKERS)

@@ -15,6 +15,7 @@ from cherdask.channels import CHANNELS
 FIGURES = {
     "fit": "terms effects evidence feature biomarkers similarity transfer",
     "evaluation": "scores comparison wins predictions",
+    "replication": "replication",
     "exposures": "exposures prevalence tumour_fit spectrum activities",
     "extraction": "signatures stability matches exposures",
     "signatures": "signatures modes coclustering rank exposures group_fit matches stability nmf",

@@ -138,6 +138,11 @@ def test_search_filters_and_sorting(opened, results):
     assert sorted(column(page, TERMS, "Feature")) == sorted(terms.query("context != 'all'")["feature"]) != []
     assert not re.search("!?=", " ".join(column(page, TERMS, "Acts in")))
 
+    classes = cherdask.tables(fit)["classes.csv"]
+    page.get_by_label("Class in Markers of drug classes").select_option("<u>first")
+    expected = classes[classes["class"] == "<u>first"]["feature"].tolist()[:15]
+    assert column(page, "Markers of drug classes", "Feature") == expected != []
+
     for typed, expected in [("MET", []), ("met", []), ("tram", ["Trametinib 9"]), ("1", 2), ("", 6)]:
         page.get_by_label("Search Drugs").fill(typed)
         found = column(page, "Drugs", "Drug")

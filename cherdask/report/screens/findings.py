@@ -12,6 +12,7 @@ from cherdask.report.wording import context_name, feature_title, with_titles
 
 # A feature that is no term is shown if this share of the resampled models chose it, or if its q is this near.
 OFTEN, NEAR = 0.1, 0.5
+CLASS_MARKERS = 20
 _MOST_ASSOCIATIONS = 30_000  # Past this, a table is slow to sort in a browser.
 PAIR = ["drug", "label"]
 
@@ -50,6 +51,8 @@ def findings(fit: xr.Dataset) -> Findings:
         )
 
     terms, classes = _terms(rows("terms")), rows("classes")
+    if len(classes):
+        classes = classes.groupby("class").head(CLASS_MARKERS).sort_values("p_value", kind="stable")
     associations = _associations(rows("associations"), terms)
     others = _others(fit, rows("frequencies"), associations)
     drugs = tables["drugs.csv"].assign(split=lambda frame: frame["split"].map(context_name))
@@ -63,7 +66,9 @@ def findings(fit: xr.Dataset) -> Findings:
 
 def _terms(terms: pd.DataFrame) -> pd.DataFrame:
     resting = [f", resting on {context_name(context)}" if context else "" for context in terms["rests_on"]]
-    related = terms.reindex(columns=["layer", "stand_ins", "tracks", "tracked_by"], fill_value="").to_numpy()
+    related = terms.reindex(
+        columns=["layer", "stand_ins", "tracks", "tracked_by", "leans_on_prior"], fill_value=""
+    ).to_numpy()
     return terms.assign(
         acts_in=[context_name(context) + rest for context, rest in zip(terms["context"], resting, strict=True)],
         specific=terms["context"] != "all",
@@ -71,14 +76,15 @@ def _terms(terms: pd.DataFrame) -> pd.DataFrame:
     ).sort_values("evidence_bits", ascending=False, kind="stable")
 
 
-def _related(layer: str, stand_ins: str, tracks: str, tracked_by: str) -> str:
+def _related(layer: str, stand_ins: str, tracks: str, tracked_by: str, leans_on_prior: bool) -> str:
     # A stand-in of the term's own layer goes by its bare name.
     parts = {
         "Stand-ins:": f"; {stand_ins}".replace(f"; {layer}:", "; ")[2:],
         "Follows": feature_title(tracks),
         "Followed by": ", ".join(label.partition(":")[2] for label in tracked_by.split("; ")),
     }
-    return " ".join(f"{relation} {features}." for relation, features in parts.items() if features)
+    notes = [f"{relation} {features}." for relation, features in parts.items() if features]
+    return " ".join(notes + ["Passes only with the prior knowledge."] * bool(leans_on_prior))
 
 
 def _associations(pairs: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:

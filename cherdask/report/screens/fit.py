@@ -21,7 +21,7 @@ from cherdask.report.screens.columns import (
     Q_VALUE,
     SAMPLES,
 )
-from cherdask.report.screens.findings import NEAR, OFTEN, Findings, findings
+from cherdask.report.screens.findings import CLASS_MARKERS, NEAR, OFTEN, Findings, findings
 from cherdask.report.screens.methods import fit_methods
 from cherdask.report.screens.term_charts import TermCharts
 from cherdask.report.wording import context_name
@@ -39,8 +39,8 @@ _TERM_COLUMNS = [
     FREQUENCY,
     Column("probability", "Probability", "hidden"),
     Q_VALUE,
-    Column("prior", "Leaned on the prior", filter=True),
-    Column("related", "Related features", "aside"),
+    Column("prior", "Known before", "hidden", filter=True),
+    Column("related", "Notes", "aside"),
 ]
 _OTHER_COLUMNS = [DRUG, FEATURE, LAYER, FREQUENCY, Q_VALUE, Column("why", "Why it is no term")]
 _EFFECT_COLUMNS = [
@@ -54,7 +54,6 @@ _EFFECT_COLUMNS = [
     CARRIERS,
 ]
 _ASSOCIATION_COLUMNS = [DRUG, FEATURE, LAYER, EFFECT, Q_VALUE, Column("explained_by", "Explained by")]
-_ITS_DRUGS = [Column("drugs", "Drugs", "count"), Column("drug_names", "Their names", "aside")]
 _CLASS_COLUMNS = [
     Column("class", "Class", "strong", filter=True),
     FEATURE,
@@ -62,7 +61,9 @@ _CLASS_COLUMNS = [
     DIRECTION,
     EFFECT,
     Q_VALUE,
-    *_ITS_DRUGS,
+    Column("drugs", "Drugs that show it", "count"),
+    Column("members", "Drugs in the class", "count"),
+    Column("drug_names", "Which show it", "aside"),
 ]
 _NAME = Column("feature", "Feature", "strong")
 _CORRELATE_COLUMNS = [_NAME, LAYER, DIRECTION, EFFECT, Q_VALUE]
@@ -71,7 +72,8 @@ _PROGRAMME_COLUMNS = [
     LAYER,
     Column("leading_features", "Leading features", "aside"),
     Q_VALUE,
-    *_ITS_DRUGS,
+    Column("drugs", "Drugs", "count"),
+    Column("drug_names", "Their names", "aside"),
 ]
 _DRUG_COLUMNS = [
     DRUG,
@@ -101,10 +103,13 @@ def fit_report(fit: xr.Dataset) -> Report:
     found = findings(fit)
     none = "No term is reliable. Each drug's page shows how near its features came."
     terms = table("terms", "Reliable terms", _TERMS, found.terms, _TERM_COLUMNS, none)
-    shared = "What the drugs of one class share, tested on them together."
+    shared = (
+        f"What the drugs of one class share: the strongest {CLASS_MARKERS} of each. The effect is in standard "
+        "deviations of the response, per unit of the feature."
+    )
     classes = table("classes", "Markers of drug classes", shared, found.classes, _CLASS_COLUMNS)
     associations = _associations(found)
-    pages = _Pages(found, terms, associations)
+    pages = _Pages(found, terms, associations, classes)
     sections = [Section("Biomarkers", [terms, classes]), Section("Drug by drug", [pages.chooser("drug")])]
     if len(found.features):
         sections.append(Section("Feature by feature", [pages.chooser("feature")]))
@@ -145,8 +150,8 @@ def _general(rows: pd.DataFrame) -> list[Table]:
 class _Pages:
     """The drugs' pages and the features', which show the same rows and arrays."""
 
-    def __init__(self, found: Findings, terms: Table, associations: Table) -> None:
-        self.found, self.terms, self.associations = found, terms, associations
+    def __init__(self, found: Findings, terms: Table, associations: Table, classes: Table) -> None:
+        self.found, self.terms, self.associations, self.classes = found, terms, associations, classes
         self.others = table("others", "", "", found.others, _OTHER_COLUMNS)
         self.effects = table("effects", "", "", found.effects, _EFFECT_COLUMNS)
         self.charts, self.by_context = TermCharts(found), support_charts.EffectCharts(found)
@@ -168,6 +173,7 @@ class _Pages:
             own(self.effects, found.effects, "Effects by context"),
             support_charts.support(found, key),
             own(self.others, found.others, "Near misses", short),
+            *([own(self.classes, found.classes, "Drug classes that share it")] if key == "feature" else []),
             own(self.associations, found.associations, "Associations", "Each pair by itself, where it passes."),
         ]
         first = int(found.owners(found.terms.head(1), key).sum())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import xarray as xr
 
 from cherdask.cher.cohort.selection import conditions
+from cherdask.cher.replication.settings import LEVEL
 from cherdask.cher.summaries import count_fitted
 from cherdask.report.wording import model_name, program
 from cherdask.words import counted
@@ -20,6 +21,8 @@ def fit_methods(fit: xr.Dataset) -> str:
             "screen. q-values come from these probabilities, and were raised where permuted responses gave more terms "
             "than they allow."
         )
+        if fit.attrs["priors"].get("known"):
+            inference += " Known targets and listed pairs had a higher prior, by a factor that was learnt too."
     else:  # A fit of store format 1.
         inference = (
             "One further fit on all samples gave each candidate its evidence, in bits beyond its drug's chance level. "
@@ -47,7 +50,10 @@ def evaluation_methods(evaluation: xr.Dataset) -> str:
 def replication_methods(result: xr.Dataset) -> str:
     return (
         f"Each term of the fit was tested in the other screen with {program(result)}. Drugs were matched by name and "
-        "synonym, and features by name. The direction of each screen's response was as stated at its import."
+        "synonym, and features by name. The direction of each screen's response was as stated at its import. Each "
+        "term was tested by itself, given contexts and covariates, with a one-sided p-value in the fit's direction: it "
+        f"is replicated at p < {LEVEL:g}, and contradicted at p > {1 - LEVEL:g}. Where the screens share samples, it "
+        "was also tested without them."
     )
 
 

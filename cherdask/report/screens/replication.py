@@ -4,38 +4,48 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cherdask.io.results import tables
+from cherdask.cher.replication.tables import replication_tables
 from cherdask.report.charts import BLUE, GREY, ORANGE, SKY, Axis, Bars, Chart, Line, Mark, Panel, Points
 from cherdask.report.content import Column, Report, Section, table
 from cherdask.report.panels import MOST_NAMES, rows_panel, thinned
 from cherdask.report.screens.columns import ACTS_IN, LAYER
 from cherdask.report.screens.methods import replication_methods
 from cherdask.report.wording import context_name, with_titles
+from cherdask.schema.replication import CONTRADICTED, NOT_REPLICATED, REPLICATED, SAME_DIRECTION, STATUSES
 
-_STATUSES = {"replicated": BLUE, "same direction": SKY, "not replicated": GREY, "contradicted": ORANGE}
+_STATUSES = {REPLICATED: BLUE, SAME_DIRECTION: SKY, NOT_REPLICATED: GREY, CONTRADICTED: ORANGE}
 _COLUMNS = [
     Column("drug", "Drug", "strong"),
-    Column("other_drug", "There called"),
+    Column("other_drug", "Drug there", "hidden"),
     Column("feature", "Feature", "strong"),
     LAYER,
     ACTS_IN,
     Column("effect", "Effect", "number"),
     Column("other_effect", "Effect there", "number"),
+    Column("other_low", "95% interval", "rough", to="other_high"),
+    Column("samples", "Samples there", "hidden"),
     Column("p_value", "p", "rough"),
     Column("status", "Status", filter=True),
+    Column("unshared_status", "Without shared samples", filter=True),
+    Column("notes", "Notes", "aside"),
 ]
 
 
 def replication_rows(result: xr.Dataset) -> pd.DataFrame:
-    rows = with_titles(tables(result)["replication.csv"])
-    return rows.assign(acts_in=rows["context"].map(context_name)).sort_values("p_value", kind="stable")
+    rows = with_titles(replication_tables(result)["replication.csv"])
+    notes = [_notes(*row) for row in rows[["drug", "other_drug", "tested_in", "note"]].fillna("").to_numpy()]
+    return rows.assign(acts_in=rows["context"].map(context_name), notes=notes).sort_values("p_value", kind="stable")
 
 
 def replication_report(result: xr.Dataset) -> Report:
     rows = replication_rows(result)
-    caption = "Each term of the fit, tested in the other screen, with the clearest first."
+    caption = (
+        "Each term of the fit, tested in the other screen, with the clearest first. p is one-sided, in the fit's "
+        "direction. Samples that both screens hold repeat the measurement, but are no new evidence that the term holds "
+        "for other samples."
+    )
     terms = table("terms", "Terms", caption, rows, _COLUMNS, "The fit has no terms.")
-    tiles = [(f"{np.count_nonzero(rows['status'] == status):,}", status) for status in (*_STATUSES, "untested")]
+    tiles = [(f"{np.count_nonzero(rows['status'] == status):,}", status) for status in STATUSES]
     sections = [Section("Replication", [agreement(rows), terms])]
     return Report("Replication in another screen", tiles, sections, replication_methods(result))
 
@@ -61,3 +71,9 @@ def agreement(rows: pd.DataFrame) -> Chart:
     )
     effects = Panel(marks, Axis("Effect in the fit"), Axis("Effect in the other screen"), "Effects", "", 530, 420)
     return Chart(title, caption, [effects, rows_panel(drugs, bars, Axis("Terms tested"), "By drug")])
+
+
+def _notes(drug: str, other_drug: str, tested_in: str, note: str) -> str:
+    notes = [f"there called {other_drug}"] * (other_drug.casefold() not in ("", drug.casefold()))
+    notes += [f"tested in {context_name(tested_in)}"] * (tested_in not in ("", "all"))
+    return "; ".join(filter(None, [*notes, note]))
