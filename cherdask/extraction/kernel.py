@@ -6,11 +6,14 @@ Symmetric matrices are packed as their lower triangle, row by row.
 """
 
 import math
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from cherdask.runtime import simd
 from cherdask.runtime.jit import entry, step
+
+Lanes: TypeAlias = Any  # A `simd.Vector`, whose operators exist only in compiled code.
 
 LANES = 8
 # The rows of a prior, of the sites, and of what a sweep reports on each coefficient.
@@ -36,12 +39,12 @@ def _at(row: int, column: int) -> int:
 
 
 @step
-def _inverse(value: simd.Vector) -> simd.Vector:
+def _inverse(value: Lanes) -> Lanes:
     return simd.full(LANES, 1.0) / value
 
 
 @step
-def _exp(value: simd.Vector) -> simd.Vector:
+def _exp(value: Lanes) -> Lanes:
     """For values up to 0, to five digits where it matters."""
     small = simd.maximum(value, -60.0) * (1 / 256)
     power = (small * 0.5 + 1.0) * small + 1.0
@@ -51,7 +54,7 @@ def _exp(value: simd.Vector) -> simd.Vector:
 
 
 @step
-def _subtract_outer(matrix: np.ndarray, column: np.ndarray, pivot: int, factor: simd.Vector) -> None:
+def _subtract_outer(matrix: np.ndarray, column: np.ndarray, pivot: int, factor: Lanes) -> None:
     """Keep the pivot's column in `column`, and take factor × its outer product from the matrix."""
     for row in range(len(column)):
         simd.store(column, (row, 0), simd.load(matrix, (_at(row, pivot), 0), LANES))
@@ -80,8 +83,8 @@ def _invert(matrix: np.ndarray, column: np.ndarray, report: np.ndarray, first: i
 
 @step
 def _tilt(
-    estimate: simd.Vector, variance: simd.Vector, prior: np.ndarray, grid: np.ndarray, report: np.ndarray, at: tuple
-) -> tuple[simd.Vector, simd.Vector]:
+    estimate: Lanes, variance: Lanes, prior: np.ndarray, grid: np.ndarray, report: np.ndarray, at: tuple
+) -> tuple[Lanes, Lanes]:
     """The mean and variance of one coefficient, given its true prior and a Gaussian estimate."""
     which, first = at
     centre, curvature = simd.load(prior, (CENTRE, *at), LANES), simd.load(prior, (CURVATURE, *at), LANES)

@@ -65,11 +65,12 @@ class Regressions:
         return replace(self, **stacks, mean=self.mean[kept], moments=moments, held=int(kept[: self.held].sum()))
 
     def joined(self, other: Self) -> Self:
-        stacks = {name: np.hstack([getattr(self, name), getattr(other, name)]) for name in ("prior", "sites", "report")}
+        pairs = (self.prior, other.prior), (self.sites, other.sites), (self.report, other.report)
+        prior, sites, report = map(np.hstack, pairs)
         mean = np.vstack([self.mean, other.mean])
         moments = products(mean)
         moments[: len(self.moments)] = self.moments
-        return replace(self, **stacks, mean=mean, moments=moments)
+        return replace(self, prior=prior, sites=sites, report=report, mean=mean, moments=moments)
 
     @property
     def present(self) -> np.ndarray:

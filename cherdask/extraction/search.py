@@ -49,14 +49,14 @@ def _first_fit(cohort: Cohort, fixed: np.ndarray) -> Fit:
 
 def _grown(fit: Fit, proposer: Proposer, most: int) -> Fit:
     """The noise is learnt again for each round, and falls as more is explained."""
-    births, failures, thinned = 2, 0, False
-    for _ in range(2 * most + _FAILED_ROUNDS):
-        if failures == _FAILED_ROUNDS or _free(fit) >= most:
-            break
+    births, failures, highest, thinned = 2, 0, fit.rank, False
+    while failures < _FAILED_ROUNDS and _free(fit) < most:
         before = fit.with_learnt_noise().refined(_SHORT_STEPS)
         fit = _better(before, before.adding(proposer.propose(before, min(births, most - _free(before)))))
         if (gained := fit.rank - before.rank) > 0:
-            births, failures = min(max(1, fit.rank // 2), 2 * gained, _MOST_BIRTHS), 0
+            births = min(max(1, fit.rank // 2), 2 * gained, _MOST_BIRTHS)
+            if fit.rank > highest:  # Winning back what was lost is no progress, and could go on for ever.
+                failures, highest = 0, fit.rank
             continue
         proposer.give_up()
         births, failures = 1, failures + 1

@@ -72,7 +72,7 @@ def notes_on(result: xr.Dataset) -> list[str]:
 def _verdicts(sought: xr.Dataset) -> list[str]:
     names, verdicts = sought["signature"].to_numpy(), sought["verdict"].to_numpy()
     unstable = np.where(sought["stable"], "", ", unstable")
-    kinds = {
+    kinds: dict[str, tuple[str, list[str] | np.ndarray]] = {
         KNOWN: ("Known", nearest_of(sought)),
         MIXTURE: ("Mixtures", mixtures_of(sought)),
         NEW: (
