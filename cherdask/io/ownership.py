@@ -29,9 +29,9 @@ def check_spares_inputs(target: Location, inputs: Inputs) -> None:
             continue
         if _within(place, path):
             relation = "is" if place == path else f"holds {source},"
-            raise InputError(f"{target} {relation} one of the input files. Give another --out.")
+            raise InputError(f"{target} {relation} one of the input files. Choose another name to write to.")
         if _within(path, place) and filesystem.exists(f"{place}/zarr.json"):
-            raise InputError(f"{target} lies inside {source}, one of the input files. Give another --out.")
+            raise InputError(f"{target} lies inside {source}, one of the input files. Choose another name to write to.")
 
 
 @dataclass(frozen=True)

@@ -44,10 +44,10 @@ def check_table_target(out: Location, *, overwrite: bool, inputs: Inputs = ()) -
     if target.lower().endswith(_NOT_TEXT):
         raise InputError(f"{out} would hold plain text, whatever its name. End it with .csv, .tsv or .csv.gz.")
     if filesystem.exists(target) and not overwrite:
-        raise InputError(f"{out} already exists. Give another --out, or replace it with --overwrite.")
+        raise InputError(f"{out} already exists. Choose another name, or replace it with --overwrite.")
     folder, _, name = target.rpartition("/")
     if filesystem.exists(target) and not written_in(filesystem, folder, [name]):
-        raise not_ours(out, "Give another --out, or remove it yourself.")
+        raise not_ours(out, "Choose another name, or remove it yourself.")
 
 
 def write_table(frame: pd.DataFrame, path: Location) -> None:

@@ -56,11 +56,16 @@ def check_target(path: Location, *, overwrite: bool) -> None:
     filesystem, target = locate_target(path)
     if not filesystem.exists(target) or (filesystem.isdir(target) and not filesystem.ls(target)):
         return
-    if _CONTENTS not in _attributes(filesystem, target):
+    if (contents := _attributes(filesystem, target).get(_CONTENTS)) is None:
         raise InputError(f"{path} exists and is not a cherdask store, so it is left alone. Choose another name.")
     if not overwrite:
         raise InputError(
             f"{path} already exists. Choose another name, or replace it with --overwrite (overwrite=True)."
+        )
+    names = {each.rstrip("/").rpartition("/")[2] for each in filesystem.ls(target, detail=False)}
+    if contents and (added := sorted(names - {"zarr.json", ".DS_Store", *contents["variables"]})):
+        raise InputError(
+            f"{path} holds {added[0]}, which cherdask did not write. Move that out, or choose another name."
         )
 
 

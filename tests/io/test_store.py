@@ -148,3 +148,11 @@ def test_a_screen_answers_to_names_and_survives_netcdf(tmp_path):
     back = SCREEN.check(xr.load_dataset(tmp_path / "s.nc"))
     assert back.attrs == opened.attrs
     assert (back["features"] == opened["features"]).all()
+
+
+def test_a_file_that_a_user_put_in_a_store_is_not_lost(tmp_path):
+    save(screen(), path := tmp_path / "screen.zarr")
+    (path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match=r"holds notes\.txt"):
+        save(screen(), path, overwrite=True)
+    assert (path / "notes.txt").read_text() == "mine"
