@@ -33,7 +33,7 @@ def replicated(shared: Path, other: xr.Dataset) -> pd.DataFrame:
 
 
 def by_hand(shared: Path, terms: pd.DataFrame, *, unshared: bool) -> pd.DataFrame:
-    """Least squares within tissues, from the files alone. Only a term's tissues are taken from our table."""
+    """Least squares given tissue and the drug's other terms, from the files. Only `tested_in` is taken from us."""
 
     def read(name: str) -> pd.DataFrame:
         return pd.read_csv(shared / "data/screens" / name, index_col=0)
@@ -49,22 +49,28 @@ def by_hand(shared: Path, terms: pd.DataFrame, *, unshared: bool) -> pd.DataFram
     layers = {name: read(f"ccle/{name}.csv.gz") for name in terms["layer"].unique()}
     if unshared:
         samples = samples[~samples["depmap_id"].isin(read("gdsc/samples.csv")["depmap_id"].dropna())]
-    rows = {}
+    tissue = samples["tissue"].fillna("")
+
+    def inside(context: str) -> pd.Series:
+        return tissue.isin(context.partition("=")[2].split(",")) != (context == "all" or "!=" in context)
+
+    terms = terms[[name in layers[layer] for layer, name in zip(terms["layer"], terms["feature"], strict=True)]]
+    values = pd.DataFrame({row: layers[term["layer"]][term["feature"]] for row, term in terms.iterrows()}, tissue.index)
+    centred, rows = (values - values.groupby(tissue).transform("mean")).fillna(0), {}
     for row, term in terms.iterrows():
         names = {key(name) for name in [term["drug"], *str(synonyms[term["drug"]]).split(",")]}
-        drugs = [drug for drug in response if key(drug) in names]
-        if not drugs or term["feature"] not in layers[term["layer"]]:
+        if not (drugs := [drug for drug in response if key(drug) in names]):
             continue
-        columns = {"y": -response[drugs[0]], "x": layers[term["layer"]][term["feature"]], "tissue": samples["tissue"]}
-        data = pd.DataFrame(columns).dropna()
-        if "=" in term["tested_in"]:
-            data = data[data["tissue"].isin(term["tested_in"].split("=")[1].split(",")) != ("!=" in term["tested_in"])]
-        if len(data) < 15:
+        y = -response[drugs[0]].reindex(tissue.index)
+        if (used := y.notna() & values[row].notna() & inside(term["tested_in"])).sum() < 15:
             continue
-        x, y = (data[name] - data.groupby("tissue")[name].transform("mean") for name in "xy")
-        effect, freedom = x @ y / (x @ x), len(data) - data["tissue"].nunique() - 1
-        t = effect / np.sqrt(np.square(y - effect * x).sum() / freedom / (x @ x))
-        rows[row] = effect, stats.t.sf(t * np.sign(term["effect"]), freedom)
+        beside = terms["tested_in"][(terms["drug"] == term["drug"]) & (terms["feature"] != term["feature"])]
+        others = [centred[each] * inside(context) for each, context in beside.items()]
+        design = np.column_stack([values[row], *others, pd.get_dummies(tissue)]).astype(float)[used]
+        weights, freedom = np.linalg.pinv(design), used.sum() - np.linalg.matrix_rank(design)
+        effects = weights @ y[used]
+        t = effects[0] / np.sqrt(np.square(y[used] - design @ effects).sum() / freedom * weights[0] @ weights[0])
+        rows[row] = effects[0], stats.t.sf(t * np.sign(term["effect"]), freedom)
     return pd.DataFrame(rows.values(), list(rows), ["effect", "p"])
 
 

@@ -39,6 +39,8 @@ REPLICATION = Schema(
         "p_value": Variable(_BOTH, "float64", "one-sided, for an effect in the fit's direction"),
         "q_value": Variable(_BOTH, "float64", "over the tested terms"),
         "status": Variable(_BOTH, "str", ", ".join(STATUSES)),
+        "effect_alone": Variable(_BOTH, "float64", "the same effect, not given the drug's other terms"),
+        "p_value_alone": Variable(_BOTH, "float64", "the same p-value, not given the drug's other terms"),
         "samples": Variable(_BOTH, "int32", "with the response and the feature, where it was tested"),
         "carriers": Variable(_BOTH, "float64", "among them, or the others if fewer; NaN if continuous"),
     },

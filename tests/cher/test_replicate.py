@@ -127,6 +127,20 @@ def test_a_fit_of_one_tissue_is_tested_in_that_tissue():
     assert (found["context"], found["tested_in"], found["samples"]) == ("all", "tissue=skin", 80)
 
 
+def test_the_fits_splits_and_covariates_carry_over():
+    def with_split(own, prefix, layers):
+        own = own.assign(b=2 * own["G1"] * own["BRAF"] + own["c"] - own["G2"] + 3 * own["G3"])
+        return screen_from(own, prefix, "resistant", "b", layers, columns=())
+
+    first = with_split(lines(0), "s", ("expression", "mutation"))
+    fitted = cherdask.fit(first, split="mutation:BRAF", covariate="expression:G3", resamples=2)
+    result = cherdask.replicate(fitted, with_split(lines(300, seed=1), "t", ("rna", "snv")))
+    found = cherdask.tables(result)["replication.csv"].iloc[0]
+    assert (found["tested_in"], found["status"]) == ("snv:BRAF=1", "replicated")
+    assert result.attrs["parameters"]["covariate"] == ["rna:G3"]
+    assert 1.6 < found["other_low"] < 2 < found["other_high"] < 2.4
+
+
 def test_counts_in_a_layer_of_another_name_enter_as_logarithms(fit):
     own = lines(300, seed=1)
     genes = [name for name in own if name.startswith("G")]
@@ -199,5 +213,8 @@ def test_a_fit_of_format_1_replicates_in_its_own_screen(tmp_path):
     fitted, screen = (cherdask.load(tmp_path / name) for name in ("fit/result.zarr", "screen.zarr"))
     found = table(fitted, screen)
     assert set(found["status"]) == {"replicated"}
+    everywhere = found[found["context"] == "all"]
+    assert everywhere["other_effect"].to_numpy() == pytest.approx(everywhere["effect"].to_numpy(), abs=0.01)
+    assert found["p_value_alone"].max() > 0.2  # One term shows only beside the others.
     assert set(found["in_context"]) == {"yes"}
     assert found["shared_samples"].equals(found["samples"])

@@ -139,6 +139,7 @@ def _answers(
     bench, learnt = prepared(cohort, np.arange(len(cohort)))
     features = values.columns.to_numpy()
     questions = Questions(
+        model=pd.factorize(asked["drug"])[0],
         drug=asked["drug_there"].to_numpy(),
         feature=values.columns.get_indexer(asked["feature_there"]),
         place=pd.Index(list(places)).get_indexer(asked["context"]),

@@ -27,6 +27,8 @@ def replication_tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
         "q_value": significant(whole["q_value"], 4),
         "other_low": significant(effect - half_width),
         "other_high": significant(effect + half_width),
+        "effect_alone": significant(whole["effect_alone"]),
+        "p_value_alone": significant(whole["p_value_alone"], 4),
         "samples": whole["samples"],
         "carriers": pd.array(whole["carriers"], "Int64"),
         **{name: whole[name] for name in ("other_feature", "tested_in", "in_context")},

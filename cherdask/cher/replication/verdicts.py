@@ -26,16 +26,16 @@ def why_untested(answers: Answers) -> np.ndarray:
     reasons = {
         f"fewer than {MIN_SIDE} samples there": answers.samples < MIN_SIDE,
         f"fewer than {MIN_CARRIERS} carriers, or others, there": answers.carriers < MIN_CARRIERS,
-        "the response or the feature varies too little there": np.isnan(answers.z),
+        "too little varies there, within contexts and beside the other terms": np.isnan(answers.z),
     }
     return np.select(list(reasons.values()), list(reasons), "")
 
 
 def verdicts(terms: pd.DataFrame, answers: list[Answers], turn: int) -> dict[str, np.ndarray]:
     """(term, subset) variables. `turn` is -1 if the other screen's response runs the other way."""
-    z, effect, error, samples, carriers = (
+    z, effect, error, z_alone, effect_alone, samples, carriers = (
         np.column_stack([getattr(each, name) for each in answers])
-        for name in ("z", "effect", "error", "samples", "carriers")
+        for name in ("z", "effect", "error", "z_alone", "effect_alone", "samples", "carriers")
     )
     sign = terms["sign"].to_numpy(float)[:, None]
     p, q = special.ndtr(-z * turn * sign), np.full(z.shape, np.nan)
@@ -53,6 +53,8 @@ def verdicts(terms: pd.DataFrame, answers: list[Answers], turn: int) -> dict[str
         "p_value": p,
         "q_value": q,
         "status": np.select(list(cases.values()), list(cases), NOT_REPLICATED),
+        "effect_alone": effect_alone * turn,
+        "p_value_alone": special.ndtr(-z_alone * turn * sign),
         "samples": samples,
         "carriers": carriers,
     }
