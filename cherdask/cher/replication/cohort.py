@@ -8,7 +8,7 @@ import xarray as xr
 from cherdask.cher.cohort.contexts import Contexts
 from cherdask.cher.cohort.features import Learnt
 from cherdask.cher.cohort.labels import SampleTable
-from cherdask.cher.cohort.selection import Cohort, select_cohort
+from cherdask.cher.cohort.selection import Cohort
 from cherdask.cher.cohort.training import Training
 from cherdask.cher.replication.matching import FeatureMatcher
 from cherdask.cher.replication.settings import ReplicateOptions
@@ -19,10 +19,10 @@ from cherdask.runtime.graph import compute, step
 from cherdask.words import listed
 
 
-def other_cohort(
+def with_fits_choices(
     fit: xr.Dataset, other: xr.Dataset, options: ReplicateOptions, features: FeatureMatcher, notes: list[str]
-) -> Cohort:
-    """Where the options are silent, it is adjusted for those of the fit's columns that it has too."""
+) -> ReplicateOptions:
+    """Where the options are silent, take those of the fit's columns that the other screen has too."""
     contexts, table = Contexts.from_json(fit.attrs["contexts"]), SampleTable(other, np.arange(other.sizes["sample"]))
 
     def there(source: str) -> str:
@@ -37,7 +37,7 @@ def other_cohort(
         notes.append(f"The fit was adjusted for {listed(lacking)}, and these tests are not. See --covariate.")
     group_by = fit.attrs["parameters"].get("group_by")
     group_by = options.group_by or (group_by if group_by and table.has_column(group_by) else None)
-    return select_cohort(other, replace(options, context=context, covariate=covariate, group_by=group_by))
+    return replace(options, context=context, covariate=covariate, group_by=group_by)
 
 
 def prepared(cohort: Cohort, places: np.ndarray) -> tuple[Bench, Learnt]:

@@ -10,8 +10,8 @@ import xarray as xr
 
 from cherdask.cher.cohort.blocks import read_columns
 from cherdask.cher.cohort.labels import canonical
-from cherdask.cher.cohort.selection import Cohort
-from cherdask.cher.replication.cohort import other_cohort, prepared
+from cherdask.cher.cohort.selection import Cohort, select_cohort
+from cherdask.cher.replication.cohort import prepared, with_fits_choices
 from cherdask.cher.replication.contexts import Place, Translator
 from cherdask.cher.replication.matching import FeatureMatcher, match_drugs
 from cherdask.cher.replication.settings import NOT_OFFERED, ReplicateOptions
@@ -48,7 +48,8 @@ def replicate(fit: xr.Dataset, other: xr.Dataset, *, relabel: Relabel | None = N
     notes = [_direction_note(own_means, other_means)]
     features = FeatureMatcher(fit, other, chosen.same_layer or {})
     terms = _matched_terms(fit, other, chosen, features, notes)
-    cohort = other_cohort(fit, other, chosen, features, notes)
+    chosen = with_fits_choices(fit, other, chosen, features, notes)
+    cohort = select_cohort(other, chosen)
     twins = twins_in_fit(fit, cohort.table.annotations)
     values = _values(cohort, np.unique(terms["feature_there"][terms["feature_there"] >= 0]))
     trusted = _trusted(fit, terms, values, twins, notes)
