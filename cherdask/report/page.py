@@ -53,7 +53,7 @@ def _page(result: xr.Dataset) -> str:
         report=report,
         attrs=attrs,
         findings=[reworded(sentence, report.words) for sentence in attrs["summary"]],
-        parameters={name: _spelled(value) for name, value in sorted(attrs["parameters"].items())},
+        parameters={name.replace("_", "-"): _spelled(value) for name, value in sorted(attrs["parameters"].items())},
         data=embedded([section.blocks for section in report.sections]),
         libraries=libraries(),
     )
