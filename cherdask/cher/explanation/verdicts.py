@@ -70,11 +70,8 @@ class Records:
         cause, p = self.associations["explained_by"].get(label, ""), measured.by_context["p_value"][0]
         term, rank = np.nonzero(self.fit["term_stand_in"].values == label)
         if not cause and len(term):
-            return Verdict(
-                ANOTHER,
-                f"It is a stand-in for the term {self.terms.index[term[0]]} "
-                f"(r = {self.fit['term_stand_in_correlation'].values[term[0], rank[0]]:.2f}), and could be the true one.",
-            )
+            other, r = self.terms.index[term[0]], self.fit["term_stand_in_correlation"].values[term[0], rank[0]]
+            return Verdict(ANOTHER, f"It is a stand-in for the term {other} (r = {r:.2f}), and could be the true one.")
         is_recorded = label in self.associations.index or label in self.candidates.index
         if not is_recorded and p < _NOTABLE and sum(measured.taken_by.values()) >= _MOSTLY:
             cause = max(measured.taken_by, key=measured.taken_by.__getitem__)

@@ -62,10 +62,10 @@ class Trials:
 
 
 def learn_trust(trials: Trials) -> np.ndarray:
-    """(source,) the posterior mean, where all orders of magnitude are equally likely."""
+    """(source,) the posterior mean, under Jeffreys' prior for a rate."""
     likelihood = np.zeros((len(_TRUSTS), len(SOURCES)))
     for row, trust in enumerate(_TRUSTS):
         odds = np.log(trials.other_odds + np.minimum(trust * trials.weight, _MOST_ODDS))
         each = np.logaddexp(0, odds + trials.log_factor) - np.logaddexp(0, odds)
         likelihood[row] = np.bincount(trials.source, trials.count * each, len(SOURCES))
-    return _TRUSTS @ special.softmax(likelihood, axis=0)
+    return _TRUSTS @ special.softmax(likelihood + np.log(_TRUSTS)[:, None] / 2, axis=0)
