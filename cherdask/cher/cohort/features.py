@@ -96,7 +96,7 @@ def learn_features(block: Block, cohort: Observations, samples: Samples) -> tupl
         scale[part] = samples.spread(residuals, values)
         about_mean = np.where(np.isnan(residuals), 0, residuals) + np.dot(centred_baseline, on_baseline[part].T)
         total_spread[part] = np.sqrt(samples.mean(about_mean**2)) / np.where(scale[part] > 0, scale[part], np.inf)
-        usual[part] = _usual_values(raw[:, part])
+        usual[part] = usual_values(raw[:, part])
     rarer, discrete = np.full(len(usual), len(raw)), ~np.isnan(usual)
     rarer[discrete] = rarer_state(raw[:, discrete], usual[discrete]).sum(axis=0)
     learnt = Learnt(Scaling(shift, on_baseline, scale), usual, rarer, total_spread)
@@ -125,7 +125,7 @@ def _column_parts(values: np.ndarray) -> list[slice]:
     return [slice(start, start + width) for start in range(0, values.shape[1], width)]
 
 
-def _usual_values(values: np.ndarray) -> np.ndarray:
+def usual_values(values: np.ndarray) -> np.ndarray:
     """A feature is discrete if half its values are equal. Carriers differ from that value, or from the lower of two."""
     known = ~np.isnan(values)
     counts = known.sum(axis=0)

@@ -8,7 +8,7 @@ import xarray as xr
 from scipy import special
 
 from cherdask.cher.cohort.contexts import Contexts
-from cherdask.cher.cohort.features import _usual_values, carried
+from cherdask.cher.cohort.features import carried, usual_values
 from cherdask.cher.cohort.labels import SampleTable
 from cherdask.cher.cohort.skew import logged
 from cherdask.cher.inference.regression import FEWEST_FOR_EFFECT, orthonormal, slopes, without
@@ -71,9 +71,9 @@ class Regressions:
     def measure(self, label: str, raw: np.ndarray) -> Measured:
         """By itself, among the samples that have it. Beside the terms, a missing value is its context's mean."""
         values, pooled = self._values(label, raw), self._pooled(raw[:, None]).astype(np.float32)
-        usual, own, adjusted = _usual_values(pooled), values[self._used], self._adjusted(values)
+        usual, own, adjusted = usual_values(pooled), values[self._used], self._adjusted(values)
         known, carries = ~np.isnan(own), carried(pooled[self._used], usual)[:, 0]
-        others = self._columns[:, self._terms != label]
+        others = self._columns[:, (self._terms != label) & (self._fit["term_tracks"].values != label)]
         by_axis = []
         for labels in self._axes:
             members = self._members[labels].to_numpy(float)

@@ -52,7 +52,7 @@ def drug_classes(screen: xr.Dataset) -> dict[str, DrugClass]:
         for name in text.split("; "):
             members[name] += [] if _NO_CLASS.match(name) else [drug]
     names = screen["drug"].values
-    synonyms = screen["synonyms"].values if "synonyms" in screen else names
+    synonyms = screen["synonyms"].values if "synonyms" in screen else [""] * len(names)
     # `import` calls namesakes `name (id)`, and puts the drug table's own name first among the synonyms.
     compounds = [re.sub(r"(?<=\S) \(.*\)$", "", name) for name in names]
     compounds = np.array(

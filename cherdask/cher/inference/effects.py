@@ -1,7 +1,8 @@
 """Describing reported terms in the response's own units: overall, on each side, and in each context.
 
-Effects are least-squares estimates given the baseline and the drug's other reported terms. They are
-descriptive: the same samples chose the terms, so effects lean away from zero.
+Effects are least-squares estimates given the baseline and the drug's other reported terms, except those that
+track it: a mutation keeps the part of its effect that passes through expression. They are descriptive: the same samples
+chose the terms, so effects lean away from zero.
 """
 
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ _TRACKING, _TRACKING_Z = 0.2, 4.0  # the least correlation at which one feature 
 class Described:
     """For each reported term. Effects are per scale of the feature; NaN where a side cannot show one."""
 
-    coefficient: np.ndarray
+    coefficient: np.ndarray  # given all other terms, for prediction
     split: np.ndarray  # (term, part) the inside of the split that shows its sides; all false without one
     side: np.ndarray  # where it acts: 0 in all samples, 1 inside, 2 outside
     rests_on: np.ndarray  # for a term of all samples, the side on which alone it shows; else 0
@@ -94,7 +95,7 @@ class _DrugEffects:
         self.carried = carried(raw[used], learnt.usual)
         self.sides = [sides_of(where, self.axes) for where in terms.where]
         self.columns = self.values * (np.array([each.acting for each in self.sides]) @ self.member).T
-        self.response = responses.values[self.drug, used]
+        self.response, self.tracks = responses.values[self.drug, used], self._tracks()
         self.reined = bool((self._whole_model().effect * terms.z < 0).any() and self._is_turned(bench, used))
 
     def described(self) -> Effects:
@@ -109,12 +110,17 @@ class _DrugEffects:
         unshown = np.isnan(effect[acting])
         effect[acting] = np.where(unshown, whole.effect, effect[acting])
         error[acting] = np.where(unshown, whole.error, error[acting])
+        is_tracked = np.isin(self.terms.feature, self.tracks)
         split, reined = np.array([each.inside > 0 for each in sides]), np.full(len(sides), self.reined)
-        coefficient = np.nan_to_num(effect[acting])
+        coefficient = np.nan_to_num(np.where(is_tracked, whole.effect, effect[acting]))
         side = np.array(acting[1])
         rests_on = np.array([each.side for each in sides]) - side
-        terms = Described(coefficient, split, side, rests_on, effect, error, carriers, self._tracks(), reined)
+        terms = Described(coefficient, split, side, rests_on, effect, error, carriers, self.tracks, reined)
         return Effects(terms, concatenate(*by_context.values()))
+
+    def _beside(self, term: int) -> np.ndarray:
+        """The terms that its effect is adjusted for."""
+        return (np.arange(len(self.sides)) != term) & (self.tracks != self.terms.feature[term])
 
     def _whole_model(self) -> Slopes:
         return slopes(self.response, self.columns, self.baseline)
@@ -137,7 +143,8 @@ class _DrugEffects:
         return members @ self.known[:, term], members @ self.carried[:, term] * (1 if self.discrete[term] else np.nan)
 
     def _by_context(self, term: int) -> ByContext:
-        others, bounds = self.terms.feature != self.terms.feature[term], np.append(EVERYONE, self.axes)
+        others = self._beside(term) & (self.terms.feature != self.terms.feature[term])
+        bounds = np.append(EVERYONE, self.axes)
         fitted = [self._slopes(term, self.member[a:b], others) for a, b in pairwise(bounds)]
         effect, error = map(np.concatenate, zip(*fitted, strict=True))
         samples, carriers = self._counts(term, self.member)
@@ -151,7 +158,7 @@ class _DrugEffects:
         clear = np.nan_to_num(np.abs(found.effect / found.half_width)) * (2 * found.samples <= found.samples[EVERYONE])
         if clear.max() > 1:
             sides = sides_of(np.arange(len(clear)) == clear.argmax(), self.axes)
-            effect, error = self._slopes(term, self._both(sides), np.arange(len(self.sides)) != term)
+            effect, error = self._slopes(term, self._both(sides), self._beside(term))
             own, rest = np.nan_to_num(np.abs(effect / error))[:: 1 if sides.side == 1 else -1]
             if own > _Z95 > rest:
                 return sides
@@ -162,7 +169,7 @@ class _DrugEffects:
 
     def _by_side(self, term: int, sides: Sides) -> np.ndarray:
         """(3, side) effects, errors and carriers."""
-        found, others = np.full((3, 3), np.nan), np.arange(len(self.sides)) != term
+        found, others = np.full((3, 3), np.nan), self._beside(term)
         for place, members in [(slice(1), self.member[:1]), (slice(1, 3), self._both(sides))][: 1 + (sides.side > 0)]:
             samples, carriers = self._counts(term, members)
             shows = (samples >= MIN_SIDE) & ~(np.minimum(carriers, samples - carriers) < MIN_CARRIERS)
