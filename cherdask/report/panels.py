@@ -55,7 +55,7 @@ def intervals_panel(rows: pd.DataFrame, items: int, kinds: Mapping[str, str], x:
     for kind, colour in kinds.items():
         values = each(rows["value"].where(rows["kind"] == kind).to_numpy(float), members)
         marks.append(Points(values, place, colour, 4, 1, kind, **given))
-    names = Axis(names=each(rows["name"].map(shortened).to_numpy(), members))
+    names = Axis(names=each(rows["name"].map(lambda name: shortened(name, 28)).to_numpy(), members))
     return Panel(marks, x, names, width=500, height=each(AXIS_ROOM + ROW * counts))
 
 

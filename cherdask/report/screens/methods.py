@@ -48,12 +48,15 @@ def evaluation_methods(evaluation: xr.Dataset) -> str:
 
 
 def replication_methods(result: xr.Dataset) -> str:
+    shared = result.attrs["shared_samples"]
+    again = (
+        f" The tests were repeated without the {counted(shared, 'sample')} that both screens hold." if shared else ""
+    )
     return (
-        f"Each term of the fit was tested in the other screen with {program(result)}. Drugs were matched by name and "
-        "synonym, and features by name. The direction of each screen's response was as stated at its import. Each "
-        "term was tested by itself, given contexts and covariates, with a one-sided p-value in the fit's direction: it "
-        f"is replicated at p < {LEVEL:g}, and contradicted at p > {1 - LEVEL:g}. Where the screens share samples, it "
-        "was also tested without them."
+        f"The fit's terms were tested in the other screen with {program(result)}. Drugs were matched by name and "
+        "synonym, and features by name. The direction of each screen's response was as stated. Each term was tested by "
+        "a likelihood ratio, given contexts, covariates and the drug's other terms, with a one-sided p-value in the "
+        f"fit's direction: it is replicated at p < {LEVEL:g}, and contradicted at p > {1 - LEVEL:g}.{again}"
     )
 
 
