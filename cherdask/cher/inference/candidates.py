@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from scipy import special
 
 from cherdask.cher.predictor.ensemble import Average, average
 from cherdask.cher.search import resampled
@@ -18,7 +19,7 @@ from cherdask.cher.settings import Settings
 from cherdask.cher.terms import Models
 from cherdask.runtime.graph import concatenate
 
-_CLEAR_Z = 2.33  # one-sided 1%
+_LEVEL = 0.01  # of the one-sided tests that a term's contexts must pass
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,10 @@ def _is_specific(term: Judged, fit: Fit) -> bool:
     squares = np.square(sides * residual.root)
     error, rest_error = np.sqrt(squares @ residual.spread**2 + 1e-9) / (squares.sum(axis=1) + 1e-12)
     difference = (abs(term.z) * error - rest * rest_error) / np.hypot(error, rest_error)
-    return bool(difference > _CLEAR_Z > rest)
+    # Among many contexts, one or two will look like exceptions by chance.
+    levels = np.diff(parts.axes)[np.searchsorted(parts.axes, term.where.argmax(), "right") - 1]
+    choices = special.comb(levels, term.where.sum()) if 2 * term.where.sum() > levels else 1
+    return bool(special.ndtr(-difference) * choices < _LEVEL < special.ndtr(-rest))
 
 
 def _fills_an_axis(where: np.ndarray, parts: Parts) -> bool:
