@@ -78,8 +78,9 @@ def other_platform(shared: Path, drugs: slice = slice(None, None, 6)) -> None:
     lines = ids[~ids.index.duplicated()].reindex(new["depmap_id"].values)
     train, tested = gdsc.drop_sel(sample=lines.dropna().values), lines.notna().values
     observed = gdsc["response"].sel(sample=lines.dropna().values).values
+    names = {label: GDSC_NAMES[label] for label in new["tissue"].values if label in GDSC_NAMES}
     rows = []
-    for name, relabel in [("CHER", None), ("CHER, relabelled", GDSC_NAMES)]:
+    for name, relabel in [("CHER", None), ("CHER, relabelled", names)]:
         fit = cherdask.fit(train, for_screen=new, relabel=relabel, context="tissue", permutations=10)
         rows.append({"model": name, **scores(observed, *ends(cherdask.predict(fit, new))[:, tested])})
     genes = np.intersect1d(gdsc["feature"], new["feature"])

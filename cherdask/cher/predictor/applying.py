@@ -15,7 +15,7 @@ from cherdask.cher.cohort.labels import match
 from cherdask.cher.cohort.survey import check_finite
 from cherdask.cher.predictor.graph import DRUGS_PER_PASS
 from cherdask.cher.predictor.model import added, contribution
-from cherdask.cher.predictor.placing import place_samples
+from cherdask.cher.predictor.placing import likely_strata, place_samples
 from cherdask.cher.settings import Relabel
 from cherdask.cher.terms import Terms
 from cherdask.runtime.graph import concatenate, spans
@@ -84,6 +84,8 @@ class Application:
         self.blocks = self._lined_up(screen)
         lazy = [each for each in (self.blocks[0].values, self.blocks[0].on_baseline) if each.values is None]
         self.on_workers = self.blocks[0].values.values is None and workers_can_read(lazy)
+        if (unseen := self.placement.strata < 0).any():
+            self.baseline[np.ix_(unseen, self.is_stratum)] = self._likely_strata()[unseen]
 
     def apply(self) -> Applied:
         """Unchecked."""
@@ -110,6 +112,14 @@ class Application:
             )
             results.append(fold_blocks(name, function, arguments, merge, on_workers=on_workers))
         return results
+
+    def _likely_strata(self) -> np.ndarray:
+        shares = self.fit["baseline_mean"].values[self.is_stratum]
+        used = self.fit["continuous"].values & (self.fit["scale"].values > 0)
+        arguments = ((block, used[block.place], self.baseline, shares) for block in self.blocks)
+        sums = fold_blocks("cher-likeness", _likeness, arguments, added, on_workers=self.on_workers)
+        products, gram = np.split(sums, [len(self.table)])
+        return likely_strata(products, gram, shares, used.sum(), self.fit.attrs["sizes"]["sample"])
 
     def _terms(self) -> Terms:
         fit, name = self.fit, self._list
@@ -142,6 +152,13 @@ def mean_slopes(fit: xr.Dataset, *, terms_only: bool) -> np.ndarray:
     drug, feature, context = (positions(fit, f"{name}_{dim}", dim) for dim in ("drug", "feature", "context"))
     np.add.at(slopes, (drug, feature), fit[f"{name}_coefficient"].values * fit["member"].values.mean(axis=1)[context])
     return slopes / np.where(fit["scale"].values > 0, fit["scale"].values, np.inf)
+
+
+def _likeness(block: NewBlock, used: np.ndarray, baseline: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """(sample and then stratum, stratum) products with the strata's means, about the overall mean."""
+    used, means = used & ~block.absent, block.on_baseline.read()[: len(shares)]
+    means = (means - shares @ means)[:, used] / block.scale[used]
+    return np.vstack([np.nan_to_num(block.deviations(baseline)[1][:, used]), means]) @ means.T
 
 
 def _applied(

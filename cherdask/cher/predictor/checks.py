@@ -82,37 +82,41 @@ def check_contexts(application: Application, notes: list[str]) -> None:
         example = application.table.annotations.index[unseen][0]
         notes.append(
             f"The fit has not seen the {columns} of {counted(unseen.sum(), 'sample')}, such as "
-            f"{example}. Such a sample gets the overall mean, and is outside every split."
+            f"{example}. Such a sample counts as a mix of the contexts that it resembles, outside every split."
         )
     if lacking := np.isnan(placed.covariates).any(axis=1).sum():
         notes.append(f"Training means stand in for the missing or unseen covariates of {counted(lacking, 'sample')}.")
     notes += contexts.unmeasured_notes(application.table)
 
 
-def check_labels(application: Application, profile: Profile, notes: list[str]) -> None:
-    """Point out a label whose samples are plainly more like another of the fit's contexts, or that it lacks."""
+def label_matches(application: Application, profile: Profile) -> tuple[dict[str, str], dict[str, str]]:
+    """The fit's nearest context for each label that it has not seen; and for each whose samples plainly belie it."""
     codes, labels = _labels(application)
     names, fit = application.contexts.stratum_labels(), application.fit
     sizes = fit["baseline_mean"].values[: len(names)] * fit.attrs["sizes"]["sample"]
-    if len(names) < 2:
-        return
-    compared, likely = profile.compared.sum(axis=0), []
+    compared, unseen, belied = profile.compared.sum(axis=0), {}, {}
     for code in np.flatnonzero((np.bincount(codes) >= _LEAST_FOR_LABEL) & (compared > 0) & (labels != "")):
         distance = profile.distance[:, code].sum(axis=0) / compared[code] - 1 / sizes
         own, nearest = application.placement.strata[codes == code][0], distance.argmin()
-        if own < 0:
-            likely.append(f"{labels[code]}={names[nearest]}")
-            continue
         chance = (1 / sizes[own] + 1 / sizes[nearest] + 1 / np.sum(codes == code)) * (0.5 + 6 / np.sqrt(compared[code]))
-        if distance[own] > _PLAINLY_FARTHER * max(distance[nearest], 0) + chance:
-            notes.append(
-                f"The samples labelled {labels[code]!r} are plainly more like the fit's {names[nearest]!r} than its "
-                f"{names[own]!r}. If the label means something else here, change it with --relabel."
-            )
-    if likely:
+        if own < 0:
+            unseen[labels[code]] = names[nearest]
+        elif distance[own] > _PLAINLY_FARTHER * max(distance[nearest], 0) + chance:
+            belied[labels[code]] = names[nearest]
+    return unseen, belied
+
+
+def belied_note(label: str, nearest: str) -> str:
+    return f"The new samples labelled {label!r} are plainly more like the fit's {nearest!r} than its {label!r}."
+
+
+def check_labels(application: Application, profile: Profile, notes: list[str]) -> None:
+    unseen, belied = label_matches(application, profile)
+    notes += [f"{belied_note(*each)} If the label means something else, use --relabel." for each in belied.items()]
+    if unseen:
         notes.append(
-            "--relabel NEW=OLD names the fit's context for a label that it has not seen. By their features, "
-            f"the nearest are {', '.join(likely)}; take only those that you know to be the same cancer."
+            "--relabel NEW=OLD names the fit's context for a label that it has not seen. By their features, the "
+            f"nearest are {', '.join(map('='.join, unseen.items()))}; take those that you know to be the same cancer."
         )
 
 

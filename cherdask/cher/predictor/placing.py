@@ -40,8 +40,24 @@ def checked_labels(relabel: Relabel | None, contexts: Contexts, screen: xr.Datas
     for whose, names, levels in [("new screen", labels, in_screen), ("fit", filter(None, labels.values()), in_fit)]:
         for name in names:
             if match([name], known := sorted(levels))[0] < 0:
-                raise InputError(f"--relabel NEW=OLD: the {whose} has no context {name!r}. It has {listed(known)}.")
+                raise InputError(f"--relabel NEW=OLD: the {whose} has no context {name!r}. It has {listed(known, 40)}.")
     return labels
+
+
+def likely_strata(products: np.ndarray, gram: np.ndarray, shares: np.ndarray, features: int, samples: int) -> np.ndarray:
+    """(sample, stratum) the mix of the fit's strata that each sample resembles; their `shares` if nothing tells.
+
+    `products` are the samples' with the strata's means, and `gram` the means' own, over so many standardised features.
+    It is the best linear guess, less what chance put into the means of so many training samples.
+    """
+    root = np.sqrt(shares)
+    values, vectors = np.linalg.eigh(root[:, None] * gram * root)
+    chance = (np.sqrt(features) + np.sqrt(len(shares))) ** 2 / samples
+    real, directions = 1 - chance / np.maximum(values, chance), root[:, None] * vectors
+    guess = shares + products @ directions * (real / (real**2 * values + 1)) @ directions.T
+    # The nearest mix that has no negative part
+    excess = (np.sort(guess)[:, ::-1].cumsum(axis=1) - 1) / np.arange(1, len(shares) + 1)
+    return np.maximum(guess - excess.max(axis=1, keepdims=True), 0)
 
 
 def check_any_seen(contexts: Contexts, placement: Placement) -> None:

@@ -17,15 +17,16 @@ from cherdask.cher.cohort.selection import Cohort
 from cherdask.cher.cohort.skew import logged, shifts
 from cherdask.cher.cohort.survey import Features, skewed_features, survey_features
 from cherdask.cher.predictor.applying import Application, NewBlock
-from cherdask.cher.predictor.checks import check_labels, profile_features
+from cherdask.cher.predictor.checks import belied_note, label_matches, profile_features
 from cherdask.cher.predictor.placing import check_any_seen, checked_labels, place_samples
 from cherdask.cher.settings import Relabel
 from cherdask.errors import InputError
-from cherdask.runtime.graph import concatenate, fingerprint
+from cherdask.runtime.graph import concatenate
 from cherdask.schema.fits import FIT
 from cherdask.words import counted, listed
 
 _LEAST_SAMPLES = 10  # with fewer, a feature's mean is off by over a third of its spread
+_ROUNDS = 4  # The scale and the likely contexts of unlabelled samples each rest on the other.
 
 
 @dataclass(frozen=True)
@@ -78,25 +79,35 @@ class Platform:
 
     def rescaled(self, fit: xr.Dataset) -> xr.Dataset:
         """The fit, with what puts the new platform's values on its scale."""
-        parameters = fit.attrs["parameters"] | {"relabel": self._relabel}
-        fingerprints = fit.attrs["fingerprints"] | {"for_screen": fingerprint(self._fingerprint)}
-        fit = fit.assign_attrs(parameters=parameters, fingerprints=fingerprints)
+        labels, notes = dict(self._relabel), list(fit.attrs["notes"])
+        fit = fit.assign_attrs(parameters=fit.attrs["parameters"] | {"relabel": labels})
         application = Application(fit, self._new, terms_only=False)
-        # The application holds the features in the order of their labels.
+        # Unscaled values cannot tell a context, so the first round goes by the labels alone.
+        fit = self._with_scale(fit, application, application.placement.baseline(fit["baseline_mean"].values))
+        application = Application(fit, self._new, terms_only=False)
+        for label, nearest in label_matches(application, profile_features(application))[1].items():
+            if len(application.contexts.columns) == 1 and match([label], list(labels.values()))[0] < 0:
+                labels[label] = ""
+                notes.append(
+                    f"{belied_note(label, nearest)} They are placed by their features instead. "
+                    f"--relabel {label}={label} keeps the label."
+                )
+        fit = fit.assign_attrs(parameters=fit.attrs["parameters"] | {"relabel": labels})
+        for _ in range(_ROUNDS if "" in labels.values() or (application.placement.strata < 0).any() else 0):
+            application = Application(fit, self._new, terms_only=False)
+            fit = self._with_scale(fit, application, application.baseline)
+        return fit.assign_attrs(notes=notes, fingerprints=fit.attrs["fingerprints"] | {"for_screen": self._fingerprint})
+
+    def _with_scale(self, fit: xr.Dataset, application: Application, baseline: np.ndarray) -> xr.Dataset:
         order = fit.get_index("feature").get_indexer(application.fit["feature"].values)
-        shares = np.where(application.is_stratum, fit["baseline_mean"].values, 0)
-        given = application.baseline, application.placement.strata < 0, shares
+        is_call, skewed = self._is_call[order], self._skewed[order]
         arguments = (
-            (block, self._is_call[order[block.place]], self._skewed[order[block.place]], *given)
+            (block, is_call[block.place], skewed[block.place], baseline, application.is_stratum)
             for block in application.blocks
         )
         found = fold_blocks("cher-rescale", _rescaling, arguments, concatenate, on_workers=application.on_workers)
-        for name, values in vars(found).items():
-            declared = FIT.variables[f"platform_{name}"]
-            fit[f"platform_{name}"] = declared.dims, values[np.argsort(order)], {"meaning": declared.meaning}
-        application, notes = Application(fit, self._new, terms_only=False), list(fit.attrs["notes"])
-        check_labels(application, profile_features(application), notes)
-        return fit.assign_attrs(notes=notes)
+        named = {f"platform_{name}": values[np.argsort(order)] for name, values in vars(found).items()}
+        return fit.assign({name: ("feature", named[name], {"meaning": FIT.variables[name].meaning}) for name in named})
 
 
 def _surveyed(screen: xr.Dataset, features: np.ndarray, layers: np.ndarray) -> Features:
@@ -117,18 +128,17 @@ def _rescaling(
     is_call: np.ndarray,
     skewed: np.ndarray,
     baseline: np.ndarray,
-    unseen: np.ndarray,
-    shares: np.ndarray,
+    is_stratum: np.ndarray
 ) -> _Rescaling:
     raw, on_baseline = block.values.read(), block.on_baseline.read()
     shift = np.full(len(skewed), np.nan)
     shift[skewed] = shifts(raw[:, skewed])
     values = logged(raw, shift).astype(float)
     expected = np.where(np.isnan(values), np.nan, baseline @ on_baseline)
-    # A sample of an unseen context is expected at the overall mean, from which contexts differ.
-    between = shares @ (on_baseline - shares @ on_baseline) ** 2 * np.average(~np.isnan(values) & unseen[:, None], 0)
-    between *= len(values) / (~np.isnan(values)).sum(axis=0)
-    wanted = np.sqrt(np.nanvar(expected, axis=0) + between + block.scale**2)
+    # A sample that is a mix of contexts may be any of them.
+    mix, means = baseline[:, is_stratum], on_baseline[is_stratum]
+    between = np.mean(mix @ means**2 - (mix @ means) ** 2, axis=0, where=~np.isnan(values))
+    wanted = np.sqrt(np.nanvar(expected, axis=0) + np.maximum(between, 0) + block.scale**2)
     gain = np.divide(wanted, np.nanstd(values, axis=0), out=np.ones(len(wanted)), where=~is_call)
     return _Rescaling(shift, gain, np.where(is_call, 0, np.nanmean(expected - gain * values, axis=0)))
 
