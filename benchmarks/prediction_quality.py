@@ -14,6 +14,7 @@ from sklearn.linear_model import ElasticNetCV, RidgeCV
 from sklearn.model_selection import PredefinedSplit
 
 import cherdask
+from cherdask.cher.cohort.resampling import folds
 from cherdask.cher.cohort.selection import select_cohort
 from cherdask.cher.cohort.training import Training
 from cherdask.cher.compare import baselines, elastic_net
@@ -57,7 +58,9 @@ def same_platform(shared: Path) -> None:
     }
     rows = []
     for name, screen in screens.items():
-        fold = np.random.default_rng(0).permutation(screen.sizes["sample"]) % FOLDS
+        cohort = select_cohort(screen, CohortOptions())
+        screen, seen = cohort.screen.isel(sample=cohort.observations.rows), cohort.observations
+        fold = folds(seen.placement.strata, seen.groups, FOLDS, seed=0)  # as `evaluate` deals them
         found = np.empty((3, *screen["response"].shape))
         for each in range(FOLDS):
             fit = cherdask.fit(screen.isel(sample=fold != each), permutations=10)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from screens import noise_features, planted, screen_of, with_values
-from sklearn.linear_model import ElasticNetCV, RidgeCV
+from sklearn.linear_model import ElasticNetCV, LinearRegression, RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit
 
@@ -104,11 +104,29 @@ def test_ridge_on_rotated_features_equals_ridge_on_the_features(features, missin
     random = np.random.default_rng(0)
     x = random.normal(size=(70, features)) + random.normal(size=(70, 1))
     x -= x[:60].mean(axis=0)
-    y = x[:60, :10].sum(axis=1) + random.normal(size=60)
-    responses = Responses(np.zeros(1), *[np.where(np.arange(60) < missing, np.nan, y)[None]] * 3, np.ones(1))
-    (ours,) = baselines.ridge(range(1), responses, baselines.rotate(baselines.Matrices(x[:60], x[60:])), features)
-    model = RidgeCV(features * np.logspace(-4, 2.5, 27)).fit(x[missing:60], y[missing:])
-    np.testing.assert_allclose(ours, model.predict(x[60:]), atol=1e-8)
+    y = (x[:60, :10] @ random.normal(size=(10, 10)) + random.normal(size=(60, 10)) * np.arange(1, 11)).T
+    y[random.random(y.shape) < np.linspace(0, missing / 24, 10)[:, None]] = np.nan
+    responses = Responses(np.zeros(10), y, y, y, np.ones(10))
+    found = baselines.ridge(range(10), responses, baselines.rotate(baselines.Matrices(x[:60], x[60:])), features)
+    for ours, own, known in zip(found, y, ~np.isnan(y), strict=True):
+        model = RidgeCV(features * np.logspace(-4, 2.5, 27)).fit(x[:60][known], own[known])
+        np.testing.assert_allclose(ours, model.predict(x[60:]), atol=1e-6)
+
+
+def test_a_users_regressor_and_the_kernels_are_scored():
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(noise_features(random, 150, 3))
+    y = x["g000"] ** 2 + x["g001"] + 0.3 * random.normal(size=150)
+    screen, options = screen_of({"d": y}, x), {"folds": 2, "resamples": 4, "also": "multiple_kernel"}
+    result = cherdask.evaluate(screen, regressors={"plain": LinearRegression()}, **options)
+    held = result["fold"].values == 0
+    expected = LinearRegression().fit(x[~held], y[~held]).predict(x[held])
+    np.testing.assert_allclose(result["predicted"].sel(model="plain", drug="d")[held], expected, atol=1e-4)
+    r2 = result["mean_score"].sel(metric="r2").to_series()
+    assert r2["multiple_kernel"] > 0.75 > 0.5 > r2["ridge"]
+    for bad in ({"ridge": RidgeCV()}, {"mine": RidgeCV}, [RidgeCV()]):
+        with pytest.raises(cherdask.InputError):
+            cherdask.evaluate(screen, regressors=bad)
 
 
 def test_the_command(cli, screen, tmp_path):

@@ -87,3 +87,14 @@ def test_a_polars_frame_keeps_its_column_names(data):
     assert model.score(x, y) > 0.8
     with pytest.raises(ValueError, match="same order"):
         model.predict(x.select(x.columns[::-1]))
+
+
+@pytest.mark.parametrize("terms_only", [False, True])
+def test_coef_is_the_mean_slope_of_the_predictions(terms_only):
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(random.normal(size=(150, 4)) * [1, 5, 1, 1], columns=list("dcba")).assign(kind=np.arange(150) % 2)
+    y = x["c"] + 3 * x["a"] * x["kind"] + random.normal(size=150)
+    model = CHERRegressor(context="kind", resamples=10, permutations=10, terms_only=terms_only).fit(x, y)
+    slopes = [np.mean(model.predict(x.assign(**{name: x[name] + 1})) - model.predict(x)) for name in "dcba"]
+    np.testing.assert_allclose(model.coef_, [*slopes, 0], atol=1e-4)
+    np.testing.assert_allclose(model.coef_, [0, 1, 0, 1.5, 0], atol=0.25)

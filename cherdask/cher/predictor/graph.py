@@ -97,9 +97,11 @@ def _solve(
     # Ridge's share of the signal is judged without the stable terms only: the others have fitted some noise too.
     # For the same reason, so are the errors on new samples.
     variances = ridge.learn_variances(samples, spectrum, left_by_stable.T)
-    solution = ridge.solve_ridge(samples, kernel, variances, left.T)
-    solution.intercept[responses.status[span] != FITTED] = np.nan
     errors = ridge.left_out_errors(samples, kernel, spectrum, variances, left_by_stable.T)
+    errors[:, skipped := responses.status[span] != FITTED] = np.nan
+    targets = ridge.completed(samples, kernel, variances, left.T, errors)
+    solution = ridge.solve_ridge(samples, kernel, variances, targets)
+    solution.intercept[skipped] = np.nan
     return _Solved(solution, margins(samples, errors))
 
 

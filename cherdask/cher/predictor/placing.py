@@ -44,7 +44,9 @@ def checked_labels(relabel: Relabel | None, contexts: Contexts, screen: xr.Datas
     return labels
 
 
-def likely_strata(products: np.ndarray, gram: np.ndarray, shares: np.ndarray, features: int, samples: int) -> np.ndarray:
+def likely_strata(
+    products: np.ndarray, gram: np.ndarray, shares: np.ndarray, features: int, samples: int
+) -> np.ndarray:
     """(sample, stratum) the mix of the fit's strata that each sample resembles; their `shares` if nothing tells.
 
     `products` are the samples' with the strata's means, and `gram` the means' own, over so many standardised features.

@@ -124,11 +124,7 @@ def _stacked(*parts: np.ndarray) -> np.ndarray:
 
 
 def _rescaling(
-    block: NewBlock,
-    is_call: np.ndarray,
-    skewed: np.ndarray,
-    baseline: np.ndarray,
-    is_stratum: np.ndarray
+    block: NewBlock, is_call: np.ndarray, skewed: np.ndarray, baseline: np.ndarray, is_stratum: np.ndarray
 ) -> _Rescaling:
     raw, on_baseline = block.values.read(), block.on_baseline.read()
     shift = np.full(len(skewed), np.nan)

@@ -6,12 +6,14 @@ The features' weight is judged within contexts, so that a large difference betwe
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import linalg, special
 
 from cherdask.cher.cohort.features import Learnt, PreparedBlock, Scaling, row_parts
 from cherdask.cher.cohort.samples import Observations, Samples
+from cherdask.cher.predictor.borrowing import likely_errors
 
 _STRATUM_VARIANCE = 0.1  # least prior variances, where all features together have 1
 _COVARIATE_VARIANCE = 1.0
@@ -19,6 +21,7 @@ _PENALTIES = np.logspace(-2, 2.5, 28)
 # Many unrelated features look just like noise to the likelihood, so even odds are put on their telling nothing.
 _FIRST_PRIOR = np.append(np.ones(len(_PENALTIES) - 1), len(_PENALTIES) - 1)[:, None]
 _MOST_SPECTRAL_SAMPLES = 1200
+_BY_CHANCE = 3  # Contexts differ along few directions, so features may part them by this multiple of the expected.
 _TOLERANCE = 1e-4
 
 
@@ -114,14 +117,25 @@ def solve_ridge(samples: Samples, kernel: Kernel, variances: Variances, targets:
     """For (sample, drug) targets."""
     centred, mean, spread = _standardised(targets)
     unit, gain = _unit_baseline(samples)
-
-    def times(dual: np.ndarray) -> np.ndarray:
-        return kernel.times(dual) + unit @ (unit.T @ dual * variances.baseline)
-
+    times = partial(_covariance_times, kernel, unit, variances)
     dual = _conjugate_gradients(times, ~np.isnan(targets), variances.noise, centred) * spread
     slopes = kernel.slopes @ dual + gain[:, None] * (unit.T @ dual) * variances.baseline
     level = mean - samples.mean(samples.baseline) @ slopes
     return Solution(slopes.T + np.outer(level, samples.is_stratum), dual.T)
+
+
+def completed(
+    samples: Samples, kernel: Kernel, variances: Variances, targets: np.ndarray, errors: np.ndarray
+) -> np.ndarray:
+    """The targets, with each gap filled by ridge's own prediction and the error that is likely there.
+
+    The predictions alone would leave ridge's solution as it is.
+    """
+    if not (missing := np.isnan(targets)).any():
+        return targets
+    dual = solve_ridge(samples, kernel, variances, targets).dual.T
+    fitted = _covariance_times(kernel, _unit_baseline(samples)[0], variances, dual) + samples.mean(targets)
+    return np.where(missing, fitted + likely_errors(errors), targets)
 
 
 def left_out_errors(
@@ -161,7 +175,9 @@ def learn_variances(samples: Samples, spectrum: Spectrum, response: np.ndarray) 
     ratio = explained / np.maximum(left, 1e-9 * explained + 1e-300) * np.maximum(count - columns, 1) - (columns - 1)
     between = ratio / np.maximum(count, 1) * (noise + spectrum.values.mean())
     size = np.sum(unit**2) / len(unit)
-    return Variances(noise, np.clip(between - spectrum.between, 0, 1e4 * noise) / (size if size > 1e-9 else np.inf))
+    return Variances(
+        noise, np.clip(between - _BY_CHANCE * spectrum.between, 0, 1e4 * noise) / (size if size > 1e-9 else np.inf)
+    )
 
 
 def _penalties(spectrum: Spectrum, within: np.ndarray) -> np.ndarray:
@@ -181,6 +197,10 @@ def _penalties(spectrum: Spectrum, within: np.ndarray) -> np.ndarray:
     prior = alone.sum(axis=1, keepdims=True) - alone + _FIRST_PRIOR / _FIRST_PRIOR.sum()
     posterior = special.softmax(likelihood + np.log(prior), axis=0)
     return 1 / (1 / (1 + _PENALTIES) @ posterior) - 1
+
+
+def _covariance_times(kernel: Kernel, unit: np.ndarray, variances: Variances, dual: np.ndarray) -> np.ndarray:
+    return kernel.times(dual) + unit @ (unit.T @ dual * variances.baseline)
 
 
 def _unit_baseline(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
