@@ -55,7 +55,7 @@ class _Finder:
         return Genes(self.screen["feature_name"].values, self.cohort.observations.upstream)
 
     def lists(self, about: str) -> list[list[str]]:
-        texts = self.screen[about].values if about in self.screen else []
+        texts: list[str] = self.screen[about].values.tolist() if about in self.screen else []
         return [text.split(LIST_SEPARATOR) if text else [] for text in texts]
 
     def drugs(self, names: np.ndarray) -> list[list[int]]:

@@ -59,7 +59,7 @@ def explain(fit: xr.Dataset, screen: xr.Dataset, drug: str, feature: str | Seque
 
 def _drug(name: str, fit: xr.Dataset) -> int:
     """By its name, or by a synonym that only it has."""
-    drugs, synonyms = fit["drug"].values, fit["synonyms"].values if "synonyms" in fit else []
+    drugs, synonyms = fit["drug"].values, fit["synonyms"].values if "synonyms" in fit else np.empty(0)
     having = [place for place, own in enumerate(synonyms) if fold_case(name) in fold_case(own).split(LIST_SEPARATOR)]
     return having[0] if len(having) == 1 and match([name], drugs)[0] < 0 else _find(name, drugs, "drug")
 
@@ -70,7 +70,7 @@ def _features(name: str, fit: xr.Dataset, in_screen: pd.Index) -> list[int]:
         return [place]
     holding = np.flatnonzero([folded in each.casefold() for each in names])
     of_gene = holding[sorted(Genes(names[holding], fit["upstream"].values[holding]).features(name.strip()))]
-    if found := [each for each in holding if fold_case(names[each]) == folded or each in of_gene]:
+    if found := [each for each in holding.tolist() if fold_case(names[each]) == folded or each in of_gene]:
         return found
     if left_out := [each for each in in_screen if folded in (each.casefold(), each.casefold().partition(":")[2])]:
         raise InputError(f"The screen has {listed(left_out)}, but the fit left that out, by --layer or --for.")

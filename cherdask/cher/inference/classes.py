@@ -47,16 +47,16 @@ class Markers(Associations):
 
 def drug_classes(screen: xr.Dataset) -> dict[str, DrugClass]:
     """Those of two compounds or more."""
-    members = defaultdict(list)
+    members: dict[str, list[int]] = defaultdict(list)
     for drug, text in enumerate(screen["drug_class"].values if "drug_class" in screen else ()):
         for name in text.split("; "):
             members[name] += [] if _NO_CLASS.match(name) else [drug]
     names = screen["drug"].values
     synonyms = screen["synonyms"].values if "synonyms" in screen else [""] * len(names)
     # `import` calls namesakes `name (id)`, and puts the drug table's own name first among the synonyms.
-    compounds = [re.sub(r"(?<=\S) \(.*\)$", "", name) for name in names]
+    bare = [re.sub(r"(?<=\S) \(.*\)$", "", name) for name in names]
     compounds = np.array(
-        [other.split(LIST_SEPARATOR)[0] or own for own, other in zip(compounds, synonyms, strict=True)]
+        [other.split(LIST_SEPARATOR)[0] or own for own, other in zip(bare, synonyms, strict=True)]
     )
     found = {name: DrugClass(np.array(own), pd.factorize(compounds[own])[0]) for name, own in members.items() if own}
     return {name: found[name] for name in sorted(found) if found[name].compound.any()}

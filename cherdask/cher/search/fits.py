@@ -146,7 +146,7 @@ def _trials(fit: Fit, known: Known) -> Trials:
     plain, model, own = fit.plain, fit.alone.model, known.of(fit.drug.number)
     own = taken(own, np.isin(own.feature, plain.features))
     place, log_prior = np.searchsorted(plain.features, own.feature), plain.shortlist.log_prior[:, 0]
-    even = np.where(fit.expected.any(axis=1)[:, None], np.zeros(2), BARRED)
+    even = np.where(fit.expected.any(axis=1, keepdims=True), np.zeros(2), BARRED)
     joining = plain.with_prior(even).rate(model, len(model.feature), _TRIAL_MARGIN).log_odds
     implied = special.logit(np.minimum(fit.alone.inclusion.max(axis=1), 1 - 1e-9)) - log_prior
     repeats = np.ones(len(place))
