@@ -162,7 +162,10 @@ FIT = Schema(
         "term_intercept": Variable(("drug", "baseline"), "float64", "the baseline for the reported terms alone"),
         **{name: replace(variable, optional=True) for name, variable in _FOR_NEW_SAMPLES.items()},
     },
-    sized=("sample", "feature", "context", "split", "round", "side", "stand_in", "shown", "baseline", "term", "sided"),
+    sized=(
+        *("sample", "feature", "context", "split", "round", "side", "stand_in", "shown", "term"),
+        *("baseline", "sided", "bound"),
+    ),
 )
 
 EVALUATION = Schema(

@@ -55,9 +55,7 @@ def drug_classes(screen: xr.Dataset) -> dict[str, DrugClass]:
     synonyms = screen["synonyms"].values if "synonyms" in screen else [""] * len(names)
     # `import` calls namesakes `name (id)`, and puts the drug table's own name first among the synonyms.
     bare = [re.sub(r"(?<=\S) \(.*\)$", "", name) for name in names]
-    compounds = np.array(
-        [other.split(LIST_SEPARATOR)[0] or own for own, other in zip(bare, synonyms, strict=True)]
-    )
+    compounds = np.array([other.split(LIST_SEPARATOR)[0] or own for own, other in zip(bare, synonyms, strict=True)])
     found = {name: DrugClass(np.array(own), pd.factorize(compounds[own])[0]) for name, own in members.items() if own}
     return {name: found[name] for name in sorted(found) if found[name].compound.any()}
 
