@@ -59,7 +59,7 @@ def explain(fit: xr.Dataset, screen: xr.Dataset, drug: str, feature: str | Seque
 
 def _drug(name: str, fit: xr.Dataset) -> int:
     """By its name, or by a synonym that only it has."""
-    drugs, synonyms = fit["drug"].values, fit["synonyms"].values if "synonyms" in fit else np.empty(0)
+    drugs, synonyms = fit["drug"].values, fit["synonyms"].values if "synonyms" in fit else np.empty(0, object)
     having = [place for place, own in enumerate(synonyms) if fold_case(name) in fold_case(own).split(LIST_SEPARATOR)]
     return having[0] if len(having) == 1 and match([name], drugs)[0] < 0 else _find(name, drugs, "drug")
 
