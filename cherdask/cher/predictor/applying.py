@@ -73,7 +73,7 @@ class Application:
         self, fit: xr.Dataset, screen: xr.Dataset, *, terms_only: bool, relabel: Relabel | None = None
     ) -> None:
         self._list = "term" if terms_only else "sided"
-        fit = FIT.check(fit, whole=("feature", "baseline", "context", self._list)).sortby("baseline")
+        fit = FIT.check(fit, whole=("feature", "baseline", "bound", "context", self._list)).sortby("baseline")
         self.fit = fit if fit.get_index("feature").is_monotonic_increasing else fit.sortby("feature")
         self.contexts = Contexts.from_json(fit.attrs["contexts"])
         labels = {**fit.attrs["parameters"].get("relabel", {}), **(relabel or {})}

@@ -113,7 +113,7 @@ def belied_note(label: str, nearest: str) -> str:
 def check_labels(application: Application, profile: Profile, notes: list[str]) -> None:
     unseen, belied = label_matches(application, profile)
     notes += [f"{belied_note(*each)} If the label means something else, use --relabel." for each in belied.items()]
-    if unseen:
+    if unseen and len(application.contexts.columns) == 1:
         notes.append(
             "--relabel NEW=OLD names the fit's context for a label that it has not seen. By their features, the "
             f"nearest are {', '.join(map('='.join, unseen.items()))}; take those that you know to be the same cancer."

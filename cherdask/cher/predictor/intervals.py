@@ -12,8 +12,9 @@ BOUNDS = ["low", "high"]
 
 _TAILS = np.array([0.05, 0.95])
 _PRIOR_SAMPLES = 20  # A context's own spread counts for half when it has so many samples.
-# Platforms' values of a gene correlate at about 0.8, and the error then regains 2 (1 - 0.8) of what features explain.
-_KEPT_ACROSS_PLATFORMS = 0.6
+# Arrays and RNA-seq agree on a gene at about 0.87, and the error then regains 2 (1 - 0.87) of what features explain.
+_KEPT_ACROSS_PLATFORMS = 0.75
+_UNTOLD = 0.5  # of the variance between contexts; an unseen context's features tell the rest
 
 
 def margins(samples: Samples, errors: np.ndarray) -> np.ndarray:
@@ -42,8 +43,8 @@ def least_squares_margins(samples: Samples, left: np.ndarray, terms: np.ndarray)
 def new_margins(fit: xr.Dataset, name: str, strata: np.ndarray, measured: np.ndarray) -> np.ndarray:
     """(sample, drug, bound) for new samples, which have the (drug, sample) share `measured` of each model.
 
-    What a sample lacks moves its interval towards that of the baseline alone. An unseen context widens it by as much
-    as the known ones differ.
+    What a sample lacks moves its interval towards that of the baseline alone. An unseen context widens it, the more
+    the known ones differ.
     """
     fit = fit.sel(bound=BOUNDS)
     shares = fit["baseline_mean"].values[: max(fit.attrs["contexts"]["strata"]) + 1]
@@ -54,5 +55,5 @@ def new_margins(fit: xr.Dataset, name: str, strata: np.ndarray, measured: np.nda
     between = np.outer(strata < 0, (means - (means @ shares)[:, None]) ** 2 @ shares)[:, :, None]
     middle = own.mean(axis=2, keepdims=True)
     half, bare_half = (np.diff(each, axis=2) / 2 for each in (own, bare))
-    widened = half**2 + lost * np.maximum(bare_half**2 - half**2, 0) + 1.645**2 * between
+    widened = half**2 + lost * np.maximum(bare_half**2 - half**2, 0) + 1.645**2 * _UNTOLD * between
     return middle + np.sqrt(widened) * [-1, 1]
