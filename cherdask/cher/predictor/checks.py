@@ -149,7 +149,7 @@ def _joined(*parts: Profile) -> Profile:
 def _labels(application: Application) -> tuple[np.ndarray, np.ndarray]:
     """Each new sample's number among the combinations of context labels, and those."""
     table = application.table
-    columns = [table.annotation(column) for column in application.contexts.columns] or [[""] * len(table)]
+    columns = [table.annotation(column) for column in application.contexts.columns] or [np.full(len(table), "")]
     return pd.factorize(np.array([", ".join(cell) for cell in zip(*columns, strict=True)], object), sort=True)
 
 
