@@ -42,9 +42,11 @@ def fit(
     chosen = FitOptions(**options)
     if relabel and for_screen is None:
         raise InputError("--relabel renames the contexts of the --for screen. Give that too, or give it to predict.")
-    platform = None if for_screen is None else Platform(screen, for_screen, chosen.layer)
-    cohort = select_cohort(platform.training if platform else screen, replace(chosen, layer=()) if platform else chosen)
-    if platform:
+    if for_screen is None:
+        platform, cohort = None, select_cohort(screen, chosen)
+    else:
+        platform = Platform(screen, for_screen, chosen.layer)
+        cohort = select_cohort(platform.training, replace(chosen, layer=()), platform.skewed)
         platform.prepare(cohort, relabel)
     check_fit_memory(cohort)
     known = expected_pairs(cohort, chosen.prior)

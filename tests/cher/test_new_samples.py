@@ -102,6 +102,14 @@ def test_a_fit_for_another_platform_predicts_nearly_as_on_its_own(train, fit, ne
     np.testing.assert_array_equal(cherdask.predict(blind, as_counts(new))["predicted"], prediction["predicted"])
 
 
+def test_a_logarithmic_layer_stays_so_where_only_its_skewed_genes_are_shared():
+    random = np.random.default_rng(0)
+    bimodal = {f"off{number}": 3 + random.exponential(size=100) ** 1.3 for number in range(5)}
+    screen = screen_of({"d": random.normal(size=100)}, noise_features(random, 100) | bimodal)
+    made = cherdask.fit(screen, for_screen=screen.isel(feature=slice(-5, None)), resamples=4, permutations=10)
+    assert made["shift"].isnull().all()
+
+
 def test_screens_with_nothing_in_common_are_refused(train, new):
     with pytest.raises(cherdask.InputError, match="share no feature"):
         cherdask.fit(train, for_screen=with_values(new, layer=["rna"] * 61))

@@ -77,8 +77,8 @@ class Cohort:
         }
 
 
-def select_cohort(screen: xr.Dataset, options: CohortOptions) -> Cohort:
-    """Apply the user's choices, and survey the features."""
+def select_cohort(screen: xr.Dataset, options: CohortOptions, skewed: np.ndarray | None = None) -> Cohort:
+    """Apply the user's choices, and survey the features. `skewed` says which enter as logarithms, if that is known."""
     screen = canonical(screen)
     if not screen.sizes["drug"]:
         raise InputError("This screen holds no responses. Import it again with --response.")
@@ -123,6 +123,7 @@ def select_cohort(screen: xr.Dataset, options: CohortOptions) -> Cohort:
         "features": features.fingerprint,
         "annotations": fingerprint(everyone.annotations.to_numpy()),
     }
+    skewed = skewed_features(features.survey, layers) if skewed is None else skewed
     observations = Observations(
         rows=rows,
         placement=placement,
@@ -133,7 +134,7 @@ def select_cohort(screen: xr.Dataset, options: CohortOptions) -> Cohort:
         axes=contexts.axes(),
         layers=layers,
         upstream=_upstream(layer_names, layers, features.survey.is_call),
-        skewed=(skewed := skewed_features(features.survey, layers)),
+        skewed=skewed,
         is_call=features.survey.is_call,
     )
     notes += _logarithms(layer_names, layers, skewed)

@@ -4,6 +4,7 @@ Each feature is moved and stretched until the new samples have the mean and spre
 have in the same mix of contexts. A cohort of one cancer is thus not mistaken for a cohort of all.
 """
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,8 @@ from cherdask.runtime.graph import concatenate
 from cherdask.schema.fits import FIT
 from cherdask.words import counted, listed
 
+logger = logging.getLogger(__name__)
+
 _LEAST_SAMPLES = 10  # with fewer, a feature's mean is off by over a third of its spread
 _ROUNDS = 4  # The scale and the likely contexts of unlabelled samples each rest on the other.
 
@@ -37,7 +40,7 @@ class _Rescaling:
 
 
 class Platform:
-    """Fit on `training`, call `prepare` with its cohort, and give the fit to `rescaled`."""
+    """Fit on `training` with its `skewed` features, call `prepare` with its cohort, and give the fit to `rescaled`."""
 
     def __init__(self, screen: xr.Dataset, new: xr.Dataset, layers: tuple[str, ...]) -> None:
         screen, self._new = canonical(screen), canonical(new)
@@ -52,20 +55,21 @@ class Platform:
                 f"The screens share no feature: one has {_examples(screen)}, and --for has {_examples(self._new)}. "
                 "Import both with the same names for their layers and features."
             )
-        codes = pd.factorize(screen["layer"].values[shared])[0]
-        ours, theirs = _surveyed(screen, shared, codes), _surveyed(self._new, places[shared], codes)
+        # Whole layers are surveyed, since the shared genes alone may look skewed where their layer is not.
+        (ours, skewed), (theirs, skewed_there), places = _surveyed(screen), _surveyed(self._new), places[shared]
         arguments = ((block,) for block in theirs.blocks)
-        varies, known = fold_blocks("cher-measured", _measured, arguments, _stacked, on_workers=False)
-        is_call = theirs.survey.is_call
+        varies, known = fold_blocks("cher-measured", _measured, arguments, _stacked, on_workers=False)[:, places]
+        is_call = theirs.survey.is_call[places]
         # A call and an amount are different things, even under one name.
-        kept = (ours.survey.is_call == is_call) & np.where(is_call, known > 0, varies * known >= _LEAST_SAMPLES)
+        kept = (ours.survey.is_call[shared] == is_call) & np.where(is_call, known > 0, varies * known >= _LEAST_SAMPLES)
         if not kept.any():
             raise InputError(
                 f"None of the {len(shared):,} shared features carries over to --for. Each must be a call in both "
                 f"screens, or else be measured in {_LEAST_SAMPLES} of the new samples, from which its scale is learnt."
             )
         self.training = screen.isel(feature=shared[kept])
-        self._is_call, self._skewed = is_call[kept], skewed_features(theirs.survey, codes)[kept]
+        self.skewed = skewed[shared[kept]]
+        self._is_call, self._skewed_there = is_call[kept], skewed_there[places[kept]]
         self._fingerprint = theirs.fingerprint
         self._notes = _notes(screen["layer"].values, shared[kept], len(shared), self._new.sizes["sample"])
         self._relabel: dict[str, str] = {}
@@ -76,6 +80,8 @@ class Platform:
         check_any_seen(cohort.contexts, place_samples(cohort.contexts, self._new, self._relabel)[1])
         _check_covariates(cohort.contexts, feature_labels(self.training)[~self._is_call])
         cohort.notes.extend(self._notes)
+        for note in self._notes:
+            logger.info(note)
 
     def rescaled(self, fit: xr.Dataset) -> xr.Dataset:
         """The fit, with what puts the new platform's values on its scale."""
@@ -92,6 +98,7 @@ class Platform:
                     f"{belied_note(label, nearest)} They are placed by their features instead. "
                     f"--relabel {label}={label} keeps the label."
                 )
+                logger.warning(notes[-1])
         fit = fit.assign_attrs(parameters=fit.attrs["parameters"] | {"relabel": labels})
         for _ in range(_ROUNDS if "" in labels.values() or (application.placement.strata < 0).any() else 0):
             application = Application(fit, self._new, terms_only=False)
@@ -100,7 +107,7 @@ class Platform:
 
     def _with_scale(self, fit: xr.Dataset, application: Application, baseline: np.ndarray) -> xr.Dataset:
         order = fit.get_index("feature").get_indexer(application.fit["feature"].values)
-        is_call, skewed = self._is_call[order], self._skewed[order]
+        is_call, skewed = self._is_call[order], self._skewed_there[order]
         arguments = (
             (block, is_call[block.place], skewed[block.place], baseline, application.is_stratum)
             for block in application.blocks
@@ -110,8 +117,10 @@ class Platform:
         return fit.assign({name: ("feature", named[name], {"meaning": FIT.variables[name].meaning}) for name in named})
 
 
-def _surveyed(screen: xr.Dataset, features: np.ndarray, layers: np.ndarray) -> Features:
-    return survey_features(screen["features"].data[:, features], np.arange(screen.sizes["sample"]), layers)
+def _surveyed(screen: xr.Dataset) -> tuple[Features, np.ndarray]:
+    layers = pd.factorize(screen["layer"].values)[0]
+    features = survey_features(screen["features"].data, np.arange(screen.sizes["sample"]), layers)
+    return features, skewed_features(features.survey, layers)
 
 
 def _measured(block: Block) -> np.ndarray:
