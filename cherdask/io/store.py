@@ -14,6 +14,7 @@ from typing import Any
 import dask.array as da
 import fsspec
 import numpy as np
+import pandas as pd
 import xarray as xr
 import zarr
 from dask.tokenize import tokenize
@@ -180,9 +181,15 @@ def _read(root: str | Path, contents: dict[str, Any], shown_as: str) -> xr.Datas
         else:
             check_memory(variable.nbytes, f"Reading {name!r}")
             values = variable.to_numpy()
-            values = values.astype(object) if values.dtype.kind in "TU" else values
+            values = _as_objects(values) if values.dtype.kind in "TU" else values
         variables[name] = xr.Variable(variable.dims, values, variable.attrs)
     return Dataset(variables).set_coords(contents["coordinates"])
+
+
+def _as_objects(text: np.ndarray) -> np.ndarray:
+    """With one object for each distinct text, since a layer's or a drug's name may stand a million times."""
+    codes, distinct = pd.factorize(text.astype(object).ravel())
+    return distinct[codes].reshape(text.shape)
 
 
 @dataclass(frozen=True)

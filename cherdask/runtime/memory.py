@@ -1,5 +1,6 @@
 """Refusing at once a job that could only run out of memory."""
 
+import ctypes
 import sys
 
 import dask
@@ -50,3 +51,9 @@ def _too_large(what: str, needed: float, there: str, remedy: str) -> InputError:
     return InputError(
         f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {there}. Use fewer features or samples, or {remedy}."
     )
+
+
+def return_freed_memory() -> None:
+    """glibc keeps freed blocks that small, lasting arrays lie between, so a long pass would grow without end."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

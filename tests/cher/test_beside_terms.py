@@ -157,3 +157,10 @@ def test_rare_and_absorbed_features_are_pointed_out_and_layers_can_be_chosen():
     notes = " ".join(fit.attrs["notes"])
     assert "Too rare to test: 3 features" in notes
     assert "The context tissue absorbs most of mutation:m3 (" in notes
+
+
+def test_a_marker_of_all_other_drugs_is_not_lent_to_one_with_its_sign_turned():
+    trap = traps.simulated(0, samples=400)
+    trap.response = trap.noise(24) + 0.9 * trap.random.normal(size=(trap.n, 1)) * (np.arange(24) % 2 + 0.4)
+    trap.response[:, 2:] += trap.calls[:, :1] * 3 * (np.arange(2, 24) % 2 + 0.4)
+    assert tables_of(trap, drug="d1")["terms.csv"].empty

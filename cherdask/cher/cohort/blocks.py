@@ -18,11 +18,14 @@ from dask.optimization import cull
 
 from cherdask.errors import InputError
 from cherdask.runtime.graph import active_client, compute, reduce, step
+from cherdask.runtime.memory import return_freed_memory
 from cherdask.schema.blocks import block_fingerprint
 
 logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+
+_BLOCKS_BETWEEN_TRIMS = 32
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Block:
     def read(self) -> np.ndarray:
         if self.values is not None:
             return self.values
+        if (self.start // (self.stop - self.start) + 1) % _BLOCKS_BETWEEN_TRIMS == 0:
+            return_freed_memory()
         values = np.asarray(get_sync(self.graph or {}, self.key, callbacks=[]))
         if self.fingerprint and block_fingerprint(values) != self.fingerprint:
             raise InputError("The screen's features have changed during the run, or differ between machines.")

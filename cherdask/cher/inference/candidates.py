@@ -12,13 +12,14 @@ from cherdask.cher.search.bench import Bench
 from cherdask.cher.search.drugs import covariates, drugs_of
 from cherdask.cher.search.fits import Fit, checked_fits
 from cherdask.cher.search.kernel_rating import z_scores
-from cherdask.cher.search.kernel_types import EVERYONE, Parts
+from cherdask.cher.search.kernel_types import EVERYONE, Model, Parts
 from cherdask.cher.search.posterior import STAND_INS, Judged
 from cherdask.cher.search.priors import Priors
 from cherdask.cher.settings import Settings
 from cherdask.cher.terms import Models
 from cherdask.runtime.graph import concatenate
 
+_SHOWS_Z = 1.96
 _LEVEL = 0.01  # of the one-sided tests that a term's contexts must pass
 
 
@@ -88,7 +89,7 @@ def no_candidates(parts: int) -> Candidates:
 
 def candidates_of(fit: Fit) -> Candidates:
     """Without frequencies."""
-    terms = sorted(_placed(fit), key=lambda term: -term.log_odds)
+    terms = sorted((term for term in _placed(fit) if _shows_unadjusted(term, fit)), key=lambda term: -term.log_odds)
     found = _listed(terms, fit.drug.number, fit.problem.features, len(fit.problem.space.parts.member))
     place = np.array([term.feature for term in terms], int)
     expected, prior = fit.expected[place], np.exp(fit.problem.shortlist.log_prior[place, (found.z > 0).astype(int)])
@@ -141,6 +142,23 @@ def _placed(fit: Fit) -> list[Judged]:
             merged[feature, rises] = replace(term, where=np.arange(len(term.where)) == EVERYONE)
     everywhere = {term.feature: term for term in merged.values() if term.where[EVERYONE]}
     return [term for term in merged.values() if everywhere.get(term.feature, term) is term]
+
+
+def _shows_unadjusted(term: Judged, fit: Fit) -> bool:
+    """Whether the response itself goes with the feature, and not only its distance from the general sensitivity.
+
+    Otherwise a marker of resistance to the other drugs would pass for one of sensitivity to this.
+    """
+    problem, model, space = fit.problem, fit.together.model, fit.problem.space
+    if len(problem.target.fixed) == space.covariates:
+        return True
+    upstream = space.upstream[problem.features]
+    others = (model.feature != term.feature) & (upstream[model.feature] | ~upstream[term.feature])
+    plain = replace(problem, target=problem.target._replace(fixed=problem.target.fixed[: space.covariates]))
+    column = problem.shortlist.values[problem.shortlist.row[term.feature]] * (term.where @ space.parts.member)
+    residual = plain.residual(Model(model.feature[others], model.where[others]))
+    (z,) = z_scores(column[None], np.zeros(1, int), residual, space.parts.strata)
+    return bool(z * np.sign(term.z) > _SHOWS_Z)
 
 
 def _is_specific(term: Judged, fit: Fit) -> bool:

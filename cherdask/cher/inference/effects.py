@@ -156,11 +156,12 @@ class _DrugEffects:
     def _resting(self, term: int, found: ByContext) -> Sides:
         """For a term of all samples: the smaller side, if the effect shows only there; else no split."""
         clear = np.nan_to_num(np.abs(found.effect / found.half_width)) * (2 * found.samples <= found.samples[EVERYONE])
+        clear[found.carriers < MIN_CARRIERS] = 0
         if clear.max() > 1:
             sides = sides_of(np.arange(len(clear)) == clear.argmax(), self.axes)
             effect, error = self._slopes(term, self._both(sides), self._beside(term))
             own, rest = np.nan_to_num(np.abs(effect / error))[:: 1 if sides.side == 1 else -1]
-            if own > _Z95 > rest:
+            if rest < _Z95 and 2 * special.ndtr(-own) * (len(clear) - 1) < 0.05:  # It is the best of many levels.
                 return sides
         return self.sides[term]
 

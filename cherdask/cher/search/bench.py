@@ -25,6 +25,7 @@ class Space:
     upstream: np.ndarray  # (feature or programme,)
     layer_sizes: np.ndarray  # features that can be tested
     programmes: Programmes
+    covariates: int  # the first so many of a target's fixed columns; one more is general sensitivity
     dependence: float  # samples for each group of related ones; over 1 if groups span strata
 
     @property
@@ -70,6 +71,7 @@ def space_of(
         upstream=np.append(cohort.upstream, programmes.number < 1),
         layer_sizes=sizes,
         programmes=programmes,
+        covariates=int(np.sum(~samples.is_stratum)),
         dependence=float(rows_of_group.mean()),
     )
 
