@@ -6,7 +6,7 @@ import numpy as np
 
 from cherdask.cher.terms import Models, Terms
 
-_LEAST_TRUST = 0.1
+_LEAST_TRUST = 0.5  # Held-out R² is level from 0.3 to 0.6, and lower at either end.
 _STABLE = 0.7  # frequency
 
 
