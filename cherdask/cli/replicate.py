@@ -21,13 +21,14 @@ def command(fit: str, other: str, out: str, overwrite: bool, **options: Any) -> 
     """Test a fit's terms in another screen.
 
     --context, --covariate, --group-by and --where speak of the other screen. The first three default to the fit's.
+    The fit's --where holds too, but for the columns that you give to --where here.
     """
     from cherdask.cher.replication.replicating import replicate
-    from cherdask.io.results import load_result
-    from cherdask.io.store import RESULT, load
+    from cherdask.cli.fits import fit_and_screen
+    from cherdask.io.store import RESULT
     from cherdask.runtime.storage import inside
 
-    model, screen, inputs = load_result(fit), load(other), [fit, inside(fit, RESULT), other]
+    (model, screen), inputs = fit_and_screen(fit, other), [fit, inside(fit, RESULT), other]
     run_into(
         out, lambda: replicate(model, screen, **options), inputs=inputs, workers=1, cluster=None, overwrite=overwrite
     )

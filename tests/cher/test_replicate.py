@@ -1,6 +1,7 @@
 """A fit's terms in another screen."""
 
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from scipy import stats
 import cherdask
 from cherdask.cher.cohort.ids import other_ids
 from cherdask.cher.replication.matching import FeatureMatcher, match_drugs
+from cherdask.cher.replication.testing import Answers
+from cherdask.cher.replication.verdicts import verdicts
 from cherdask.schema.inputs import SCREEN
 
 TISSUES = ["skin", "lung", "blood"]
@@ -125,6 +128,24 @@ def test_a_fit_of_one_tissue_is_tested_in_that_tissue():
     fitted = cherdask.fit(screen_from(lines(0), "s", "resistant", "b"), where={"tissue": "skin"}, resamples=2)
     found = table(fitted, screen_from(lines(300, seed=1), "t", "resistant")).iloc[0]
     assert (found["context"], found["tested_in"], found["samples"]) == ("all", "tissue=skin", 80)
+
+
+def test_a_fit_of_one_wave_is_tested_in_the_wave_that_is_asked_for():
+    own = lines(0).assign(wave=["early"] * 150 + ["late"] * 90)
+    screen = screen_from(own, "s", "resistant", "c", columns=("wave",))
+    fitted = cherdask.fit(screen, where={"wave": "early"}, resamples=2)
+    found = table(fitted, screen, where={"WAVE": "late"}).iloc[0]
+    assert list(found[["in_context", "note", "unshared_samples", "status"]]) == ["yes", "", 90, "replicated"]
+    summary = cherdask.replicate(fitted, screen).attrs["summary"]
+    assert summary[0] == "No term could be tested on new samples."
+    assert "left out 90 samples, 90 of them new" in summary[-1]
+    assert "replicated" not in " ".join(summary)
+
+
+def test_a_term_is_contradicted_only_if_its_interval_excludes_zero():
+    answers = replace(Answers.none(2), z=np.full(2, -2.3), effect=np.full(2, -31.0), error=np.array([25.0, 12.0]))
+    status = verdicts(pd.DataFrame({"sign": [1, 1]}), [answers], 1)["status"]
+    assert list(status[:, 0]) == ["not replicated", "contradicted"]
 
 
 def test_the_fits_splits_and_covariates_carry_over():

@@ -61,9 +61,13 @@ class Translator:
         self._meanings: dict[str, dict[str, str]] = {}
         self.given = self._checked(relabel) if relabel else {}
         self.notes: list[str] = []
+        chosen = {other.table.column(column.removesuffix(EXCEPT)) for column in other.where}
+        if overridden := [each for each in self._kept if self._column(each.source) in chosen]:
+            self.notes.append(f"--where takes the place of the fit's {listed(each.label for each in overridden)}.")
+        self._kept = [each for each in self._kept if each not in overridden]
 
     def place(self, context: str) -> Place:
-        """A fit of some samples only speaks of those, so its `where` is part of every context."""
+        """A fit of some samples only speaks of those, so its `where` is part of every context, unless overridden."""
         parts = [self._place(each) for each in (*self._kept, self._sets[context]) if each.source]
         found = [part for part in parts if part.in_context != NO]
         return Place(

@@ -11,6 +11,7 @@ import xarray as xr
 from cherdask.cher.cohort.blocks import read_columns
 from cherdask.cher.cohort.labels import canonical
 from cherdask.cher.cohort.selection import Cohort, select_cohort
+from cherdask.cher.cohort.sets import EVERYONE
 from cherdask.cher.replication.cohort import prepared, with_fits_choices
 from cherdask.cher.replication.contexts import Place, Translator
 from cherdask.cher.replication.matching import FeatureMatcher, match_drugs
@@ -37,7 +38,8 @@ def replicate(fit: xr.Dataset, other: xr.Dataset, *, relabel: Relabel | None = N
 
     Drugs are matched by name and synonym, and features by name. `same_drug` and `same_layer` map the fit's names to
     the other screen's; `relabel` maps its context labels to the fit's, as in `predict`. Both screens must say what a
-    high response means. `context`, `covariate`, `group_by` and `where` speak of the other screen.
+    high response means. `context`, `covariate`, `group_by` and `where` speak of the other screen; a
+    column in `where` overrides the fit's choice in that column.
     The result is a dataset for `tables`, `write_report` and `save`.
     """
     chosen, fit, other = ReplicateOptions(**options), readable_fit(fit), canonical(other)
@@ -68,7 +70,26 @@ def replicate(fit: xr.Dataset, other: xr.Dataset, *, relabel: Relabel | None = N
     attrs = cohort.provenance(parameters | {"relabel": translator.given})
     attrs |= {"notes": notes + cohort.notes, "high_means": own_means, "other_high_means": other_means}
     result = REPLICATION.build(arrays, **attrs, shared_samples=int(np.sum(twins >= 0)))
-    return result.assign_attrs(summary=replication_summary(result, len(cohort)))
+    summary = replication_summary(result, len(cohort), same_responses=_same_responses(fit, cohort, terms, twins))
+    return result.assign_attrs(summary=summary + _left_out(translator.place(EVERYONE.label), twins))
+
+
+def _same_responses(fit: xr.Dataset, cohort: Cohort, terms: pd.DataFrame, twins: np.ndarray) -> bool:
+    """Whether the shared samples' responses are copies of the fit's."""
+    drugs, shared = terms[terms["drug_there"] >= 0].drop_duplicates("drug"), twins >= 0
+    own = fit["response"].sel(drug=drugs["drug"].to_numpy(object)).values[twins[shared]]
+    theirs = cohort.observations.response[shared][:, drugs["drug_there"]]
+    both = ~np.isnan(own + theirs)
+    return bool(both.any() and np.allclose(own[both], theirs[both], atol=0))
+
+
+def _left_out(kept: Place, twins: np.ndarray) -> list[str]:
+    if kept.members.all():
+        return []
+    return [
+        f"The fit's --where kept the tests to {kept.label}. That left out {counted(np.sum(~kept.members), 'sample')}, "
+        f"{np.sum(twins[~kept.members] < 0):,} of them new. To test in those, choose them with --where."
+    ]
 
 
 def _high_means(dataset: xr.Dataset, given: str | None, whose: str, flag: str) -> str:

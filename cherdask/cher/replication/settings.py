@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from cherdask.cher.settings import CohortOptions
 from cherdask.errors import InputError
 from cherdask.schema.options import option
 
 LEVEL = 0.05  # one-sided, since the fit has named the direction
+Z95 = NormalDist().inv_cdf(0.975)  # standard errors in half an interval
 NOT_OFFERED = ("split", "drug", "layer")  # The fit's terms decide these.
 
 _MEANINGS = ("sensitive", "resistant")

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import special
 
-from cherdask.cher.replication.settings import LEVEL
+from cherdask.cher.replication.settings import LEVEL, Z95
 from cherdask.cher.tables import significant
 from cherdask.schema.replication import CONTRADICTED, REPLICATED, REPLICATION, SAME_DIRECTION, SUBSETS, UNTESTED, YES
 from cherdask.words import counted
@@ -13,7 +12,7 @@ from cherdask.words import counted
 
 def replication_tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
     whole, unshared = _subsets(result)
-    effect, half_width = whole["other_effect"], -special.ndtri(0.025) * whole["other_error"]
+    effect, half_width = whole["other_effect"], Z95 * whole["other_error"]
     table = {
         "drug": whole["term_drug"],
         "other_drug": whole["other_drug"],
@@ -42,22 +41,30 @@ def replication_tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
     return {"replication.csv": pd.DataFrame(table)}
 
 
-def replication_summary(result: xr.Dataset, samples: int) -> list[str]:
+def replication_summary(result: xr.Dataset, samples: int, *, same_responses: bool) -> list[str]:
+    """What new samples say comes first. `same_responses`: the shared samples were not measured again."""
     whole, unshared = _subsets(result)
     tested, shared = whole["status"] != UNTESTED, result.attrs["shared_samples"]
     lines = [f"{tested.sum():,} of the fit's {counted(len(tested), 'term')} could be tested in the other screen."]
-    if tested.any():
-        lines.append(f"Of these, {_counts(whole['status'])}")
+    if not shared:
+        lines += [f"Of these, {_counts(whole['status'])}"] * bool(tested.any())
+        lines.append(f"None of the other screen's {counted(samples, 'sample')} shares an id with the fit's.")
+    else:
+        lines.append(f"{shared:,} of the other screen's {counted(samples, 'sample')} were in the fit too.")
+        if count := np.sum(unshared["status"] != UNTESTED):
+            lines.append(f"Without them, {counted(count, 'term')} could be tested: {_counts(unshared['status'])}")
+        else:
+            lines.insert(0, "No term could be tested on new samples.")
+        if same_responses:
+            lines.append("The shared samples have the fit's own responses, so only unshared_status is evidence.")
+        elif tested.any():
+            lines.append(f"With the shared samples, {_counts(whole['status'])}")
     if elsewhere := np.sum(tested & (whole["in_context"] != YES)):
         lines.append(
-            f"For {elsewhere:,}, the context was not found there, or only in part: see tested_in and --relabel."
+            f"For {counted(elsewhere, 'term')}, the context was not found there, or only in part: "
+            "see tested_in and --relabel."
         )
-    if not shared:
-        return [*lines, f"None of the other screen's {counted(samples, 'sample')} shares an id with the fit's."]
-    lines.append(f"{shared:,} of the other screen's {counted(samples, 'sample')} were in the fit too.")
-    if not (count := np.sum(unshared["status"] != UNTESTED)):
-        return [*lines, "No term could be tested without them, so none has been tried on new samples."]
-    return [*lines, f"Without them, {counted(count, 'term')} could be tested: {_counts(unshared['status'])}"]
+    return lines
 
 
 def _counts(status: np.ndarray) -> str:

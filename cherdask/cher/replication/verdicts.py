@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from cherdask.cher.replication.settings import LEVEL
+from cherdask.cher.replication.settings import LEVEL, Z95
 from cherdask.cher.replication.testing import Answers
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
 from cherdask.schema.replication import CONTRADICTED, NO, NOT_REPLICATED, REPLICATED, SAME_DIRECTION, UNTESTED
@@ -44,7 +44,7 @@ def verdicts(terms: pd.DataFrame, answers: list[Answers], turn: int) -> dict[str
     cases = {
         UNTESTED: np.isnan(p),
         REPLICATED: p < LEVEL,
-        CONTRADICTED: p > 1 - LEVEL,
+        CONTRADICTED: (p > 1 - LEVEL) & (effect * turn * sign < -Z95 * error),
         SAME_DIRECTION: effect * turn * sign > 0,
     }
     return {

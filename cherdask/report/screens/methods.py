@@ -56,7 +56,8 @@ def replication_methods(result: xr.Dataset) -> str:
         f"The fit's terms were tested in the other screen with {program(result)}. Drugs were matched by name and "
         "synonym, and features by name. The direction of each screen's response was as stated. Each term was tested by "
         "a likelihood ratio, given contexts, covariates and the drug's other terms, with a one-sided p-value in the "
-        f"fit's direction: it is replicated at p < {LEVEL:g}, and contradicted at p > {1 - LEVEL:g}.{again}"
+        f"fit's direction: it is replicated at p < {LEVEL:g}, and contradicted at p > {1 - LEVEL:g} if its 95% "
+        f"interval also excludes 0.{again}"
     )
 
 

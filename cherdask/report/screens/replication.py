@@ -45,7 +45,8 @@ def replication_report(result: xr.Dataset) -> Report:
         "for other samples."
     )
     terms = table("terms", "Terms", caption, rows, _COLUMNS, "The fit has no terms.")
-    tiles = [(f"{np.count_nonzero(rows['status'] == status):,}", status) for status in STATUSES]
+    where = " in new samples" * bool(result.attrs["shared_samples"])
+    tiles = [(f"{np.count_nonzero(rows['unshared_status'] == status):,}", status + where) for status in STATUSES]
     sections = [Section("Replication", [agreement(rows), terms])]
     return Report("Replication in another screen", tiles, sections, replication_methods(result))
 
