@@ -16,6 +16,8 @@ _LEAST_LEVEL = 0.05
 _CERTAIN = 0.9
 # Two signatures are ambiguous if one of them is in doubt, and their mutations are this much opposed.
 _IN_DOUBT, _OPPOSED = 0.1, -0.35
+# What they trade must also matter to each: a deviation of this share of a signature gives an interval of half of it.
+_TRADED = 0.15
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,9 @@ def _rivalries(caused: np.ndarray, probability: np.ndarray) -> np.ndarray:
     if not doubtful.any():
         return np.zeros(len(probability))
     centred = (caused - caused.mean(axis=0)) * (probability >= _IN_DOUBT)
-    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-9)
-    rivals = (centred.T @ centred < _OPPOSED) & (doubtful | doubtful[:, None])
+    mean, deviation = caused.mean(axis=0), np.maximum(centred.std(axis=0), 1e-9)
+    correlation = centred.T @ centred / len(caused) / np.outer(deviation, deviation)
+    traded = -correlation * np.minimum.outer(deviation, deviation)
+    matters = traded >= _TRADED * np.maximum.outer(mean, mean)
+    rivals = (correlation < _OPPOSED) & matters & (doubtful | doubtful[:, None])
     return rivals.any(axis=0) * (1 + connected_components(rivals, directed=False)[1])
