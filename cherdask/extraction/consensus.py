@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import norm
+from scipy.stats import binom, norm
 
 from cherdask.extraction.overlap import unit_rows
 from cherdask.runtime.sequential import beats
@@ -13,6 +13,7 @@ MATCH = 0.9  # the cosine from which two profiles count as one signature
 STABLE_SHARE, STABLE_AGREEMENT = 0.8, 0.95
 
 _ROUGH_MATCH = 0.82  # Two profiles that each match a third have about this cosine, or more.
+_LUCK = 0.05  # 4 of 5 restarts often find a signature that only half of all would; 5 of 5, or 12 of 15, seldom do.
 _DOUBTFUL_SHARE = 0.25
 _RESOLUTION = 2e-3  # of the mean channel. The prior's grid ends there, so smaller weights cannot be told from 0.
 
@@ -45,7 +46,8 @@ class Consensus:
 
     @property
     def stable(self) -> np.ndarray:
-        return (self.share >= STABLE_SHARE) & (self.agreement >= STABLE_AGREEMENT)
+        by_luck = binom.sf(np.rint(self.share * self.restarts) - 1, self.restarts, 0.5)
+        return (self.share >= STABLE_SHARE) & (by_luck < _LUCK) & (self.agreement >= STABLE_AGREEMENT)
 
 
 def consensus_of(candidates: Candidates, rank: int | None, least: int) -> Consensus:

@@ -72,12 +72,13 @@ def notes_on(result: xr.Dataset) -> list[str]:
 def _verdicts(sought: xr.Dataset) -> list[str]:
     names, verdicts = sought["signature"].to_numpy(), sought["verdict"].to_numpy()
     unstable = np.where(sought["stable"], "", ", unstable")
+    cosines = zip(sought["mixture_cosine"].to_numpy(), sought["mixture_needed"].to_numpy(), strict=True)
     kinds: dict[str, tuple[str, list[str] | np.ndarray]] = {
         KNOWN: ("Known", nearest_of(sought)),
         MIXTURE: ("Mixtures", mixtures_of(sought)),
         NEW: (
-            f"New, as no mixture of up to {MOST_PARTS} reference signatures comes close",
-            [f"cosine {cosine:.2f} at best" for cosine in sought["mixture_cosine"].to_numpy()],
+            f"New, as the best mixture of up to {MOST_PARTS} reference signatures falls short of a match",
+            [f"cosine {cosine:.3f}, where {needed:.3f} is needed" for cosine, needed in cosines],
         ),
     }
     lines = []

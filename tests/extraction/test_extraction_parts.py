@@ -121,6 +121,14 @@ def test_the_consensus_keeps_what_half_the_restarts_find(times, seed):
     assert found.clear == all(each <= 2 or each >= 18 for each in times)
 
 
+@pytest.mark.parametrize(("restarts", "needed"), [(4, 5), (5, 5), (7, 7), (10, 9), (15, 12), (20, 16), (30, 24)])
+def test_few_restarts_must_agree_more_for_a_stable_signature(restarts, needed):
+    profiles = simulate_signatures(2).to_numpy().T
+    for times in range(needed - 1, min(needed, restarts) + 1):
+        found = consensus_of(candidates([profiles] * times + [profiles[:1]] * (restarts - times)), None, least=1)
+        assert found.stable.all() == (times == needed)
+
+
 def test_the_intervals_of_a_mean_cover_about_nine_times_in_ten():
     random = np.random.default_rng(0)
     tumours = random.gamma(1, 1e-3, (100, 1000))
