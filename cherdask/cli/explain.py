@@ -20,19 +20,18 @@ _SHOWN = ["context", "samples", "carriers", "effect", "low", "high", "p_value", 
     "--feature",
     multiple=True,
     metavar="NAME",
-    help="LAYER:FEATURE, or a gene in all layers.  [default: the drug's terms and near misses]",
+    help="LAYER:FEATURE, or a gene in all layers.  [default: the drug's terms and runners-up]",
 )
 def command(fit: str, screen: str, drug: str, feature: tuple[str, ...]) -> None:
     """Say why a feature is or is not a term of a drug."""
     from cherdask.cher.explanation.explaining import explain
-    from cherdask.io.results import load_result
-    from cherdask.io.store import load
+    from cherdask.cli.fits import fit_and_screen
 
-    explained = explain(load_result(fit), load(screen), drug, feature)
+    explained = explain(*fit_and_screen(fit, screen), drug, feature)
     click.echo("\n".join(textwrap.fill(line, _WIDTH) for line in explained.attrs["summary"]))
     for _, rows in explained.groupby(["layer", "feature"], sort=False):
-        clearer = rows["p_value"] < rows["p_value"].iloc[0]
-        click.echo(_described(rows if feature else rows[clearer | (rows["context"] == "all")]))
+        wanted = bool(feature) | (rows["p_value"] < rows["p_value"].iloc[0]) | (rows["context"] == "all")
+        click.echo(_described(rows[wanted & rows["notable"]]))
 
 
 def _described(rows: "pd.DataFrame") -> str:

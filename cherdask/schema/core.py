@@ -92,7 +92,9 @@ class Schema:
             variable = dataset.variables[name]
             picked = {dim for dim in declared.dims if dim not in dataset.dims}
             if set(variable.dims) | picked != set(declared.dims):
-                raise InputError(f"{name!r} in this {self.kind} has dimensions {variable.dims}, not {declared.dims}.")
+                fault = f"{name!r} in this {self.kind} has dimensions {variable.dims}, not {declared.dims}."
+                advice = " `.where` adds dimensions to variables. Select with `.sel` or `.isel` instead."
+                raise InputError(fault + advice * (set(variable.dims) > set(declared.dims)))
             if variable.dims != declared.dims:
                 shaped[name] = variable.set_dims(declared.dims)
             if declared.dtype == "str" and variable.dtype != object:

@@ -9,6 +9,10 @@ import pytest
 from screens import noise_features, screen_of, with_values
 
 import cherdask
+from cherdask.cher.cohort.labels import SampleTable
+from cherdask.cher.explanation.regressions import Regressions
+from cherdask.cher.explanation.verdicts import Records
+from cherdask.schema.fits import readable_fit
 
 SAMPLES = 240
 
@@ -110,9 +114,38 @@ def test_the_command_lists_terms_and_says_what_could_have_shown(case, cli, tmp_p
     asking = "explain", tmp_path / "fit", tmp_path / "screen.zarr", "--drug"
     assert "x:g000: term" in cli(*asking, "drug").stdout
     assert "tissue=t2" in cli(*asking, "drug", "--feature", "mutated", "--feature", "absent").stdout
+    assert "folder first" in cli("explain", asking[2], asking[1], "--drug", "drug", code=2).output
     nothing = " ".join(cli(*asking, "other00").stdout.split())
     assert "no reliable term" in nothing
     assert "would show an effect of about" in nothing
+
+
+def test_an_unknown_feature_does_not_stop_the_others(case):
+    rows = cherdask.explain(*case[:2], "drug", ["eco", "g000"])
+    assert set(rows["feature"]) == {"g000"}
+    assert "no feature 'eco'" in rows.attrs["summary"][-1]
+
+
+def test_a_fit_that_was_masked_points_to_sel(case):
+    with pytest.raises(cherdask.InputError, match=r"`\.sel`"):
+        cherdask.tables(case[0].where(case[0]["drug"] == "drug", drop=True))
+
+
+def test_the_term_that_takes_part_of_an_effect_is_named_and_idle_splits_are_not_shown():
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(1.0 * (random.random((400, 4)) < 0.3), columns=["driver", "partner", "a", "b"])
+    x["partner"] = x["partner"].where(random.random(400) < 0.65, x["driver"])
+    y = pd.DataFrame({"Name (CODE-1)": 3 * x["driver"] + 2 * x["partner"] + random.normal(size=400)})
+    screen = screen_of(y, x, {}, "sensitive")
+    fit = cherdask.fit(screen, resamples=2)
+    rows = cherdask.explain(fit, screen, "name", "partner")
+    assert len(rows) == 9
+    assert list(rows["context"][rows["notable"]]) == ["all"]
+    records = Records(readable_fit(fit.isel(term=fit["term_feature"].values == "x:driver", association=[])))
+    measured = Regressions(records.fit, SampleTable(screen, np.arange(400))).measure("x:partner", x["partner"].values)
+    verdict = records.verdict("x:partner", measured)
+    assert verdict.verdict == "partly explained by another"
+    assert "above all x:driver" in verdict.reason
 
 
 def test_it_loads_no_kernels():

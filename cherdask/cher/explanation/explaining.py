@@ -1,5 +1,6 @@
 """`explain`: any feature's effect on one drug, and why it is or is not a term."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,18 +18,19 @@ from cherdask.schema.fits import FIT, readable_fit
 from cherdask.schema.inputs import LIST_SEPARATOR, SCREEN
 from cherdask.words import counted, listed
 
-_NEAR_MISSES = 5
+_RUNNERS_UP = 5
+_NAME_PARTS = re.compile(r"[()]|_\d+$")  # as in Trametinib (GSK1120212) and Selumetinib_1062
 _CARRIED = 0.1  # the share of carriers for which a detectable effect is given
 _COLUMNS = ["drug", "layer", "feature", "context", "samples", "carriers", "effect", "low", "high", "p_value"]
-_COLUMNS += ["effect_given_terms", "frequency", "probability", "q_value", "verdict", "reason"]
+_COLUMNS += ["effect_given_terms", "frequency", "probability", "q_value", "verdict", "reason", "notable"]
 
 
 def explain(fit: xr.Dataset, screen: xr.Dataset, drug: str, feature: str | Sequence[str] | None = None) -> pd.DataFrame:
-    """Say why each feature is or is not a term of a drug; without any, go through its terms and near misses.
+    """Say why each feature is or is not a term of a drug; without any, go through its terms and runners-up.
 
     `screen` is the one that was fitted. A feature is `LAYER:NAME`, or a bare name or gene for all its layers. The frame
     has a row for each feature in all samples and in each context. Its `attrs["summary"]` says in sentences what the
-    drug has, and how large an effect the screen could have shown.
+    drug has, and how large an effect the screen could have shown. It also names any feature that was not found.
     """
     fit, screen = FIT.check(fit, whole=["term", "feature"]), SCREEN.check(screen)
     if "needed_z" not in fit.attrs.get("priors", {}):
@@ -39,7 +41,7 @@ def explain(fit: xr.Dataset, screen: xr.Dataset, drug: str, feature: str | Seque
         raise InputError(f"{name} was {status}. So the fit is no evidence for or against any feature of it.")
     rows, records = _rows(fit, screen), Records(fit)
     table = SampleTable(screen, rows)
-    asked = [place for each in as_list(feature) for place in _features(each, fit, table.feature_labels)]
+    asked, unknown = _asked(as_list(feature), fit, table.feature_labels)
     labels = pd.unique(fit["feature"].values[asked]) if asked else _notable(records)
     regressions, parts = Regressions(fit, table), []
     for label, values in zip(labels, _values(fit, screen, rows, labels, table.feature_labels).T, strict=True):
@@ -53,15 +55,31 @@ def explain(fit: xr.Dataset, screen: xr.Dataset, drug: str, feature: str | Seque
         parts.append(measured.by_context.assign(**known, reason=verdict.reason + unit)[_COLUMNS])
     explained = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=_COLUMNS)
     explained = explained.astype({"carriers": "Int64"})
-    explained.attrs["summary"] = _summary(fit, records, regressions)
+    explained.attrs["summary"] = _summary(fit, records, regressions) + unknown
     return explained
 
 
 def _drug(name: str, fit: xr.Dataset) -> int:
-    """By its name, or by a synonym that only it has."""
+    """By its name; or by a synonym, or else a part of its name, that only it has."""
     drugs, synonyms = fit["drug"].values, fit["synonyms"].values if "synonyms" in fit else np.empty(0, object)
-    having = [place for place, own in enumerate(synonyms) if fold_case(name) in fold_case(own).split(LIST_SEPARATOR)]
-    return having[0] if len(having) == 1 and match([name], drugs)[0] < 0 else _find(name, drugs, "drug")
+    for others in ([own.split(LIST_SEPARATOR) for own in synonyms], map(_NAME_PARTS.split, drugs)):
+        having = [place for place, own in enumerate(others) if fold_case(name) in map(fold_case, filter(None, own))]
+        if len(having) == 1 and match([name], drugs)[0] < 0:
+            return having[0]
+    return _find(name, drugs, "drug")
+
+
+def _asked(names: list[str], fit: xr.Dataset, in_screen: pd.Index) -> tuple[list[int], list[str]]:
+    """The places of the features that were found, and a message for each other name."""
+    places, unknown = [], []
+    for name in names:
+        try:
+            places += _features(name, fit, in_screen)
+        except InputError as error:
+            unknown.append(str(error))
+    if unknown and not places:
+        raise InputError(" ".join(unknown))
+    return places, unknown
 
 
 def _features(name: str, fit: xr.Dataset, in_screen: pd.Index) -> list[int]:
@@ -85,11 +103,11 @@ def _find(name: str, known: np.ndarray, what: str) -> int:
 
 
 def _notable(records: Records) -> np.ndarray:
-    """The terms, and then the near misses: other candidates, and pairs that pass by themselves with no explanation."""
+    """The terms, and then the runners-up: other candidates, and pairs that pass by themselves with no explanation."""
     unexplained = records.associations[records.associations["explained_by"] == ""].sort_values("q_value", kind="stable")
     terms = records.terms.index.unique()
     near = records.candidates.index.append(unexplained.index).unique().difference(terms, sort=False)
-    return np.append(terms, near[:_NEAR_MISSES])
+    return np.append(terms, near[:_RUNNERS_UP])
 
 
 def _rows(fit: xr.Dataset, screen: xr.Dataset) -> np.ndarray:
@@ -127,13 +145,12 @@ def _summary(fit: xr.Dataset, records: Records, regressions: Regressions) -> lis
     for layer, z in fit.attrs["priors"]["needed_z"].items():
         size = detectable(z, deviation / np.sqrt(freedom), freedom)
         if fit["continuous"].values[fit["layer"].values == layer].mean() > 0.5:
-            sizes.append(f"{size:.2g} for each standard deviation of a feature in {layer}")
+            sizes.append(f"{size:.2g} for each standard deviation of a feature ({layer})")
         else:
-            sizes.append(
-                f"{size / np.sqrt(_CARRIED * (1 - _CARRIED)):.2g} for one in {layer} that {_CARRIED:.0%} carry"
-            )
+            size /= np.sqrt(_CARRIED * (1 - _CARRIED))
+            sizes.append(f"{size:.2g} between carriers and others, if {_CARRIED:.0%} of samples are carriers ({layer})")
     return [
         *lines,
         f"Its response varies by {deviation:.2g} (SD) beyond contexts and terms. Four times in five, the screen would "
-        f"show an effect of about {'; '.join(sizes)}. Smaller effects are not ruled out.",
+        f"show an effect of about {'; or '.join(sizes)}. Smaller effects are not ruled out.",
     ]

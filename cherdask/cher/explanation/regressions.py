@@ -17,6 +17,7 @@ from cherdask.schema.core import positions
 from cherdask.schema.fits import GENERAL_SENSITIVITY
 
 _Z_FOR_POWER = special.ndtri(0.8)
+_LEVEL = 0.05  # for a feature's effect to differ across any of the splits
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Regressions:
         self._members = pd.DataFrame(members, columns=contexts.set_labels())
         levels = [each for each in contexts.sets if not each.source or each.label in fit.get_index("split")]
         self._axes = pd.Series([each.label for each in levels]).groupby([each.source for each in levels]).agg(list)
+        searched = not fit.attrs["parameters"].get("split")
+        self._tried = {each.source for each in levels if each.is_feature and searched}
         self._terms = fit["term_feature"].values
         shown = fit["shown_values"].values[:, positions(fit, "term_feature", "shown")]
         columns = [self._adjusted(self._values(*each)) for each in zip(self._terms, shown.T, strict=True)]
@@ -75,16 +78,15 @@ class Regressions:
         known, carries = ~np.isnan(own), carried(pooled[self._used], usual)[:, 0]
         others = self._columns[:, (self._terms != label) & (self._fit["term_tracks"].values != label)]
         by_axis = []
-        for labels in self._axes:
+        for source, labels in self._axes.items():
             members = self._members[labels].to_numpy(float)
             fixed = np.hstack([self.baseline, members])
             alone = slopes(self.response[known], (own[:, None] * members)[known], fixed[known]) if known.any() else None
             given = slopes(self.response, adjusted[:, None] * members, np.hstack([fixed, others])).effect
             effect, error = alone or np.full((2, len(labels)), np.nan)
             counts = {"samples": (known @ members).astype(int), "carriers": carries @ members + 0 * usual}
-            by_axis.append(
-                pd.DataFrame({"context": labels, **counts, "effect": effect, "error": error, "given": given})
-            )
+            found = {"effect": effect, "error": error, "given": given}
+            by_axis.append(pd.DataFrame({"source": source, "context": labels, **counts, **found}))
         table = pd.concat(by_axis, ignore_index=True)
         unshown = (table["samples"] < FEWEST_FOR_EFFECT) | (table["carriers"] % table["samples"] == 0)
         table.loc[unshown, ["effect", "error", "given"]] = np.nan
@@ -98,10 +100,20 @@ class Regressions:
             high=table["effect"] + half_width,
             p_value=p_value.mask(rarer < MIN_CARRIERS),
             effect_given_terms=table["given"],
+            notable=self._notable(label, table, rarer),
         )
         return Measured(
             by_context, rarer[0], freedom[0], whole["error"], self._raw_p(own), self._shares(label, adjusted)
         )
+
+    def _notable(self, label: str, table: pd.DataFrame, rarer: pd.Series) -> pd.Series:
+        """A split that nobody asked for counts only if the feature is a term on one side, or the sides differ."""
+        sides = table.assign(variance=table["error"].mask(rarer < MIN_CARRIERS) ** 2).groupby("source")
+        gap = sides["effect"].transform(np.ptp) / np.sqrt(sides["variance"].transform(lambda each: each.values.sum()))
+        differs = 2 * special.ndtr(-gap) * len(self._tried) < _LEVEL
+        acting = table["source"][table["context"].isin(self._fit["term_context"].values[self._terms == label])]
+        wanted = ~table["source"].isin(self._tried) | table["source"].isin(acting) | differs
+        return wanted & (table["source"] != label)
 
     def _raw_p(self, values: np.ndarray) -> float:
         if (count := (known := ~np.isnan(values)).sum()) < FEWEST_FOR_EFFECT:

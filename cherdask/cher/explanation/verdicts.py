@@ -9,14 +9,18 @@ import xarray as xr
 from cherdask.cher.explanation.regressions import Measured, detectable
 from cherdask.cher.settings import MIN_CARRIERS
 from cherdask.cher.tables import terms_table
+from cherdask.cher.wording import term_q
 from cherdask.schema.fits import GENERAL_SENSITIVITY
 from cherdask.words import counted
 
 TERM, ANOTHER, CONTEXT = "term", "explained by another", "explained by context"
 FEW_CARRIERS, WEAK, UNTESTED = "too few carriers", "too weak", "not tested"
+PARTLY = "partly explained by another"
 
 _NOTABLE, _CLEAR = 0.05, 0.001  # p-values
 _MOSTLY = 0.5  # of an effect; as in associations.csv
+_PARTLY = 0.25
+_NEAR = 0.3  # the probability from which a candidate is a near miss
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,8 @@ class Records:
     def verdict(self, label: str, measured: Measured) -> Verdict:
         if label in self.terms.index:
             return Verdict(TERM, " ".join(self._as_term(term) for _, term in self.terms.loc[[label]].iterrows()))
-        return self._untested(measured) or self._explained(label, measured) or self._weak(label, measured)
+        found = self._untested(measured) or self._explained(label, measured) or self._partly(label, measured)
+        return found or self._weak(label, measured)
 
     def _listed(self, dim: str, *names: str) -> pd.DataFrame:
         return pd.DataFrame(
@@ -48,7 +53,7 @@ class Records:
 
     def _as_term(self, term: pd.Series) -> str:
         where = "all samples" if term["context"] == "all" else term["context"]
-        reason = f"It is a term in {where} (q = {term['q_value']:.2g}); {term['direction']}."
+        reason = f"It is a term in {where} ({term_q(term['q_value'])}); {term['direction']}."
         reason += " It would fall short without prior knowledge." * bool(term.get("leans_on_prior"))
         return reason + f" It follows {term['tracks']}." * bool(term["tracks"])
 
@@ -92,15 +97,31 @@ class Records:
             )
         return None
 
+    def _partly(self, label: str, measured: Measured) -> Verdict | None:
+        p, alone, beside = measured.by_context.iloc[0][["p_value", "effect", "effect_given_terms"]]
+        shares = {term: share for term, share in measured.taken_by.items() if term in self.terms.index and share > 0}
+        if not (shares and (p < _CLEAR or label in self.associations.index) and beside / alone <= 1 - _PARTLY):
+            return None
+        return Verdict(
+            PARTLY,
+            f"{self._by_itself(label, p)}, but its effect goes from {alone:.3g} to {beside:.3g} beside the drug's "
+            f"terms, above all {max(shares, key=shares.__getitem__)}. "
+            + (self._as_candidate(label) or "What is left is too little for a term."),
+        )
+
+    def _as_candidate(self, label: str) -> str:
+        if label not in self.candidates.index:
+            return ""
+        own = self.candidates.loc[label]
+        return (
+            f"It is {'a near miss' if own['probability'] >= _NEAR else 'unlikely as a term'}: its probability is "
+            f"{own['probability']:.2f}, and its q-value of {own['q_value']:.2g} is over the fit's {self.fdr:g}."
+        ) + " Other features fit about as well in its place." * bool(own["odds"] > 0.5)
+
     def _weak(self, label: str, measured: Measured) -> Verdict:
         p = measured.by_context["p_value"][0]
-        if label in self.candidates.index:
-            near = self.candidates.loc[label]
-            reason = (
-                f"It is a near miss: its probability is {near['probability']:.2f}, and its q-value of "
-                f"{near['q_value']:.2g} is over the fit's {self.fdr:g}."
-            )
-            return Verdict(WEAK, reason + " Other features fit about as well in its place." * bool(near["odds"] > 0.5))
+        if reason := self._as_candidate(label):
+            return Verdict(WEAK, f"{self._by_itself(label, p)}. {reason}" if p < _NOTABLE else reason)
         if label in self.associations.index or p < _NOTABLE:
             reason = (
                 f"{self._by_itself(label, p)}, but not strongly enough for a term, which competes with all features."
