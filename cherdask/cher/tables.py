@@ -94,13 +94,16 @@ def classes_table(fit: xr.Dataset) -> pd.DataFrame:
     """The markers of whole classes of drugs, by class and then strongest first."""
     feature, effect = positions(fit, "marker_feature", "feature"), fit["marker_effect"].values
     words = _DIRECTIONS[fit.attrs["high_means"]]
+    # The fit keeps no values of a marker, so its layer's name must tell it from a copy number, which can be -1.
+    is_event = pd.Series(fit["layer"].values[feature], dtype=object).str.contains("mut|variant|fusion", case=False)
+    who = np.where(is_event.to_numpy(bool) & ~fit["continuous"].values[feature], "carriers", "higher values")
     table = {
         "class": fit["marker_class"].values,
         "layer": fit["layer"].values[feature],
         "feature": fit["feature_name"].values[feature],
         "effect": significant(effect, 5),
         **{name: significant(fit[f"marker_{name}"].values, 3) for name in ("q_value", "p_value")},
-        "direction": [f"higher values: {words[int(size < 0)]}" for size in effect],
+        "direction": [f"{each}: {words[int(size < 0)]}" for each, size in zip(who, effect, strict=True)],
         **{name: fit[f"marker_{name}"].values for name in ("members", "drugs", "drug_names")},
     }
     return pd.DataFrame(table).sort_values(["class", "p_value", "layer", "feature"], ignore_index=True)

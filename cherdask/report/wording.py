@@ -26,10 +26,12 @@ def model_name(model: str) -> str:
 
 
 def context_name(context: str) -> str:
-    """`tissue!=lung,skin` as "tissue other than lung, skin"."""
+    """`tissue!=lung,skin` as "tissue other than lung, skin". A split on a feature is worded by carriers."""
     if not (parts := re.fullmatch(r"(.+?)(!?=)(.+)", context)):
         return "all samples" if context == "all" else context
     column, relation, levels = parts.groups()
+    if ":" in column and levels == "1":
+        return f"{'carriers' if relation == '=' else 'non-carriers'} of {feature_title(column)}"
     return f"{column}{': ' if relation == '=' else ' other than '}{levels.replace(',', ', ')}"
 
 

@@ -136,3 +136,6 @@ def test_a_class_has_what_its_members_share_and_not_one_compounds_marker():
     slopes = [np.polyfit(features["g000"], response[drug] / response[drug].std(), 1)[0] for drug in DRUGS[:6]]
     assert markers["effect"][0] == pytest.approx(np.mean(slopes), rel=0.05)
     assert cherdask.tables(fit.isel(feature=slice(1, None)))["classes.csv"].empty
+    assert markers["direction"][0].startswith("higher values")
+    mutations = fit.assign(layer=fit["layer"].copy(data=["mutation"] * 200), continuous=~fit["continuous"])
+    assert cherdask.tables(mutations)["classes.csv"]["direction"][0].startswith("carriers")

@@ -11,11 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cherdask
+from cherdask.cher.wording import term_q
 from cherdask.report.charts import Chart
 from cherdask.report.each import members_of
 from cherdask.report.embedding import embedded
 from cherdask.report.panels import thinned
 from cherdask.report.screens.fit import fit_report
+from cherdask.report.wording import context_name
 from cherdask.simulate.screens import plant_responses, simulate_features
 
 
@@ -75,6 +77,13 @@ def test_a_report_shows_carriers_and_leaves_skipped_drugs_out_of_its_headline():
     assert report.tiles[2][0] == "1 of 1"
     terms = report.sections[0].blocks[0]
     assert terms.cells["carriers"].values[0] == features["g0"].sum()
+
+
+def test_splits_on_features_read_as_carriers_and_the_least_q_as_a_bound():
+    assert context_name("mutation:DNMT3A!=1") == "non-carriers of DNMT3A (mutation)"
+    assert context_name("mutation:DNMT3A=1") == "carriers of DNMT3A (mutation)"
+    assert context_name("stage!=1") == "stage other than 1"
+    assert [term_q(1e-6), term_q(0.012)] == ["q < 1e-6", "q = 0.012"]
 
 
 def test_reports_do_not_load_matplotlib():

@@ -14,6 +14,7 @@ const FORMS = {
     value > 0 && value < 0.005 ? "<1%" : value >= 0.995 && value < 1 ? ">99%" : `${Math.round(100 * value)}%`,
   number: (value) => short(value),
   rough: (value) => short(value, 2),
+  floored: (value) => (value < 1.05e-6 ? "< 1e−6" : short(value, 2)), // A term's q is never put below 1e-6.
   score: (value) => value.toFixed(3).replace("-", "−"),
 };
 

@@ -25,10 +25,10 @@ from cherdask.report.panels import (
 
 POSSIBLE = 0.1  # A signature that was not called is still shown from this probability.
 _MOST_BARS = 300
-# Paul Tol's muted and light schemes, which were made to stay apart under colour blindness.
+# Paul Tol's muted scheme, then some of his others, all made for colour blindness. Only one is a light blue.
 _PALETTE = (
     *("#88ccee", "#cc6677", "#332288", "#ddcc77", "#117733", "#aa4499", "#44aa99", "#882255"),
-    *("#999933", "#ee8866", "#77aadd", "#ffaabb", "#bbcc33", "#663333", "#99ddff", "#225555"),
+    *("#999933", "#ee8866", "#0077bb", "#ffaabb", "#bbcc33", "#663333", "#cc3311", "#225555"),
 )
 
 

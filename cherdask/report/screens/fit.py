@@ -20,6 +20,7 @@ from cherdask.report.screens.columns import (
     LAYER,
     Q_VALUE,
     SAMPLES,
+    TERM_Q,
 )
 from cherdask.report.screens.findings import CLASS_MARKERS, NEAR, OFTEN, Findings, findings
 from cherdask.report.screens.methods import fit_methods
@@ -38,11 +39,11 @@ _TERM_COLUMNS = [
     CARRIERS,
     FREQUENCY,
     Column("probability", "Probability", "hidden"),
-    Q_VALUE,
+    TERM_Q,
     Column("prior", "Known before", "hidden", filter=True),
     Column("related", "Notes", "aside"),
 ]
-_OTHER_COLUMNS = [DRUG, FEATURE, LAYER, FREQUENCY, Q_VALUE, Column("why", "Why it is no term")]
+_OTHER_COLUMNS = [DRUG, FEATURE, LAYER, FREQUENCY, TERM_Q, Column("why", "Why it is no term")]
 _EFFECT_COLUMNS = [
     DRUG,
     FEATURE,

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cherdask.cher.wording import term_q
 from cherdask.report.charts import DIVERGING, GREY, ORANGE, Axis, Chart, Heat, Mark, Panel, Points
 from cherdask.report.panels import MOST_NAMES, diagonal, heat_panel, largest, point_labels
 from cherdask.report.screens.findings import PAIR, Findings
@@ -23,7 +24,7 @@ def biomarkers(found: Findings) -> Chart:
         shown = shown[shown[column].isin(shown.groupby(column)["weight"].sum().nlargest(most).index)]
     shown = shown.assign(
         signed=np.sign(shown["coefficient"]) * shown["frequency"].clip(0.01),
-        tip=shown["direction"] + " in " + shown["acts_in"] + shown["q_value"].map(", q = {:.2g}".format),
+        tip=shown["direction"] + " in " + shown["acts_in"] + shown["q_value"].map(lambda q: f", {term_q(q)}"),
     )
     cells, tips = (shown.pivot(index="title", columns="drug", values=values) for values in ("signed", "tip"))
     cells = cells.iloc[:, _clustered(_correlations(found.fit.sel(drug=cells.columns.to_list())))]

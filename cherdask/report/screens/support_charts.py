@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from cherdask.cher.wording import term_q
 from cherdask.report.charts import BLUE, GREY, INK, ORANGE, Axis, Chart, Line, Mark, Panel, Points
 from cherdask.report.content import places
 from cherdask.report.each import each, members_of, only_where, repeated
@@ -95,7 +96,7 @@ def _evidence(found: Findings) -> Panel:
     )
     bits, reported = fit["candidate_evidence"].values, fit["candidate_reported"].values
     facts = zip(fit["candidate_feature"].values, bits, fit["candidate_q_value"].values, strict=True)
-    tips = each((f"{feature_title(label)}: {size:.0f} bits, q = {q:.2g}" for label, size, q in facts), candidates)
+    tips = each((f"{feature_title(label)}: {size:.0f} bits, {term_q(q)}" for label, size, q in facts), candidates)
     y, null = each(100 * fit["candidate_frequency"].values, candidates), fit["null_evidence"].values
     null_row = each((_NULL_ROW + 10 * spread(len(null))).round(1), nulls)
     marks: list[Mark] = [

@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from cherdask.cher.wording import term_q
 from cherdask.report.charts import BLUE, GREY, INK, Axis, Chart, Line, Mark, Numbers, Panel, Points
 from cherdask.report.content import places
 from cherdask.report.each import each, members_of, repeated
@@ -36,7 +37,7 @@ class TermCharts:
             each([None, (-0.5, 1.5)], kind),
             each([None, ("non-carriers", "carriers")], kind),
         )
-        facts = each(terms["direction"] + terms["q_value"].map(" · q = {:.2g}".format).astype(object))
+        facts = each(terms["direction"] + terms["q_value"].map(lambda q: f" · {term_q(q)}").astype(object))
         titles = each(terms["feature" if key == "drug" else "drug"].map(shortened))
         panel = Panel(self.marks, across, Axis(response_label(found.fit)), titles, facts, height=320)
         members = members_of(found.owners(terms, key), len(found.names(key)), MOST_PANELS)
