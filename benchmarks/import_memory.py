@@ -59,7 +59,8 @@ def measure(folder: Path, form: str, samples_in: str, sizes: tuple[int, int]) ->
     stored = cherdask.load(folder / "s.zarr")["features"].sel(sample=samples[:5], feature=f"x:{features[-1]}")
     last = (len(features) - 1) % DISTINCT_LINES
     np.testing.assert_array_equal(stored, np.float32(pattern[:5, last] if samples_in == "rows" else pattern[last, :5]))
-    return f"{form}, samples in {samples_in}: peak {usage.peak_megabytes * 2**20 / 1e9:.2f} GB, {usage.cpu_seconds:.0f} CPU-seconds"
+    peak = usage.peak_megabytes * 2**20 / 1e9
+    return f"{form}, samples in {samples_in}: peak {peak:.2f} GB, {usage.cpu_seconds:.0f} CPU-seconds"
 
 
 def main() -> None:
