@@ -21,6 +21,7 @@ from cherdask.cher.settings import FitOptions, Relabel
 from cherdask.cher.summaries import fit_summary
 from cherdask.errors import InputError
 from cherdask.runtime.graph import compute
+from cherdask.runtime.memory import return_freed_memory
 from cherdask.schema.fits import FIT
 from cherdask.schema.options import takes
 
@@ -56,6 +57,7 @@ def fit(
     default, terms_only = predictors.from_average(inference.average), predictors.from_terms(inference.predictor_terms())
     stored = StoredPredictor(predictors, default, terms_only)
     found, predictor = compute("CHER", Findings.task(inference), stored.tasks)
+    return_freed_memory()
 
     names = Names(cohort, found)
     arrays = names.variables(chosen.rounds) | stored.arrays(predictor, names.of_terms)

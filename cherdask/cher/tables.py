@@ -94,9 +94,7 @@ def classes_table(fit: xr.Dataset) -> pd.DataFrame:
     """The markers of whole classes of drugs, by class and then strongest first."""
     feature, effect = positions(fit, "marker_feature", "feature"), fit["marker_effect"].values
     words = _DIRECTIONS[fit.attrs["high_means"]]
-    # The fit keeps no values of a marker, so its layer's name must tell it from a copy number, which can be -1.
-    is_event = pd.Series(fit["layer"].values[feature], dtype=object).str.contains("mut|variant|fusion", case=False)
-    who = np.where(is_event.to_numpy(bool) & ~fit["continuous"].values[feature], "carriers", "higher values")
+    who = _who(fit, feature)
     table = {
         "class": fit["marker_class"].values,
         "layer": fit["layer"].values[feature],
@@ -132,14 +130,21 @@ def general_table(fit: xr.Dataset) -> pd.DataFrame:
         fit["correlate_q_value"].values,
         _DIRECTIONS[fit.attrs["high_means"]],
     )
+    who = _who(fit, feature)
     for place in np.lexsort((names, -np.abs(effect * fit["scale"].values[feature]), q)):
         row = GENERAL_SENSITIVITY, fit["layer"].values[feature[place]], names[place], effect[place], q[place]
-        rows.append((*row, f"higher values: {words[int(effect[place] < 0)]}", None, "", ""))
+        rows.append((*row, f"{who[place]}: {words[int(effect[place] < 0)]}", None, "", ""))
     columns = ["kind", "layer", "feature", "effect", "q_value", "direction", "drugs", "drug_names", "leading_features"]
     table = pd.DataFrame(rows, columns=columns).astype({"drugs": "Int64", "effect": float, "q_value": float})
     return table.assign(
         effect=significant(table["effect"].to_numpy(), 5), q_value=significant(table["q_value"].to_numpy(), 3)
     )
+
+
+def _who(fit: xr.Dataset, feature: np.ndarray) -> np.ndarray:
+    """For features whose values the fit lacks. Their layer's name must tell them from copy numbers, which can be -1."""
+    is_event = pd.Series(fit["layer"].values[feature], dtype=object).str.contains("mut|variant|fusion", case=False)
+    return np.where(is_event.to_numpy(bool) & ~fit["continuous"].values[feature], "carriers", "higher values")
 
 
 def _by_drug_and_strength(fit: xr.Dataset) -> np.ndarray:

@@ -51,10 +51,12 @@ def run_into(
     from cherdask.io.results import write_result
     from cherdask.report.page import write_report
     from cherdask.runtime.clusters import cluster_session
+    from cherdask.runtime.memory import return_freed_memory
     from cherdask.runtime.storage import inside
 
     def write(folder: str) -> None:
         write_report(result, inside(folder, REPORT))
+        return_freed_memory()
         write_result(result, folder)
 
     try:

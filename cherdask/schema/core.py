@@ -105,7 +105,7 @@ class Schema:
 
 def positions(dataset: xr.Dataset, name: str, dim: str) -> np.ndarray:
     """Where the labels in the variable `name` now stand along `dim`; -1 for none. Never store these."""
-    index = pd.Index(dataset.variables[dim].values)
+    index = dataset.get_index(dim) if dim in dataset.xindexes else pd.Index(dataset.variables[dim].values)
     if index.has_duplicates:
         raise InputError(f"The {dim} {index[index.duplicated()][0]!r} is in this dataset twice. Select it once.")
     labels = dataset.variables[name].values

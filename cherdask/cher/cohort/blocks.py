@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-_BLOCKS_BETWEEN_TRIMS = 32
+_BLOCKS_BETWEEN_TRIMS = 16
 
 
 @dataclass(frozen=True)

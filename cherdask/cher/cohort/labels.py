@@ -12,6 +12,8 @@ from cherdask.cher.cohort.blocks import read_columns
 from cherdask.errors import InputError
 from cherdask.schema.inputs import SCREEN, annotations, labels_of
 
+_LABELS_AT_ONCE = 65_536
+
 
 def canonical(screen: xr.Dataset) -> xr.Dataset:
     """The screen checked and sorted, so that the order of the user's files cannot matter. Features stay lazy."""
@@ -101,8 +103,10 @@ class SampleTable:
 
 def feature_labels(screen: xr.Dataset) -> np.ndarray:
     """`LAYER:FEATURE` for each feature, by its present layer and name, which a user may have changed."""
-    labels = labels_of(screen["layer"].values, screen["feature_name"].values)
-    return screen["feature"].values if np.array_equal(labels, screen["feature"].values) else labels
+    labels, layers, names = (screen[name].values for name in ("feature", "layer", "feature_name"))
+    parts = [slice(start, start + _LABELS_AT_ONCE) for start in range(0, len(labels), _LABELS_AT_ONCE)]
+    same = all(np.array_equal(labels_of(layers[part], names[part]), labels[part]) for part in parts)
+    return labels if same else labels_of(layers, names)
 
 
 def as_list(names: str | Sequence[str] | None) -> list[str]:

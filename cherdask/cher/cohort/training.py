@@ -1,5 +1,6 @@
 """The tasks that prepare one set of training samples: a whole cohort, or the training part of a fold."""
 
+import functools
 from collections.abc import Callable
 from operator import getitem
 from typing import Any
@@ -13,6 +14,8 @@ from cherdask.cher.cohort.samples import other_samples, training_samples
 from cherdask.cher.cohort.selection import Cohort
 from cherdask.cher.cohort.sketch import add_sketches
 from cherdask.runtime.graph import batch, gather, reduce, spans, step
+
+_MOST_SUMS = 32
 
 
 class Training:
@@ -39,6 +42,16 @@ class Training:
         """One pass over the features: `function(block, *args)` for each `PreparedBlock`, for `reduce` or `gather`."""
         return [step(name, function, block, *args) for block in self.blocks]
 
+    def summed(self, name: str, add: Callable[..., Any], function: Callable[..., Any], *args: Any) -> Delayed:
+        """Such a pass, added up. Many blocks go in a task, so that few large results wait for their turn."""
+        groups = spans(range(len(self.blocks)), -(-len(self.blocks) // _MOST_SUMS))
+        parts = [step(name, _sum_over, self.blocks[each.start : each.stop], add, function, *args) for each in groups]
+        return reduce(name, add, parts)
+
     def over_drugs(self, name: str, function: Callable[..., Any], size: int, *args: Any) -> Delayed:
         """`function(span, *args)` for spans of at most `size` drugs, joined."""
         return gather([batch(name, function, span, *args) for span in spans(range(self.drugs), size)])
+
+
+def _sum_over(blocks: list[PreparedBlock], add: Callable[..., Any], function: Callable[..., Any], *args: Any) -> Any:
+    return functools.reduce(add, (function(block, *args) for block in blocks))

@@ -16,7 +16,7 @@ from cherdask.cher.predictor.ensemble import Average
 from cherdask.cher.predictor.intervals import least_squares_margins, margins
 from cherdask.cher.predictor.model import Predictor, added, block_weights, contribution, term_sums
 from cherdask.cher.terms import Terms
-from cherdask.runtime.graph import batch, gather, reduce, spans, step
+from cherdask.runtime.graph import batch, gather, spans, step
 
 DRUGS_PER_PASS = 1008  # whose (drug, sample) sums travel together
 
@@ -38,11 +38,11 @@ class Predictors:
         groups = [solves[start : start + together] for start in range(0, len(solves), together)]
         self._groups = {range(group[0].start, group[-1].stop): group for group in groups}
         self.gains = step("cher-gains", ridge.feature_gains, training.learnt, training.cohort.shared)
-        parts = [
-            step("cher-kernel", ridge.baseline_kernel, training.samples, training.features),
-            *training.over_blocks("cher-kernel", ridge.block_kernel, training.samples, self.gains),
-        ]
-        self._kernel = reduce("cher-kernel", ridge.add_kernels, parts)
+        of_baseline = step("cher-kernel", ridge.baseline_kernel, training.samples, training.features)
+        of_features = training.summed(
+            "cher-kernel", ridge.add_kernels, ridge.block_kernel, training.samples, self.gains
+        )
+        self._kernel = step("cher-kernel", ridge.add_kernels, of_baseline, of_features)
         self._spectrum = step("cher-spectrum", ridge.spectrum, self._kernel, training.samples)
 
     def from_average(self, average: Delayed) -> list[Delayed]:
@@ -73,7 +73,7 @@ class Predictors:
         return gather([batch("cher-predict", _predicted, test, *each) for each in zip(predictors, sums, strict=True)])
 
     def _summed(self, name: str, *call: Any) -> Delayed:
-        return reduce(name, added, self.training.over_blocks(name, *call))
+        return self.training.summed(name, added, *call)
 
 
 def _of_drugs(average: Average, drugs: range) -> Average:
