@@ -1,6 +1,7 @@
 """Fits at the scale of a genome: time beside glmnet and an earlier release, and memory beyond the machine's share."""
 
 import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 import xarray as xr
 from common import glmnet_frequencies, run_into, stored
 from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
 
 from cherdask.schema.blocks import block_width
 from cherdask.schema.inputs import SCREEN
@@ -80,7 +82,7 @@ def crispr_sized(_: Path, folder: Path) -> dict[str, float]:
 
 
 def million_features(_: Path, folder: Path) -> pd.DataFrame:
-    """Markers among 4 GB of noise. On the cluster, the peak is the largest of any one process."""
+    """Markers among 4 GB of noise."""
     screen, truth = wide_screen(8, 512, strength=0.3)
     width, count = block_width(SAMPLES), 1_000_000
     noise = da.random.default_rng(0).random((SAMPLES, count - 512), np.float32, chunks=(SAMPLES, width))
@@ -92,5 +94,12 @@ def million_features(_: Path, folder: Path) -> pd.DataFrame:
         "annotations": screen["tissue"].values[:, None],
     }
     store = stored(SCREEN.build(arrays, record=[]), folder, "million")
-    ways = {"threads": [], "--cluster local": ["--cluster", "local"]}
-    return pd.DataFrame([{"on": name} | fitted(folder, store, truth, *options) for name, options in ways.items()])
+    return pd.DataFrame([{"on": "threads"} | fitted(folder, store, truth), on_capped_workers(folder, store, truth)])
+
+
+def on_capped_workers(folder: Path, store: Path, truth: pd.DataFrame) -> dict[str, object]:
+    sizes = {"n_workers": CPU_COUNT, "threads_per_worker": 1, "memory_limit": 1.5e9}
+    with LocalCluster(**sizes, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+        figures = fitted(folder, store, truth, "--cluster", cluster.scheduler_address)
+        peaks = client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    return {"on": "workers capped at 1.5 GB", **figures, "a worker's peak MB": max(peaks.values())}

@@ -49,4 +49,4 @@ def test_the_image_builds_and_runs_the_demo_without_root(buildah, tmp_path):
     assert buildah(*inside, "id", "-u") == "1000"
     assert "--nthreads" in buildah(*inside, "dask", "worker", "--help")
     buildah(*inside, "cherdask", "demo", "--out", "demo")
-    assert len(buildah(*inside, "find", "demo", "-name", "report.html").splitlines()) == 2
+    assert len(buildah(*inside, "find", "demo", "-name", "report.html").splitlines()) == 4
