@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from dask.delayed import Delayed
 
-from cherdask.cher.cohort.features import PreparedBlock, learn_features
+from cherdask.cher.cohort.blocks import Block
+from cherdask.cher.cohort.features import Learnt, PreparedBlock, learn_features
 from cherdask.cher.cohort.responses import prepare_responses
-from cherdask.cher.cohort.samples import other_samples, training_samples
+from cherdask.cher.cohort.samples import Observations, Samples, other_samples, training_samples
 from cherdask.cher.cohort.selection import Cohort
-from cherdask.cher.cohort.sketch import add_sketches
+from cherdask.cher.cohort.sketch import Sketch, add_sketches
 from cherdask.runtime.graph import batch, gather, reduce, spans, step
 
 _MOST_SUMS = 32
@@ -27,12 +28,20 @@ class Training:
         self.count = len(train)
         self.samples = step("cher-samples", training_samples, cohort.shared, train)  # Samples
         self.responses = step("cher-responses", prepare_responses, cohort.shared, self.samples)  # Responses
-        both = [batch("cher-prepare", learn_features, block, cohort.shared, self.samples) for block in cohort.blocks]
+        # Many blocks go in a task, so that few of its large sums wait for their turn.
+        self._groups = spans(range(len(cohort.blocks)), -(-len(cohort.blocks) // _MOST_SUMS))
+        given = cohort.shared, self.samples
+        both = [batch("cher-prepare", _learn, cohort.blocks[each.start : each.stop], *given) for each in self._groups]
         learnt, sketches = ([step("cher-learnt", getitem, each, place) for each in both] for place in (0, 1))
+        by_block = [
+            step("cher-learnt", getitem, own, place)
+            for own, group in zip(learnt, self._groups, strict=True)
+            for place in range(len(group))
+        ]
         self.sketches = reduce("cher-sketches", add_sketches, sketches)  # dict[int, Sketch], by layer
-        self.learnt = gather(learnt)  # Learnt, of all features
+        self.learnt = gather(by_block)  # Learnt, of all features
         # PreparedBlock
-        self.blocks = [step("cher-block", PreparedBlock, *each) for each in zip(cohort.blocks, learnt, strict=True)]
+        self.blocks = [step("cher-block", PreparedBlock, *each) for each in zip(cohort.blocks, by_block, strict=True)]
 
     def others(self, places: np.ndarray) -> Delayed:
         """The `Samples` at these places in the cohort, such as held-out ones, on the training samples' baseline."""
@@ -43,14 +52,22 @@ class Training:
         return [step(name, function, block, *args) for block in self.blocks]
 
     def summed(self, name: str, add: Callable[..., Any], function: Callable[..., Any], *args: Any) -> Delayed:
-        """Such a pass, added up. Many blocks go in a task, so that few large results wait for their turn."""
-        groups = spans(range(len(self.blocks)), -(-len(self.blocks) // _MOST_SUMS))
-        parts = [step(name, _sum_over, self.blocks[each.start : each.stop], add, function, *args) for each in groups]
+        """Such a pass, added up."""
+        groups = (self.blocks[each.start : each.stop] for each in self._groups)
+        parts = [step(name, _sum_over, blocks, add, function, *args) for blocks in groups]
         return reduce(name, add, parts)
 
     def over_drugs(self, name: str, function: Callable[..., Any], size: int, *args: Any) -> Delayed:
         """`function(span, *args)` for spans of at most `size` drugs, joined."""
         return gather([batch(name, function, span, *args) for span in spans(range(self.drugs), size)])
+
+
+def _learn(blocks: list[Block], cohort: Observations, samples: Samples) -> tuple[list[Learnt], dict[int, Sketch]]:
+    learnt, total = [], add_sketches()
+    for own, sketches in (learn_features(block, cohort, samples) for block in blocks):
+        learnt.append(own)
+        total = add_sketches(total, sketches)
+    return learnt, total
 
 
 def _sum_over(blocks: list[PreparedBlock], add: Callable[..., Any], function: Callable[..., Any], *args: Any) -> Any:
