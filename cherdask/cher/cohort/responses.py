@@ -10,6 +10,7 @@ from cherdask.cher.cohort.samples import Observations, Samples
 from cherdask.cher.cohort.skew import SKEWED, bulk_skew, logged, quantiles, shifts
 from cherdask.cher.settings import MIN_SAMPLES
 from cherdask.runtime.graph import concatenate, spans
+from cherdask.runtime.memory import return_freed_memory
 
 FITTED, TOO_FEW, CONSTANT = 0, 1, 2
 
@@ -40,7 +41,9 @@ class Responses:
 
 
 def prepare_responses(cohort: Observations, samples: Samples) -> Responses:
-    return responses_of(cohort.response, samples)
+    responses = responses_of(cohort.response, samples)
+    return_freed_memory()
+    return responses
 
 
 def responses_of(response: np.ndarray, samples: Samples) -> Responses:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cherdask.cher.cohort.resampling import permutation
+from cherdask.cher.cohort.responses import FITTED
 from cherdask.cher.inference.candidates import Candidates
 from cherdask.cher.search.bench import Bench
 from cherdask.cher.search.drugs import drugs_of
@@ -35,7 +36,7 @@ class Null:
 
 def permuted_fits(units: range, bench: Bench, priors: Priors, settings: Settings, settled: bool) -> Null:
     """Units count through the drugs, in a random order, run after run. There is nothing to do once it is `settled`."""
-    fitted = np.flatnonzero(bench.responses.weights.any(axis=1))
+    fitted = np.flatnonzero(bench.responses.status == FITTED)
     order = generator(settings.seed, "permuted drugs").permutation(len(bench.responses))
     runs, places = np.divmod(np.array([] if settled else units, int), len(order))
     real = {drug.number: drug for drug in drugs_of(bench, np.unique(order[places]))}

@@ -12,12 +12,12 @@ from dask.tokenize import tokenize
 from cherdask.cher.cohort.features import Learnt, PreparedBlock
 from cherdask.cher.cohort.responses import Responses
 from cherdask.cher.cohort.samples import Samples
-from cherdask.cher.predictor.graph import Predictors
+from cherdask.cher.predictor.graph import DRUGS_PER_PASS, Predictors
 from cherdask.cher.predictor.intervals import BOUNDS, least_squares_margins
 from cherdask.cher.predictor.model import Predictor, block_weights
 from cherdask.cher.rows import taken
 from cherdask.cher.terms import Terms
-from cherdask.runtime.graph import concatenate, step
+from cherdask.runtime.graph import concatenate, spans, step
 
 _MOST_HELD_WEIGHTS = 1 << 24
 
@@ -67,4 +67,5 @@ class StoredPredictor:
 
 
 def _bare_margins(samples: Samples, responses: Responses) -> np.ndarray:
-    return least_squares_margins(samples, responses.values.T, np.zeros(len(responses)))
+    some = spans(range(len(responses)), DRUGS_PER_PASS)
+    return np.vstack([least_squares_margins(samples, responses.values[own].T, np.zeros(len(own))) for own in some])

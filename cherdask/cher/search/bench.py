@@ -13,6 +13,7 @@ from cherdask.cher.cohort.samples import Observations, Samples
 from cherdask.cher.cohort.sketch import Sketch
 from cherdask.cher.search.columns import Columns, Source, columns_of
 from cherdask.cher.search.kernel_types import Parts
+from cherdask.cher.search.neighbours import Neighbours
 from cherdask.runtime.graph import concatenate
 
 
@@ -44,6 +45,7 @@ class Bench:
     space: Space
     responses: Responses
     common: Common
+    neighbours: Neighbours
     sources: list[Source]
 
     def blocks(self) -> Iterator[Columns]:

@@ -4,15 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cherdask.cher.cohort.common import correlations
 from cherdask.cher.cohort.responses import FITTED
 from cherdask.cher.search.bench import Bench
 from cherdask.cher.search.kernel_types import Target
-from cherdask.runtime.graph import spans
 
 _POWER = 4  # of a neighbour's correlation, which is its weight: a twin at 0.6 outweighs a dozen drugs at 0.3
-_MOST_NEIGHBOURS = 32
-_DRUGS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -35,11 +31,10 @@ def drugs_of(bench: Bench, numbers: np.ndarray) -> list[Drug]:
     numbers = numbers[responses.status[numbers] == FITTED]
     targets = targets_of(bench, responses.scores[numbers], responses.weights[numbers])
     found = []
-    for number, target, alike in zip(numbers.tolist(), targets, _likeness(bench, numbers), strict=True):
-        neighbours = np.flatnonzero(alike)
-        neighbours = neighbours[np.argsort(-alike[neighbours], kind="stable")[:_MOST_NEIGHBOURS]]
-        (scores, known), weight = responses.standard(neighbours), alike[neighbours] ** _POWER
-        found.append(Drug(number, target, neighbours, alike[neighbours], weight @ scores / (weight @ known + 1e-9)))
+    for number, target in zip(numbers.tolist(), targets, strict=True):
+        neighbours, alike = bench.neighbours.of(number)
+        (scores, known), weight = responses.standard(neighbours), alike**_POWER
+        found.append(Drug(number, target, neighbours, alike, weight @ scores / (weight @ known + 1e-9)))
     return found
 
 
@@ -53,14 +48,3 @@ def targets_of(bench: Bench, scores: np.ndarray, weights: np.ndarray) -> list[Ta
 def covariates(bench: Bench) -> np.ndarray:
     """(column, sample)"""
     return np.ascontiguousarray(bench.samples.baseline[:, ~bench.samples.is_stratum].T)
-
-
-def _likeness(bench: Bench, numbers: np.ndarray) -> np.ndarray:
-    """(drug, other drug); 0 unless they are related."""
-    scores, known = bench.responses.standard(numbers)
-    specific, alike = bench.common.specific(scores, known), np.zeros((len(numbers), len(bench.responses)))
-    for span in spans(range(len(bench.responses)), _DRUGS_AT_ONCE):
-        others, others_known = bench.responses.standard(own := slice(span.start, span.stop))
-        alike[:, own] = correlations(specific, known, bench.common.specific(others, others_known), others_known)
-    alike[np.arange(len(numbers)), numbers] = 0
-    return alike

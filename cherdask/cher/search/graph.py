@@ -15,6 +15,7 @@ from cherdask.cher.search.columns import columns_of, is_held
 from cherdask.cher.search.drugs import drugs_of
 from cherdask.cher.search.fits import first_shortlists, fit_shortlists, lessons_of
 from cherdask.cher.search.knowledge import Known
+from cherdask.cher.search.neighbours import DRUGS_AT_ONCE, find_neighbours
 from cherdask.cher.search.priors import Lessons, Priors, first_priors, learn_priors
 from cherdask.cher.settings import Settings
 from cherdask.runtime.graph import batch, gather, share, spans, step
@@ -41,7 +42,9 @@ class Search:
         held = is_held(training.count, training.features)
         sources = training.over_blocks("cher-columns", columns_of, samples) if held else training.blocks
         common = step("cher-common", learn_common, cohort, samples, training.sketches)
-        self.bench = step("cher-bench", Bench, samples, self.space, training.responses, common, sources)  # Bench
+        neighbours = training.over_drugs("cher-neighbours", find_neighbours, DRUGS_AT_ONCE, training.responses, common)
+        parts = samples, self.space, training.responses, common, neighbours, sources
+        self.bench = step("cher-bench", Bench, *parts)  # Bench
         self._shortlists = {span: batch("cher-shortlist", _shortlists, span, self.bench) for span in self.spans}
         self.priors = step("cher-priors", first_priors, self.space, known and share("cher-known", known))  # Priors
         self._learn(self.spans, rounds=1)
