@@ -18,8 +18,14 @@ def folder(request, tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("kind", ["fit", "evaluation", "signatures"])
-def test_results_give_their_tables_and_a_report(cli, folder, kind):
+def test_results_give_their_tables_and_a_report(cli, folder):
+    kinds = sorted(store.parent.name for store in folder.glob("*/result.zarr"))
+    assert {"fit", "evaluation", "signatures"} <= set(kinds)
+    for kind in kinds:
+        check_result(cli, folder, kind)
+
+
+def check_result(cli, folder, kind):
     for name, table in cherdask.tables(cherdask.load(folder / kind / "result.zarr")).items():
         written = pd.read_csv(folder / kind / name, sep="\t" if name.endswith(".tsv") else ",")
         assert len(table) == len(written)
