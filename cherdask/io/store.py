@@ -176,6 +176,7 @@ def _read(root: str | Path, contents: dict[str, Any], shown_as: str) -> xr.Datas
     stored = xr.open_zarr(root, consolidated=False, chunks=None, decode_timedelta=False)
     variables = {}
     for name in contents["variables"]:
+        values: Any  # Lazy where the variable is wide.
         if _is_wide(variable := stored.variables[name]):
             values = _Blocks(root, name, shown_as).array(variable, contents.get("fingerprints", {}).get(name))
         else:
