@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, SKY, PINK, YELLOW = "#0072b2", "#d55e00", "#009e73", "#56b4e9", "#cc79a7", "#e69f00"
+BLUE, ORANGE, GREEN, SKY, YELLOW = "#0072b2", "#d55e00", "#009e73", "#56b4e9", "#e69f00"
 GREY, INK = "#98a2ad", "#222b35"
 SEQUENTIAL = ("#eef4fa", "#b5d4e9", "#4a97c9", "#08306b")
 DIVERGING = ("#134b87", "#6bacd1", "#f7f7f7", "#f09c5a", "#9c3a06")

@@ -178,21 +178,6 @@ def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Ask for the cache line of `array[index]`, which need not exist, without waiting for it."""
-
-    def request(e: _Emitter) -> ir.Value:
-        address = e.builder.bitcast(e.address(Vector(array.dtype, 1)), cgutils.voidptr_t)
-        signature = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
-        function = cgutils.get_or_insert_function(e.builder.module, signature, "llvm.prefetch.p0")
-        read, second_level, data = _INDEX(0), _INDEX(2), _INDEX(1)
-        e.builder.call(function, [address, read, second_level, data])
-        return e.context.get_dummy_value()
-
-    return types.none(array, index), _emit(request)
-
-
-@intrinsic
 def minimum(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), _emit(lambda e: e.lanewise(min))
 
