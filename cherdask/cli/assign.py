@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cherdask.cli.catalog_options import catalog_options
 from cherdask.cli.options import flags
 from cherdask.cli.running import computing_options, run_into, say
 from cherdask.exposures.settings import Settings
@@ -17,9 +18,7 @@ if TYPE_CHECKING:
 @click.command("assign")
 @click.argument("catalog")
 @click.option("--signatures", required=True, metavar="FILE", help="The signatures to look for, such as COSMIC's.")
-@click.option("--out", required=True, metavar="DIR", help="Folder for the tables, report and result.")
-@click.option("--groups", metavar="FILE", help="Table of each sample's group.  [default: from Type::id names]")
-@click.option("--sheet", help="The catalogue's sheet, in a workbook.")
+@catalog_options
 @click.option("--allow", metavar="FILE", help="Use only these: a table of group and signature, or a list.")
 @click.option("--prior", metavar="DIR", help="An earlier result, whose priors these tumours borrow.")
 @click.option("--mutations", metavar="FILE", help="From `catalog --mutations`, to get each mutation's probabilities.")

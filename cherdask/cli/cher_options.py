@@ -2,7 +2,7 @@
 
 import click
 
-from cherdask.cli.running import with_options
+from cherdask.cli.running import out_option, with_options
 from cherdask.errors import InputError
 
 
@@ -18,5 +18,5 @@ relabel = click.option(
 
 screen_and_out = with_options(
     click.argument("screen", metavar="SCREEN.zarr"),
-    click.option("--out", required=True, metavar="DIR", help="Folder for the tables, report and result."),
+    out_option,
 )

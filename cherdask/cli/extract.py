@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from cherdask.cli.catalog_options import catalog_options, compare_option
 from cherdask.cli.options import flags
 from cherdask.cli.running import computing_options, run_into, say
 from cherdask.extraction.settings import Settings
@@ -12,10 +13,8 @@ from cherdask.schema.options import declared
 
 @click.command("extract")
 @click.argument("catalog")
-@click.option("--out", required=True, metavar="DIR", help="Folder for the tables, report and result.")
-@click.option("--groups", metavar="FILE", help="Table of each sample's group.  [default: from Type::id names]")
-@click.option("--sheet", help="The catalogue's sheet, in a workbook.")
-@click.option("--compare", metavar="FILE", help="Reference signatures, such as COSMIC's, to match with.")
+@catalog_options
+@compare_option
 @click.option("--fixed", metavar="FILE", help="Signatures to hold as they are while others are sought.")
 @flags(Settings)
 @computing_options

@@ -19,6 +19,7 @@ def with_options(*options: Callable[[Command], Command]) -> Callable[[Command], 
     return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
+out_option = click.option("--out", required=True, metavar="DIR", help="Folder for the tables, report and result.")
 cluster_options = with_options(
     click.option("--workers", type=click.IntRange(min=1), help="Cores to use.  [default: all]"),
     click.option("--cluster", help="'local', a scheduler's address, or a dask-jobqueue YAML file."),
