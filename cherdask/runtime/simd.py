@@ -62,9 +62,17 @@ class _Emitter:
     def vector(self, position: int, like: Vector) -> ir.Value:
         if isinstance(self.types[position], Vector):
             return self.values[position]
-        empty = self.context.get_value_type(like)(ir.Undefined)
-        single = self.builder.insert_element(empty, self.scalar(position, like.dtype), _INDEX(0))
-        return self.pick(single, [0] * like.lanes)
+        return self.spread(self.scalar(position, like.dtype), like.lanes)
+
+    def spread(self, scalar: ir.Value, lanes: int) -> ir.Value:
+        single = self.builder.insert_element(ir.VectorType(scalar.type, lanes)(ir.Undefined), scalar, _INDEX(0))
+        return self.pick(single, [0] * lanes)
+
+    def call(self, operation: str, *operands: ir.Value, suffix: str = "") -> ir.Value:
+        """One of LLVM's own functions, which returns a vector of floats."""
+        name = f"llvm.{operation}.v{self.result.count}{self.result.element.intrinsic_name}{suffix}"
+        kind = ir.FunctionType(self.result, [operand.type for operand in operands])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), operands)
 
     def pick(self, value: ir.Value, lanes: range | list[int]) -> ir.Value:
         return self.builder.shuffle_vector(value, value, ir.VectorType(_INDEX, len(lanes))(list(lanes)))
@@ -133,6 +141,35 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return vector(array, index, lanes), _emit(lambda e: e.builder.load(e.address(vector), align=1))
 
 
+@intrinsic(prefer_literal=True)
+def load_until(_: Any, array: Any, start: Any, stop: Any, lanes: Any) -> Any:
+    """As `load` from a row that is not padded: lanes from `stop` on are 0, and their memory is not read."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def masked(e: _Emitter) -> ir.Value:
+        left = e.builder.trunc(e.builder.sub(e.scalar(2, types.intp), e.scalar(1, types.intp)), _INDEX)
+        numbers = ir.VectorType(_INDEX, vector.lanes)(list(range(vector.lanes)))
+        mask = e.builder.icmp_signed("<", numbers, e.spread(left, vector.lanes))
+        return e.call("masked.load", e.address(vector), _INDEX(1), mask, e.result(None), suffix=".p0")
+
+    return (vector(array, start, stop, lanes), _emit(masked)) if array.is_c_contig else None
+
+
+@intrinsic
+def look_up(_: Any, table: Any, places: Any) -> Any:
+    """`table[int(place)]` for each lane of floats."""
+
+    def each_lane(e: _Emitter) -> ir.Value:
+        data, found = e.context.make_array(table)(e.context, e.builder, e.values[0]).data, e.result(ir.Undefined)
+        numbers = e.builder.fptosi(e.values[1], ir.VectorType(_INDEX, places.lanes))
+        for number in map(_INDEX, range(places.lanes)):
+            value = e.builder.load(e.builder.gep(data, [e.builder.extract_element(numbers, number)]))
+            found = e.builder.insert_element(found, value, number)
+        return found
+
+    return (Vector(table.dtype, places.lanes)(table, places), _emit(each_lane)) if table.is_c_contig else None
+
+
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write the lanes from `array[index]` on."""
@@ -189,12 +226,12 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def sqrt(_: Any, vector: Any) -> Any:
-    def root(e: _Emitter) -> ir.Value:
-        name = f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}"
-        function = cgutils.get_or_insert_function(e.builder.module, ir.FunctionType(e.result, [e.result]), name)
-        return e.builder.call(function, e.values)
+    return vector(vector), _emit(lambda e: e.call("sqrt", *e.values))
 
-    return vector(vector), _emit(root)
+
+@intrinsic
+def floor(_: Any, vector: Any) -> Any:
+    return vector(vector), _emit(lambda e: e.call("floor", *e.values))
 
 
 @intrinsic

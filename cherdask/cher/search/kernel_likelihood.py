@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from cherdask.cher.search.kernel_types import Residual
+from cherdask.runtime import simd
 from cherdask.runtime.jit import kernel
 
 # The prior variances of a term's z: of effects that a screen shows only with luck, and of those that it shows plainly.
@@ -19,13 +20,14 @@ _STEP, _REACH = 0.25, 24  # the cumulants are tabled at multiples of the step, u
 _BIN, _BINS = 0.125, 96  # and the scores counted in bins, up to 12 deviations
 _SCORES = _BIN * np.arange(-_BINS, _BINS + 1)
 _GROWTH = np.exp(np.outer(_STEP * np.arange(-_REACH, _REACH + 1), _SCORES))
+_LANES, _DOT_LANES = 8, 32
 _MOST_EXPLAINED = 0.99
 _NEWTON_STEPS, _CLOSE_ENOUGH = 12, 0.05
 
 
-@kernel(fastmath=True)
+@kernel()
 def cumulants_of(score: np.ndarray, root: np.ndarray) -> np.ndarray:
-    """(node, 3) the log of the mean of exp(u × score) over the measured samples, and its two derivatives in u."""
+    """(3, node) the log of the mean of exp(u × score) over the measured samples, and its two derivatives in u."""
     counts, measured = np.zeros(len(_SCORES)), 0
     for i in range(len(score)):
         measured += root[i] > 0
@@ -36,35 +38,36 @@ def cumulants_of(score: np.ndarray, root: np.ndarray) -> np.ndarray:
             below = int(place)
             counts[below] += below + 1 - place
             counts[below + 1] += place - below
-    table = np.zeros((len(_GROWTH), 3))
+    table, once, twice = np.zeros((3, len(_GROWTH))), np.zeros(len(counts)), np.zeros(len(counts))
+    for each in range(len(counts)):
+        once[each] = counts[each] * _SCORES[each]
+        twice[each] = once[each] * _SCORES[each]
     for node in range(len(_GROWTH)):
-        total = first = second = 0.0
-        for each in range(len(counts)):
-            mass = counts[each] * _GROWTH[node, each]
-            total += mass
-            first += mass * _SCORES[each]
-            second += mass * _SCORES[each] ** 2
-        table[node, 0] = math.log(total / measured)
-        table[node, 1] = first / total
-        table[node, 2] = max(second / total - (first / total) ** 2, 1e-9)
+        total = dot(counts, _GROWTH[node])
+        table[0, node] = math.log(total / measured)
+        table[1, node] = dot(once, _GROWTH[node]) / total
+        table[2, node] = max(dot(twice, _GROWTH[node]) / total - table[1, node] ** 2, 1e-9)
     return table
 
 
-@kernel(fastmath=True)
+@kernel()
 def deviance(column: np.ndarray, z: float, cumulants: np.ndarray) -> float:
     """Twice the log likelihood ratio of a unit column whose product with the scores is z. It is near z²."""
     tilt, low, high, best = abs(z), 0.0, 1e6, 0.0
     sign = 1.0 if z > 0 else -1.0
     for _ in range(_NEWTON_STEPS):
-        value, slope, curve = tilt * abs(z), abs(z), 1e-12
-        for i in range(len(column)):
-            d = sign * column[i]
-            u = tilt * d
-            node = int(min(max(u / _STEP + _REACH + 0.5, 0.0), 2.0 * _REACH))
-            off = u - (node - _REACH) * _STEP
-            value -= cumulants[node, 0] + off * (cumulants[node, 1] + off * cumulants[node, 2] / 2)
-            slope -= d * (cumulants[node, 1] + off * cumulants[node, 2])
-            curve += d * d * cumulants[node, 2]
+        values = slopes = curves = simd.full(_LANES, 0.0)
+        for i in range(0, len(column), _LANES):
+            d = simd.load_until(column, i, len(column), _LANES) * sign
+            u = d * tilt
+            node = simd.floor(simd.minimum(simd.maximum(u / _STEP + (_REACH + 0.5), 0.0), 2.0 * _REACH))
+            off, second = u - (node - _REACH) * _STEP, simd.look_up(cumulants[2], node)
+            first, bend = simd.look_up(cumulants[1], node), off * second
+            values = values + (simd.look_up(cumulants[0], node) + off * (first + bend / 2))
+            slopes = slopes + d * (first + bend)
+            curves = curves + d * d * second
+        value, slope = tilt * abs(z) - simd.total(values), abs(z) - simd.total(slopes)
+        curve = simd.total(curves) + 1e-12
         best = max(best, value)
         if slope * slope < 2 * curve * _CLOSE_ENOUGH:
             return 2 * max(best, value + slope * slope / (2 * curve))
@@ -86,7 +89,7 @@ def log_sum(one: float, other: float) -> float:
     return max(one, other) + math.log1p(math.exp(-abs(one - other)))
 
 
-@kernel(fastmath=True)
+@kernel()
 def z_of(column: np.ndarray, residual: Residual, strata: np.ndarray) -> float:
     """The signed root of the likelihood ratio statistic of a whitened column, which it overwrites.
 
@@ -106,9 +109,10 @@ def z_of(column: np.ndarray, residual: Residual, strata: np.ndarray) -> float:
     return math.copysign(math.sqrt(-freedom * math.log1p(-explained)), z)
 
 
-@kernel(fastmath=True)
+@kernel()
 def dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
+    sums = simd.full(_DOT_LANES, 0.0)
+    for i in range(0, len(a), _DOT_LANES):
+        left, right = simd.load_until(a, i, len(a), _DOT_LANES), simd.load_until(b, i, len(a), _DOT_LANES)
+        sums = simd.multiply_add(left, right, sums)
+    return simd.total(sums)

@@ -11,22 +11,21 @@ from cherdask.runtime.jit import kernel
 _NEGLIGIBLE = 1e-8  # of a column's squared length, once the others are taken out
 
 
-@kernel(fastmath=True)
+@kernel()
 def add(to: np.ndarray, times: float, values: np.ndarray) -> None:
     for i in range(len(to)):
         to[i] += times * values[i]
 
 
-@kernel(fastmath=True)
+@kernel()
 def whiten(column: np.ndarray, root: np.ndarray, strata: np.ndarray, basis: np.ndarray) -> float:
     """Weigh the column, take out the strata's means and the basis, and scale it to length 1, in place.
 
     Returns its length before scaling. A column that those explain becomes 0.
     """
-    before = 0.0
     for i in range(len(column)):
         column[i] *= root[i]
-        before += column[i] * column[i]
+    before = dot(column, column)
     for stratum in range(len(strata) - 1):
         own, roots = column[strata[stratum] : strata[stratum + 1]], root[strata[stratum] : strata[stratum + 1]]
         add(own, -dot(own, roots) / max(dot(roots, roots), 1e-300), roots)
@@ -40,7 +39,7 @@ def whiten(column: np.ndarray, root: np.ndarray, strata: np.ndarray, basis: np.n
     return length
 
 
-@kernel(fastmath=True)
+@kernel()
 def fill_column(column: np.ndarray, values: np.ndarray, where: np.ndarray, parts: Parts) -> None:
     """A term's column: the feature's values in its parts, and 0 elsewhere."""
     for i in range(len(column)):
@@ -68,7 +67,7 @@ def basis_of(
     return basis
 
 
-@kernel(fastmath=True)
+@kernel()
 def residual_of(target: Target, shortlist: Shortlist, parts: Parts, rules: Rules, model: Model, terms: int) -> Residual:
     """Fit the model. Each stratum's spread is its own, drawn towards that of all."""
     samples, strata = len(target.weight), parts.strata

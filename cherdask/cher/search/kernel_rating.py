@@ -8,9 +8,11 @@ import numpy as np
 from cherdask.cher.search.kernel_likelihood import WEAK, log_bayes_factor, log_sum, z_of
 from cherdask.cher.search.kernel_model import fill_column, residual_of, whiten
 from cherdask.cher.search.kernel_types import BARRED, EVERYONE, Model, Parts, Residual, Rules, Shortlist, Target
-from cherdask.runtime.jit import kernel
+from cherdask.runtime import simd
+from cherdask.runtime.jit import kernel, step
 
 _MOMENT, _LENGTH = 0, 1
+_LANES = 32
 _WHOLE, _ONE_LEVEL, _SEVERAL, _SHAPES = range(4)
 _OCCAM = math.log1p(WEAK) / 2
 
@@ -109,17 +111,19 @@ def _open_parts(is_open: np.ndarray, feature: int, parts: Parts, model: Model, t
                     is_open[part] &= same_axis and not model.where[term, part]
 
 
-@kernel(fastmath=True)
+@step
 def _sums(sums: np.ndarray, values: np.ndarray, probes: np.ndarray, span: np.ndarray) -> None:
     for part in range(len(span)):
-        moment = length = np.float32(0)
-        for i in range(np.uint64(span[part, 0]), np.uint64(span[part, 1])):
-            moment += values[i] * probes[part, _MOMENT, i]
-            length += values[i] * values[i] * probes[part, _LENGTH, i]
-        sums[part, _MOMENT], sums[part, _LENGTH] = moment, length + 1e-12
+        moment = length = simd.full(_LANES, np.float32(0))
+        stop = span[part, 1]
+        for i in range(span[part, 0], stop, _LANES):
+            own = simd.load_until(values, i, stop, _LANES)
+            moment = simd.multiply_add(own, simd.load_until(probes[part, _MOMENT], i, stop, _LANES), moment)
+            length = simd.multiply_add(own * own, simd.load_until(probes[part, _LENGTH], i, stop, _LANES), length)
+        sums[part, _MOMENT], sums[part, _LENGTH] = simd.total(moment), simd.total(length) + 1e-12
 
 
-@kernel(fastmath=True)
+@kernel()
 def _guess_sets(
     guess: np.ndarray,
     sets: np.ndarray,
@@ -171,13 +175,13 @@ def _guess_sets(
                         sets[shape, order[place if from_top else levels - 1 - place]] = True
 
 
-@kernel(fastmath=True, inline="always")
+@kernel(inline="always")
 def _guess(moment: float, length: float, log_prior: np.ndarray) -> float:
     """The log odds for normal scores, where the model takes nothing from the feature; without the set's prior."""
     return moment * moment / (2 * length) + log_prior[int(moment > 0)] - _OCCAM
 
 
-@kernel(fastmath=True)
+@kernel()
 def _rate_term(
     column: np.ndarray,
     feature: int,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 EVERYONE = 0  # the part that holds all samples
-BARRED = -1e30  # log odds; finite, since the kernels' fast arithmetic assumes that
+BARRED = -1e30  # log odds; finite, so that two of them can be subtracted
 
 
 class Parts(NamedTuple):
