@@ -112,6 +112,12 @@ def positions(dataset: xr.Dataset, name: str, dim: str) -> np.ndarray:
     return index.get_indexer(labels.ravel()).reshape(labels.shape)
 
 
+def in_order(dataset: xr.Dataset, *dims: str) -> xr.Dataset:
+    """As `sortby`, which would copy every variable, and each text in it."""
+    unsorted = [dim for dim in dims if not dataset.get_index(dim).is_monotonic_increasing]
+    return dataset.isel({dim: dataset.get_index(dim).argsort() for dim in unsorted})
+
+
 def looked_up(labels: np.ndarray, places: np.ndarray) -> np.ndarray:
     """The reverse of `positions`: the labels at these places, and "" for -1."""
     return np.append(np.asarray(labels, object), "")[places]

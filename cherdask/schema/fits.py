@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from cherdask.schema.core import Schema, Variable, positions
+from cherdask.schema.core import Schema, Variable, in_order, positions
 from cherdask.schema.inputs import SCREEN
 
 SIDES = ["all", "inside", "outside"]
@@ -157,14 +157,16 @@ FIT = Schema(
         "scale": Variable(("feature",), "float64", "standard deviation about that fit; 0 if unusable"),
         "continuous": Variable(("feature",), "bool", "false where one value takes half the samples"),
         "intercept": Variable(("drug", "baseline"), "float64", "the default predictor's baseline"),
-        "weights": Variable(("drug", "feature"), "float32", "its response per `scale` of each feature"),
-        **_terms("sided", "part of the default predictor that acts in some samples only"),
+        "weights": Variable(("drug", "feature"), "float32", "its response per `scale` of each feature", optional=True),
+        "ridge_dual": Variable(("drug", "ridge"), "float32", "times `ridge_factor`, in their place", optional=True),
+        "ridge_factor": Variable(("ridge", "feature"), "float32", "the training samples, scaled", optional=True),
+        **_terms("sided", "part of the default predictor that its weights leave out"),
         "term_intercept": Variable(("drug", "baseline"), "float64", "the baseline for the reported terms alone"),
         **{name: replace(variable, optional=True) for name, variable in _FOR_NEW_SAMPLES.items()},
     },
     sized=(
         *("sample", "feature", "context", "split", "round", "side", "stand_in", "shown", "term"),
-        *("baseline", "sided", "bound"),
+        *("baseline", "ridge", "sided", "bound"),
     ),
 )
 
@@ -197,7 +199,7 @@ def readable_fit(fit: object) -> xr.Dataset:
     """
     fit = FIT.check(fit, whole=("sample", "context", "split", "round", "side", "stand_in", "shown"))
     splits = [each["label"] for each in fit.attrs["contexts"]["sets"] if each["label"] in fit.get_index("split")]
-    fit = fit.sel(split=splits, side=SIDES).sortby(["round", "stand_in"])
+    fit = in_order(fit.sel(split=splits, side=SIDES), "round", "stand_in")
     return fit.isel(term=np.argsort(positions(fit, "term_drug", "drug"), kind="stable"))
 
 

@@ -95,6 +95,21 @@ def test_groups_of_drugs_do_not_change_predictions(screen, monkeypatch):
         assert_same_predictions(cherdask.predict(apart, screen, terms_only=terms_only), expected[terms_only])
 
 
+def test_with_more_drugs_than_samples_the_weights_are_kept_as_factors(screen, monkeypatch, tmp_path):
+    few = screen.isel(sample=slice(24), drug=np.arange(30) % screen.sizes["drug"])
+    few = few.assign_coords(drug=[f"drug{number:02}" for number in range(30)])
+    whole = cherdask.fit(few, context="none", resamples=10, rounds=1)
+    monkeypatch.setattr(storing, "_MOST_HELD_WEIGHTS", 0)
+    narrow_blocks(monkeypatch, 64)
+    cherdask.save(cherdask.fit(few, context="none", resamples=10, rounds=1), tmp_path / "fit.zarr")
+    factored = cherdask.load(tmp_path / "fit.zarr")
+    assert "weights" not in factored
+    some = shuffled(factored.isel(drug=slice(5, 20)), np.random.default_rng(0))
+    assert_same_predictions(cherdask.predict(some, screen), cherdask.predict(whole, screen))
+    with pytest.raises(cherdask.InputError, match="cut along 'ridge'"):
+        cherdask.predict(factored.isel(ridge=slice(3)), screen)
+
+
 def test_a_stored_screen_is_only_ever_read_a_block_at_a_time(screen, tmp_path, monkeypatch):
     narrow_blocks(monkeypatch, 32)
     cherdask.save(screen, tmp_path / "s.zarr")

@@ -9,12 +9,9 @@ from scipy import linalg, special
 from cherdask.cher.cohort.samples import Observations, Samples
 from cherdask.cher.cohort.skew import SKEWED, bulk_skew, logged, quantiles, shifts
 from cherdask.cher.settings import MIN_SAMPLES
-from cherdask.runtime.graph import concatenate, spans
-from cherdask.runtime.memory import return_freed_memory
 
 FITTED, TOO_FEW, CONSTANT = 0, 1, 2
 
-_DRUGS_AT_ONCE = 512
 _LEAST_CENSORED = 0.02  # the share of responses, and over three, that must tie at an end to count as censored
 _LEAST_UNCENSORED = 10  # without which their spread cannot be told
 _CENSORING_STEPS = 30
@@ -40,17 +37,13 @@ class Responses:
         return self.scores[drugs] * np.sqrt(weights), (weights > 0).astype(np.float32)
 
 
-def prepare_responses(cohort: Observations, samples: Samples) -> Responses:
-    responses = responses_of(cohort.response, samples)
-    return_freed_memory()
-    return responses
+def prepare_responses(span: range, cohort: Observations, samples: Samples) -> Responses:
+    return responses_of(cohort.response[:, span.start : span.stop], samples)
 
 
 def responses_of(response: np.ndarray, samples: Samples) -> Responses:
     """Of a (sample of the cohort, drug) matrix."""
-    some_drugs = spans(range(response.shape[1]), _DRUGS_AT_ONCE)
-    parts = (response[samples.places, span.start : span.stop] for span in some_drugs)
-    return concatenate(*(prepared(samples.pooled(part), samples) for part in parts))
+    return prepared(samples.pooled(response[samples.places]), samples)
 
 
 def skip_reasons(status: np.ndarray) -> np.ndarray:

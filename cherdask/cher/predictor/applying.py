@@ -16,11 +16,12 @@ from cherdask.cher.cohort.survey import check_finite
 from cherdask.cher.predictor.graph import DRUGS_PER_PASS
 from cherdask.cher.predictor.model import added, contribution
 from cherdask.cher.predictor.placing import likely_strata, place_samples
+from cherdask.cher.predictor.storing import stored_weights
 from cherdask.cher.settings import Relabel
 from cherdask.cher.terms import Terms
 from cherdask.runtime.graph import concatenate, spans
 from cherdask.schema.blocks import block_width
-from cherdask.schema.core import positions
+from cherdask.schema.core import in_order, positions
 from cherdask.schema.fits import FIT
 
 Result = TypeVar("Result")
@@ -73,8 +74,8 @@ class Application:
         self, fit: xr.Dataset, screen: xr.Dataset, *, terms_only: bool, relabel: Relabel | None = None
     ) -> None:
         self._list = "term" if terms_only else "sided"
-        fit = FIT.check(fit, whole=("feature", "baseline", "bound", "context", self._list)).sortby("baseline")
-        self.fit = fit if fit.get_index("feature").is_monotonic_increasing else fit.sortby("feature")
+        fit = FIT.check(fit, whole=("feature", "baseline", "ridge", "bound", "context", self._list))
+        self.fit = fit = in_order(fit, "baseline", "feature")
         self.contexts = Contexts.from_json(fit.attrs["contexts"])
         labels = {**fit.attrs["parameters"].get("relabel", {}), **(relabel or {})}
         self.table, self.placement = place_samples(self.contexts, screen, labels)
@@ -104,7 +105,7 @@ class Application:
             weights: list[Block] | list[None] = [None] * len(self.blocks)
             on_workers, own = self.on_workers, terms.of_drugs(drugs)
             if self._list == "sided":
-                weights = split_matrix(self.fit["weights"].data[drugs.start : drugs.stop], self._width)
+                weights = split_matrix(stored_weights(self.fit, drugs), self._width)
                 on_workers = on_workers and workers_can_read([each for each in weights[:1] if each.values is None])
             arguments = (
                 (block, dense, own.in_block(block.place), drugs, self.baseline, self.placement.members)
@@ -148,7 +149,9 @@ class Application:
 def mean_slopes(fit: xr.Dataset, *, terms_only: bool) -> np.ndarray:
     """(drug, feature) the response per unit of each feature as it enters the model, over the training samples."""
     name = "term" if terms_only else "sided"
-    slopes = np.zeros(fit["weights"].shape) if terms_only else np.nan_to_num(fit["weights"].values.astype(float))
+    slopes = np.zeros((fit.sizes["drug"], fit.sizes["feature"]))
+    if not terms_only:
+        slopes += np.nan_to_num(np.asarray(stored_weights(fit, range(len(slopes)))))
     drug, feature, context = (positions(fit, f"{name}_{dim}", dim) for dim in ("drug", "feature", "context"))
     np.add.at(slopes, (drug, feature), fit[f"{name}_coefficient"].values * fit["member"].values.mean(axis=1)[context])
     return slopes / np.where(fit["scale"].values > 0, fit["scale"].values, np.inf)

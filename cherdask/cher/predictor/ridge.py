@@ -161,8 +161,13 @@ def left_out_errors(
 
 def feature_weights(block: PreparedBlock, samples: Samples, gains: np.ndarray, dual: np.ndarray) -> np.ndarray:
     """(drug, feature) float32 response per scale of the block's features."""
+    return dual.astype(np.float32) @ weight_factor(block, samples, gains)
+
+
+def weight_factor(block: PreparedBlock, samples: Samples, gains: np.ndarray) -> np.ndarray:
+    """(sample, feature) what turns duals into weights."""
     gain = gains[block.place]
-    return dual.astype(np.float32) @ _factor(block.adjusted(samples), block.learnt.scaling, samples, gain).T * gain
+    return _factor(block.adjusted(samples), block.learnt.scaling, samples, gain).T * gain
 
 
 def learn_variances(samples: Samples, spectrum: Spectrum, response: np.ndarray) -> Variances:
