@@ -260,6 +260,12 @@ def reinterpret(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def signed(_: Any, vector: Any) -> Any:
+    """uint32 lanes read as signed numbers, and converted to float32."""
+    return Vector(types.float32, vector.lanes)(vector), _emit(lambda e: e.builder.sitofp(e.values[0], e.result))
+
+
+@intrinsic
 def bits(_: Any, mask: Any) -> Any:
     """The mask as an integer, with lane 0 in the lowest bit."""
     return types.int64(mask), _emit(_Emitter.packed)
