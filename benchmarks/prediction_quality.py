@@ -17,7 +17,7 @@ import cherdask
 from cherdask.cher.cohort.resampling import folds
 from cherdask.cher.cohort.selection import select_cohort
 from cherdask.cher.cohort.training import Training
-from cherdask.cher.compare import baselines, elastic_net
+from cherdask.cher.compare import baselines, elastic_net, inputs, ridge
 from cherdask.cher.settings import CohortOptions
 from cherdask.runtime.graph import compute
 from cherdask.schema.inputs import SCREEN, labels_of
@@ -89,11 +89,11 @@ def other_platform(shared: Path, drugs: slice = slice(None, None, 6)) -> None:
     genes = np.intersect1d(gdsc["feature"], new["feature"])
     x, z = (pd.DataFrame(each["features"].sel(feature=genes).values.astype(float)) for each in (train, new))
     x, z = (((each - each.mean()) / each.std()).fillna(0).to_numpy() for each in (x, z))
-    ridge = [
+    by_ridge = [
         RidgeCV(np.logspace(0, 6, 25)).fit(x[~np.isnan(y)], y[~np.isnan(y)]).predict(z[tested])
         for y in train["response"].values.T
     ]
-    rows.append({"model": "ridge, standardised in each screen", **scores(observed, np.transpose(ridge))})
+    rows.append({"model": "ridge, standardised in each screen", **scores(observed, np.transpose(by_ridge))})
     show(f"{tested.sum()} lines on another platform, {len(genes)} genes", pd.DataFrame(rows))
 
 
@@ -133,9 +133,12 @@ def baseline_speed(shared: Path) -> None:
     held = np.arange(len(cohort)) % FOLDS == 0
     training = Training(cohort, np.flatnonzero(~held))
     responses, train, test = compute("", training.responses, training.samples, training.others(np.flatnonzero(held)))
-    x = baselines.standardise(cohort.features.blocks, train, test)
+    parts = [inputs.feature_part(block, train, test, held=True) for block in cohort.features.blocks]
+    parts.append(inputs.baseline_part(training.features, train, test))
+    x, rotated = inputs.whole_matrices(parts, train), ridge.factored(sum(ridge.products(each, train) for each in parts))
     columns, known, y = x.train.shape[1], ~np.isnan(responses.values), responses.values
-    rotated, inner = baselines.rotate(x), np.arange(len(train)) % FOLDS
+    inner = np.arange(len(train)) % FOLDS
+    baselines.elastic_net(range(1), responses, train, test, parts, 0)  # It compiles.
 
     def library_net(drug: int) -> None:
         options = {"alphas": elastic_net.PENALTIES, "eps": elastic_net.LEAST_PENALTY}
@@ -146,10 +149,10 @@ def baseline_speed(shared: Path) -> None:
         RidgeCV(np.logspace(-4, 2.5, 27) * columns).fit(rotated.train[known[drug]], y[drug, known[drug]])
 
     work = {
-        "ridge": (132, lambda: baselines.ridge(range(132), responses, rotated, columns)),
+        "ridge": (132, lambda: ridge.ridge(range(132), responses, rotated, columns, True)),
         "RidgeCV, on rotated features": (22, lambda: [library_ridge(drug) for drug in range(0, 132, 6)]),
-        "elastic net": (6, lambda: baselines.elastic_net(range(6), responses, train, x, 0)),
-        "ElasticNetCV": (6, lambda: [library_net(drug) for drug in range(6)]),
+        "elastic net": (30, lambda: baselines.elastic_net(range(30), responses, train, test, parts, 0)),
+        "ElasticNetCV": (6, lambda: [library_net(drug) for drug in range(0, 30, 5)]),
     }
     seconds = {}
     for name, (drugs, run) in work.items():

@@ -13,8 +13,7 @@ from cherdask.cher.cohort.expected import expected_pairs
 from cherdask.cher.cohort.resampling import folds as deal_folds
 from cherdask.cher.cohort.selection import Cohort, select_cohort
 from cherdask.cher.cohort.training import Training
-from cherdask.cher.compare import baselines
-from cherdask.cher.compare.kernels import mixed_kernel
+from cherdask.cher.compare.graph import Baselines
 from cherdask.cher.compare.scoring import METRICS, score_drugs, score_weights
 from cherdask.cher.inference.graph import Inference
 from cherdask.cher.memory import check_fit_memory
@@ -30,8 +29,6 @@ from cherdask.schema.options import check_range, takes
 
 _USUAL_MODELS = ("cher", "context_means", "ridge", "elastic_net", "shrunk_means")
 _SCORED_DRUGS = 16  # in a batch
-_RIDGE_DRUGS = 144  # in a batch, which share their inverses
-_CELLS_PER_BATCH = 4e6  # of the feature matrix, summed over the drugs that a library model fits in one batch
 
 
 @takes(EvaluateOptions)
@@ -50,7 +47,7 @@ def evaluate(
     own = _checked_regressors({} if regressors is None else regressors)
     models = [*_USUAL_MODELS, *(model for model in EXTRA_MODELS if model in chosen.also), *own]
     cohort = select_cohort(screen, chosen)
-    check_fit_memory(cohort, library_models=True)
+    check_fit_memory(cohort, library_models=bool(own) or "multitask_lasso" in models)
     observed, drugs = cohort.observations, cohort.screen.sizes["drug"]
     check_range("folds", chosen.folds, 2, observed.groups.max() + 1)
     fold = deal_folds(observed.placement.strata, observed.groups, chosen.folds, chosen.seed)
@@ -97,11 +94,8 @@ def _fold_predictions(
 ) -> list[Delayed]:
     """For each model, a task that gives (drug, held-out sample) predictions."""
     training, settings = Training(cohort, np.flatnonzero(~held)), chosen.settings()
-    responses, train, test = training.responses, training.samples, training.others(np.flatnonzero(held))
-    predictors, placement = Predictors(training), cohort.observations.placement
-    x = step("standardise", baselines.standardise, cohort.blocks, train, test)
-    columns = training.features + int(placement.strata.max()) + 1 + placement.covariates.shape[1]
-    size = max(1, int(_CELLS_PER_BATCH / (training.count * training.features)))
+    test = training.others(np.flatnonzero(held))
+    predictors, usual = Predictors(training), Baselines(training, test, chosen.seed)
 
     def inference(settings: Settings = settings, *, splits: bool = True) -> Inference:
         return Inference(Search(training, settings, splits=splits, known=known), chosen.fdr, chosen.permutations)
@@ -109,32 +103,19 @@ def _fold_predictions(
     def cher(found: Inference) -> Delayed:
         return predictors.predict(predictors.from_average(found.average), test)
 
-    def ridge(name: str, inputs: Delayed, columns: int) -> Delayed:
-        return over_drugs(name, baselines.ridge, max(_RIDGE_DRUGS, 8 * size), responses, inputs, columns)
-
-    over_drugs = training.over_drugs
     recipes = {
         "cher": lambda: cher(inference()),
-        "context_means": lambda: batch("context-means", baselines.context_means, responses, train, test),
-        "shrunk_means": lambda: over_drugs(
-            "shrunk-means", baselines.shrunk_means, _SCORED_DRUGS, responses, train, test
-        ),
-        "ridge": lambda: ridge("ridge", step("rotate", baselines.rotate, x), columns),
-        "multiple_kernel": lambda: ridge("kernel-ridge", step("kernels", mixed_kernel, x, cohort.shared, responses), 1),
-        "elastic_net": lambda: over_drugs("elastic-net", baselines.elastic_net, size, responses, train, x, chosen.seed),
         "cher_no_splits": lambda: cher(inference(splits=False)),
         "cher_no_transfer": lambda: cher(inference(replace(settings, rounds=1))),
         "cher_terms_only": lambda: predictors.predict(predictors.from_terms(inference().predictor_terms()), test),
-        "multitask_lasso": lambda: batch(
-            "multitask-lasso", baselines.multitask_lasso, responses, train, x, chosen.seed
-        ),
+        "context_means": usual.context_means,
+        "shrunk_means": usual.shrunk_means,
+        "ridge": usual.ridge,
+        "elastic_net": usual.elastic_net,
+        "multiple_kernel": usual.multiple_kernel,
+        "multitask_lasso": usual.multitask_lasso,
     }
-    return [
-        over_drugs("regressor", baselines.regressor, size, responses, x, own[model], chosen.seed)
-        if model in own
-        else recipes[model]()
-        for model in models
-    ]
+    return [usual.regressor(own[model]) if model in own else recipes[model]() for model in models]
 
 
 def _assemble(fold: np.ndarray, *parts: np.ndarray) -> np.ndarray:

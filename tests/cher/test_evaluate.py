@@ -9,8 +9,8 @@ from sklearn.model_selection import PredefinedSplit
 
 import cherdask
 from cherdask.cher.cohort.responses import Responses
-from cherdask.cher.compare import baselines
-from cherdask.cher.compare.elastic_net import tuned_elastic_net
+from cherdask.cher.compare import elastic_net, ridge
+from cherdask.cher.compare.inputs import HeldPart
 from cherdask.cher.settings import EXTRA_MODELS
 
 OPTIONS = {"context": "tissue", "folds": 3, "resamples": 10, "permutations": 10, "also": EXTRA_MODELS}
@@ -89,28 +89,52 @@ def test_models_rank_as_the_planted_signal_implies(evaluation):
     assert "clear" not in evaluation.attrs["summary"][2]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_elastic_net_equals_scikit_learns_own_cross_validation(seed):
-    random = np.random.default_rng(seed)
-    x = (3 + random.normal(size=(90, 300)) + random.normal(size=(90, 1))).astype(np.float32)
-    y, fold = x[:, : 3 * seed] @ random.normal(size=3 * seed) + random.normal(size=90), np.arange(90) % 5
-    weights, intercept = tuned_elastic_net(x, y, fold)
-    model = ElasticNetCV(l1_ratio=0.5, alphas=30, eps=0.05, cv=PredefinedSplit(fold), tol=1e-7, max_iter=10**5)
-    np.testing.assert_allclose(x @ weights + intercept, model.fit(x.astype(float), y).predict(x), atol=0.01)
+@pytest.mark.parametrize("spare", [1, 512])
+def test_the_elastic_net_equals_scikit_learns_own_cross_validation(spare, monkeypatch):
+    monkeypatch.setattr(elastic_net, "_SPARE", spare)  # With 1, most steps fail their check at first.
+    random = np.random.default_rng(0)
+    x = (1 + random.normal(size=(100, 300)) + random.normal(size=(100, 1))).astype(np.float32)
+    y = np.array([x[:90, 7 : 7 + count] @ random.normal(size=count) for count in (0, 3, 6, 9)])
+    y += random.normal(size=y.shape)
+    y[1::2, ::7] = np.nan
+    y /= np.nanstd(y, axis=1)[:, None]
+    folds = np.where(np.isnan(y), -1, np.arange(90) % 5)
+    parts = [HeldPart(start, x.T[start : start + 128].copy()) for start in range(0, 300, 128)]
+    for ours, own, fold in zip(elastic_net.tuned_elastic_nets(parts, y, folds), y, folds, strict=True):
+        model = ElasticNetCV(alphas=30, eps=0.05, cv=PredefinedSplit(fold[fold >= 0]), tol=1e-6, max_iter=10**5)
+        model.fit(x[:90][fold >= 0].astype(float), own[fold >= 0])
+        np.testing.assert_allclose(ours, model.predict(x), atol=0.01)
 
 
-@pytest.mark.parametrize(("features", "missing"), [(300, 0), (300, 9), (20, 0)])
-def test_ridge_on_rotated_features_equals_ridge_on_the_features(features, missing):
+@pytest.mark.parametrize(("features", "missing"), [(300, 0), (300, 7), (20, 0), (20, 7)])
+def test_ridge_on_the_samples_products_equals_ridge_on_the_features(features, missing):
     random = np.random.default_rng(0)
     x = random.normal(size=(70, features)) + random.normal(size=(70, 1))
     x -= x[:60].mean(axis=0)
-    y = (x[:60, :10] @ random.normal(size=(10, 10)) + random.normal(size=(60, 10)) * np.arange(1, 11)).T
-    y[random.random(y.shape) < np.linspace(0, missing / 24, 10)[:, None]] = np.nan
-    responses = Responses(np.zeros(10), y, y, y, np.ones(10))
-    found = baselines.ridge(range(10), responses, baselines.rotate(baselines.Matrices(x[:60], x[60:])), features)
+    y = (x[:60, :10] @ random.normal(size=(10, 12)) + random.normal(size=(60, 12)) * np.arange(1, 13)).T
+    y[random.random(y.shape) < np.linspace(0, missing / 24, 12)[:, None]] = np.nan
+    y[-1, : 5 * missing] = np.nan
+    responses = Responses(np.zeros(12), y, y, y, np.ones(12))
+    found = ridge.ridge(range(12), responses, ridge.factored(x @ x[:60].T), features, True)
     for ours, own, known in zip(found, y, ~np.isnan(y), strict=True):
         model = RidgeCV(features * np.logspace(-4, 2.5, 27)).fit(x[:60][known], own[known])
         np.testing.assert_allclose(ours, model.predict(x[60:]), atol=1e-6)
+
+
+def test_the_usual_models_read_a_store_in_blocks_and_never_join_them(monkeypatch, tmp_path):
+    screen = planted(samples=60, genes=1100, family_size=1)[0]
+    options = {"context": "tissue", "folds": 2, "resamples": 2, "also": "multiple_kernel"}
+    expected = cherdask.evaluate(screen, **options)["predicted"].drop_sel(model="cher")
+    monkeypatch.setattr("cherdask.schema.blocks.BLOCK_CELLS", 1)
+    cherdask.save(screen, tmp_path / "screen.zarr")
+    monkeypatch.setattr("cherdask.cher.search.columns._MOST_HELD_CELLS", 0)
+    monkeypatch.setattr("cherdask.cher.compare.inputs.whole_matrices", refuse)
+    found = cherdask.evaluate(cherdask.load(tmp_path / "screen.zarr"), **options)["predicted"]
+    np.testing.assert_allclose(found.drop_sel(model="cher"), expected, atol=1e-3)
+
+
+def refuse(*_):
+    raise AssertionError("the blocks were joined")
 
 
 def test_a_users_regressor_and_the_kernels_are_scored():
