@@ -29,16 +29,8 @@ Columns = str | int | Sequence[str | int] | None
 
 _LAYER = "X"
 _GROUPS = "related samples"
-_OWN_WAY = (
-    "context",
-    "split",
-    "covariate",
-    "drug",
-    "layer",
-    "where",
-    "group_by",
-    "seed",
-)  # options of `fit` not passed as they are
+# The options of `fit` that are not passed on as they are
+_OWN_WAY = ("context", "split", "covariate", "drug", "layer", "where", "group_by", "seed")
 
 
 class CHERRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):

@@ -7,15 +7,17 @@ import numpy as np
 from dask.delayed import Delayed
 from sklearn.base import BaseEstimator
 
+from cherdask.cher.cohort.features import PreparedBlock
+from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.cohort.training import Training
 from cherdask.cher.compare import baselines, inputs, multiple_kernel, ridge
 from cherdask.cher.compare.elastic_net import drugs_in_a_batch
+from cherdask.cher.predictor.model import added
 from cherdask.cher.search.columns import is_held
-from cherdask.runtime.graph import batch, spans, step
+from cherdask.runtime.graph import batch, step
 
 _RIDGE_DRUGS = 144  # in a batch, which share their inverses
 _CELLS_PER_BATCH = 4e6  # of the feature matrix, summed over the drugs that a user's model fits in one batch
-_MOST_SUMS = 8  # tasks, so that few of their (sample, sample) results wait for their turn
 
 
 class Baselines:
@@ -63,10 +65,10 @@ class Baselines:
 
     def _summed(self, name: str, function: Callable[..., np.ndarray], *args: Any) -> Delayed:
         """`function(part, training samples, *args)`, added up over the parts."""
-        groups = spans(range(len(self._parts)), -(-len(self._parts) // _MOST_SUMS))
-        given = function, self._training.samples, *args
-        return step(name, sum, [step(name, _sum_over, self._parts[each.start : each.stop], *given) for each in groups])
+        train = self._training.samples
+        of_features = self._training.summed(name, added, _of_block, function, *self._samples, *args)
+        return step(name, added, of_features, step(name, function, self._parts[-1], train, *args))
 
 
-def _sum_over(parts: list[inputs.Part], function: Callable[..., np.ndarray], *args: Any) -> np.ndarray:
-    return np.asarray(sum(function(part, *args) for part in parts))
+def _of_block(block: PreparedBlock, function: Callable[..., Any], train: Samples, test: Samples, *args: Any) -> Any:
+    return function(inputs.StoredPart(block.block, train, test), train, *args)

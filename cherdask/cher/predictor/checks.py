@@ -39,7 +39,7 @@ def profile_features(application: Application) -> Profile:
     labels, continuous = _labels(application)[0], application.fit["continuous"].values
     given = application.baseline, application.placement.strata, labels, application.is_stratum
     arguments = ((block, continuous[block.place], *given) for block in application.blocks)
-    return fold_blocks("cher-profile", _profile, arguments, _joined, on_workers=application.on_workers)
+    return fold_blocks("cher-profile", _profile, arguments, concatenate, on_workers=application.on_workers)
 
 
 def unfounded(fit: xr.Dataset, applied: Applied, profile: Profile, notes: list[str]) -> np.ndarray:
@@ -140,10 +140,6 @@ def check_scales(fit: xr.Dataset, profile: Profile, used: np.ndarray, notes: lis
             raise InputError(f"{found} That is another scale. Normalise it as {whose} data were. {_FOR}")
         if shift > _NOTED_SHIFT or change > _NOTED_RATIO:
             notes.append(f"{found} Trust the order of the predictions more than their level. {_FOR}")
-
-
-def _joined(*parts: Profile) -> Profile:
-    return concatenate(*parts)
 
 
 def _labels(application: Application) -> tuple[np.ndarray, np.ndarray]:
