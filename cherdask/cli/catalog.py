@@ -30,20 +30,15 @@ def command(
     **options: Any,
 ) -> None:
     """Count each sample's mutations by channel, in VCFs and tables of variants."""
-    from cherdask.errors import InputError
     from cherdask.io.catalogs import write_catalog
-    from cherdask.io.results import check_table_target, write_table
+    from cherdask.io.catalogs.sites import sites_path
+    from cherdask.io.results import check_table_targets, write_table
     from cherdask.io.variants.counting import count
-    from cherdask.io.variants.sites import sites_path
     from cherdask.runtime.clusters import cluster_session
-    from cherdask.runtime.storage import locate_target
-    from cherdask.words import listed, repeated
+    from cherdask.words import listed
 
     targets = [target for target in (out, sites_path(out), mutations) if target]
-    if repeated(locate_target(target)[1] for target in targets):
-        raise InputError(f"--mutations {mutations} is where the catalogue goes. Give it another name.")
-    for target in targets:
-        check_table_target(target, inputs=[*files, reference, regions], overwrite=overwrite)
+    check_table_targets(targets, inputs=[*files, reference, regions], overwrite=overwrite)
     with cluster_session(cluster, workers):
         counts, listing = count(files, reference, regions, Counting(**options))
     write_catalog(counts, out)

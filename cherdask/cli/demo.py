@@ -18,15 +18,14 @@ def command(out: str | None, seed: int, **running: Any) -> None:
     """Run every method on simulated data, and say how much of the planted truth they find."""
     say("Simulating a screen and some tumours. The first run also compiles the kernels.")
     from cherdask.demonstration import Demo
-    from cherdask.io.results import check_table_target, write_table
+    from cherdask.io.results import check_table_targets, write_table
     from cherdask.runtime.storage import inside
 
     names = (f"{_FOLDER}-{number}".removesuffix("-1") for number in count(1))
     out = out or next(name for name in names if not Path(name).exists())
     demo = Demo(seed)
     tables = {inside(out, f"data/{name}"): table for name, table in demo.tables().items()}
-    for path in tables:
-        check_table_target(path, overwrite=running["overwrite"])
+    check_table_targets(list(tables), overwrite=running["overwrite"])
     parts = {
         "fit": ("Biomarkers, by `fit`", demo.fit),
         "exposures": ("Exposures to known signatures, by `assign`", demo.exposures),

@@ -6,7 +6,7 @@ import click
 
 from cherdask.cher.settings import FitOptions
 from cherdask.cli.cher_options import relabel, screen_and_out
-from cherdask.cli.options import flags
+from cherdask.cli.options import flags, taken
 from cherdask.cli.running import computing_options, run_into, say
 
 
@@ -16,20 +16,12 @@ from cherdask.cli.running import computing_options, run_into, say
 @click.option("--for", "new", metavar="NEW.zarr", help="Fit for this screen's samples, from another platform.")
 @relabel
 @computing_options
-def command(
-    screen: str, out: str, new: str | None, workers: int | None, cluster: str | None, overwrite: bool, **options: Any
-) -> None:
+def command(screen: str, out: str, new: str | None, **options: Any) -> None:
     """Find each drug's biomarkers, and the contexts where they act, by CHER."""
     from cherdask.cher.fitting import fit
     from cherdask.io.store import load
 
     data, other = load(screen), load(new) if new else None
-    run_into(
-        out,
-        lambda: fit(data, for_screen=other, **options),
-        inputs=[screen, new, options["prior"]],
-        workers=workers,
-        cluster=cluster,
-        overwrite=overwrite,
-    )
+    chosen = taken(FitOptions, options) | {"relabel": options.pop("relabel")}
+    run_into(out, lambda: fit(data, for_screen=other, **chosen), inputs=[screen, new, chosen["prior"]], **options)
     say(f"See report.html, terms.csv and drugs.csv in {out}.")

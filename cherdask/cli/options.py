@@ -14,6 +14,11 @@ def flags(options: type[Options], omit: Iterable[str] = ()) -> Callable[[Command
     return with_options(*(_flag(*each) for each in declared(options, [*omit, "seed"])))
 
 
+def taken(options: type[Options], given: dict[str, Any]) -> dict[str, Any]:
+    """Take a method's own options out of a command's. Those that are left are for `run_into`."""
+    return {name: given.pop(name) for name, _, _ in declared(options)}
+
+
 def _flag(name: str, kind: Any, about: Option) -> Callable[[Command], Command]:
     settings: dict[str, Any] = {"help": about.help, "metavar": about.metavar}
     if kind is bool:

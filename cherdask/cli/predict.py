@@ -30,16 +30,13 @@ def command(
     import pandas as pd
 
     from cherdask.cher.prediction import contributions_table, details_table, predict
-    from cherdask.io.results import check_table_target, load_result, write_table
+    from cherdask.io.results import check_table_targets, load_result, write_table
     from cherdask.io.store import RESULT, load
-    from cherdask.runtime.storage import inside, locate_target
+    from cherdask.runtime.storage import inside
     from cherdask.words import counted
 
     targets = [each for each in (out, details, contributions) if each]
-    for target in targets:
-        check_table_target(target, overwrite=overwrite, inputs=[inside(fit, RESULT), screen])
-    if len({locate_target(each)[1] for each in targets}) < len(targets):
-        raise InputError("--out, --details and --contributions each need a file of their own.")
+    check_table_targets(targets, overwrite=overwrite, inputs=[inside(fit, RESULT), screen])
     if (kind := (model := load_result(fit)).attrs["kind"]) != "fit":
         raise InputError(f"{fit} holds no fit, but the kind {kind!r}. Name the --out folder of `cherdask fit`.")
     if details and "margin" not in model:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from cherdask.cli.catalog_options import catalog_options, compare_option
-from cherdask.cli.options import flags
+from cherdask.cli.options import flags, taken
 from cherdask.cli.running import computing_options, run_into, say
 from cherdask.starkmeans.settings import SignatureOptions
 
@@ -34,16 +34,16 @@ def command(
 
     if validate_groups and not validate:
         raise click.UsageError("--validate-groups needs --validate.")
-    if not options["pool"] and (groups or validate_groups):
+    chosen = taken(SignatureOptions, options)
+    if not chosen["pool"] and (groups or validate_groups):
         raise click.UsageError("--no-pool ignores groups. Leave out one or the other.")
-    running = {name: options.pop(name) for name in ("workers", "cluster", "overwrite")}
     counts = read_catalog(catalog, groups=groups, sheet=sheet)
     reference = read_catalog(compare) if compare else None
     other = read_catalog(validate, groups=validate_groups) if validate else None
     run_into(
         out,
-        lambda: signatures(counts, compare=reference, validate=other, **options),
+        lambda: signatures(counts, compare=reference, validate=other, **chosen),
         inputs=[catalog, groups, compare, validate, validate_groups],
-        **running,
+        **options,
     )
     say(f"See report.html, clusters.csv and signatures.tsv in {out}.")

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from collections.abc import Sequence
 from importlib import import_module
 
 import pandas as pd
@@ -11,8 +12,9 @@ from cherdask.errors import InputError
 from cherdask.io.drafts import write_file
 from cherdask.io.ownership import Inputs, Marks, check_spares_inputs, not_ours, written_in
 from cherdask.io.store import RESULT, load, save
-from cherdask.io.tables.writing import as_text
+from cherdask.io.tables.writing import as_delimited
 from cherdask.runtime.storage import Location, failing_as, inside, locate, locate_target
+from cherdask.words import repeated
 
 # Imported on use, so that one method's tables do not load the other's kernels.
 _TABLE_MAKERS = {
@@ -50,6 +52,15 @@ def check_table_target(out: Location, *, overwrite: bool, inputs: Inputs = ()) -
         raise not_ours(out, "Choose another name, or remove it yourself.")
 
 
+def check_table_targets(targets: Sequence[Location], *, overwrite: bool, inputs: Inputs = ()) -> None:
+    """The same for the tables of one command, which also must not be written over each other."""
+    inputs = list(inputs)
+    if twice := repeated(locate_target(target)[1] for target in targets):
+        raise InputError(f"{twice[0]} is named twice, but tables each need a file of their own. Give another name.")
+    for target in targets:
+        check_table_target(target, overwrite=overwrite, inputs=inputs)
+
+
 def write_table(frame: pd.DataFrame, path: Location) -> None:
     """Write the columns, not the index: with tabs for .tsv and .txt, else commas; compressed for .gz.
 
@@ -57,7 +68,7 @@ def write_table(frame: pd.DataFrame, path: Location) -> None:
     """
     name = os.fspath(path).lower()
     separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".txt")) else ","
-    content = as_text(frame, separator)
+    content = as_delimited(frame, separator)
     write_marked(gzip.compress(content, mtime=0) if name.endswith(".gz") else content, path)
 
 

@@ -133,13 +133,13 @@ def simulate(folder, seed):
     return genome
 
 
-@settings(max_examples=20)
-@given(seed=st.integers(0, 2**32), block_bytes=st.sampled_from([1500, 2**24]))
+@settings(max_examples=12)
+@given(seed=st.integers(0, 2**32), block_bytes=st.sampled_from([60, 1500, 2**24]))
 def test_simulated_calls(tmp_path_factory, seed, block_bytes):
     folder = tmp_path_factory.mktemp("calls")
     genome = simulate(folder, seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("cherdask.io.variants.vcf._BLOCK_BYTES", block_bytes)
+        patch.setattr("cherdask.io.tables.lines.BLOCK_BYTES", block_bytes)
         counts = catalog(folder / "calls.vcf", reference=folder / "genome.fa")
     assert nonzero(counts) == slow_count(folder / "calls.vcf", genome.get)
 
@@ -164,6 +164,18 @@ def test_compressed_files_give_the_same_counts_and_no_index_is_written(tmp_path)
         counts = catalog(tmp_path / f"calls.vcf.{ending}", reference=tmp_path / f"genome.fa.{ending}")
         xr.testing.assert_equal(counts, expected)
     assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_vcf_and_its_regions_however_they_were_saved_or_named(tmp_path, encoding):
+    simulate(tmp_path, 1)
+    (tmp_path / "panel.bed").write_text("1\t0\t8\tµ\n", encoding)
+    options = {"reference": tmp_path / "genome.fa", "regions": tmp_path / "panel.bed"}
+    expected = catalog(tmp_path / "calls.vcf", **options).assign_coords(sample=["a", "b", "é"])
+    text = (tmp_path / "calls.vcf").read_text().replace("\tc\n", "\té\n").encode(encoding)
+    for name, content in {"plain.vcf.gz": text, "packed.VCF": gzip.compress(text)}.items():
+        (tmp_path / name).write_bytes(content)
+        xr.testing.assert_equal(catalog(tmp_path / name, **options), expected)
 
 
 def test_a_cluster_and_the_order_of_files_change_nothing(tmp_path):

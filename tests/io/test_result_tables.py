@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cherdask import InputError, load
 from cherdask.io.results import check_table_target, tables, write_table
 from cherdask.io.tables.reading import read_table
-from cherdask.io.tables.writing import as_text
+from cherdask.io.tables.writing import as_delimited
 
 
 def test_text_never_becomes_a_formula_and_numbers_stay_numbers(tmp_path):
@@ -46,7 +46,7 @@ def test_a_table_reads_back_as_if_pandas_had_written_it(rows, separator, kept):
     frame = pd.DataFrame(rows, columns=["float", 7, "a, b", "text"]).astype({"float": float, 7: int, "a, b": bool})
     frame = frame.assign(whole=frame[7] * 1.0, short=np.float32(frame[7] / 7), some=frame[7].astype("Int64").shift())
     frame = frame.iloc[:, kept]
-    both = as_text(frame, separator).decode(), frame.to_csv(sep=separator, index=False)
+    both = as_delimited(frame, separator).decode(), frame.to_csv(sep=separator, index=False)
     ours, theirs = (pd.read_csv(io.StringIO(text), sep=separator, float_precision="round_trip") for text in both)
     pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 

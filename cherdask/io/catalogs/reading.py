@@ -12,10 +12,10 @@ from cherdask.errors import InputError
 from cherdask.io.catalogs.counts import Counts, settle_thousands
 from cherdask.io.catalogs.groups import Groups, groups_of, read_groups
 from cherdask.io.catalogs.layout import channels_by_samples
+from cherdask.io.catalogs.sites import with_sites, write_sites
 from cherdask.io.results import write_table
 from cherdask.io.tables.reading import read_table
 from cherdask.io.variants.columns import locates_variants
-from cherdask.io.variants.sites import with_sites, write_sites
 from cherdask.runtime.storage import Location
 from cherdask.schema.inputs import CATALOG
 

@@ -12,10 +12,11 @@ from cherdask.io.screens.layout import Input, is_text
 from cherdask.io.screens.long import measure_columns
 from cherdask.io.screens.matrix import Matrix, check_not_empty, distinct
 from cherdask.io.tables import vocabulary
+from cherdask.io.tables.cells import for_each
 from cherdask.io.tables.reading import plain_name
 from cherdask.io.variants import columns
 from cherdask.io.variants.consequences import Effect, consequence_columns, effects, is_driver
-from cherdask.io.variants.rules import FAILED_FILTER, Sieve, for_each, sift_rows
+from cherdask.io.variants.rules import FAILED_FILTER, Sieve, sift_rows
 from cherdask.runtime.memory import check_memory
 from cherdask.words import counted, examples, listed
 

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -30,6 +32,12 @@ class Numbers(NamedTuple):
     values: np.ndarray
     bounds: np.ndarray
     words: np.ndarray
+
+
+def for_each(cells: np.ndarray, judge: Callable[[str], object], dtype: type = bool) -> np.ndarray:
+    """Each cell's verdict. Python looks at each distinct text only once."""
+    which, texts = pd.factorize(cells)
+    return np.array([judge(text) for text in texts], dtype)[which]
 
 
 def looks_numeric(text: str) -> bool:

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.tables.cells import label
+from cherdask.io.tables.cells import for_each, label
 from cherdask.io.tables.columns import Table, plain_name
 from cherdask.words import counted, examples, listed
 
 DEFAULT_FLAGS = ("IsDefaultEntryForModel", "IsDefaultEntry")
 _CONDITION_FLAG = "IsDefaultEntryForMC"
 _ENTRY_COLUMNS = {plain_name(name) for name in (*DEFAULT_FLAGS, _CONDITION_FLAG, "SequencingID", "ProfileID")}
-_YES = ("yes", "y", "true", "1", "x")
+_YES = ("yes", "y", "true", "t", "1", "x")
 
 
 def ticked(table: Table, column: int) -> np.ndarray:
-    return np.array([cell.casefold() in _YES for cell in table.text(column)])
+    return for_each(table.text(column), lambda cell: cell.casefold() in _YES)
 
 
 def default_entries(table: Table, chosen_by: Sequence[str] = ()) -> np.ndarray | None:

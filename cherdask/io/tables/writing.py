@@ -11,7 +11,7 @@ _TEXT = pa.large_string()
 _EXPONENT_FROM = 1e10  # Arrow's own threshold
 
 
-def as_text(frame: pd.DataFrame, separator: str) -> bytes:
+def as_delimited(frame: pd.DataFrame, separator: str) -> bytes:
     """The header and the rows, without the index. Missing values are empty."""
     empty = '""' if frame.shape[1] == 1 else ""  # Or the row would be a blank line.
     header = separator.join(_cell(name, separator) for name in frame.columns)

@@ -20,14 +20,14 @@ class Caller:
     also_passing: tuple[str, ...] = ()
     allele_filter: str | None = None  # the INFO key with each allele's own FILTER
     somatic_genotype: str | None = None  # the INFO key that says which of several ALT bases the tumour has
-    normal_column: int | None = None  # where it writes the normal, whatever its name
+    normal_column: int | None = None  # where it writes the normal; None if it need have none, or names it
+    joint: bool = False  # any number of normals, then tumours, then appended samples; the others call a pair
     tumour_name: str | None = None  # the INFO key that names the tumour
     unfiltered: bool = False  # the header says that its filtering step has not been run
 
 
 PLAIN = Caller("an unnamed caller", "FILTER and GT make the call")
 
-_MUSE = Caller("MuSE", "PASS and tiers 1 to 4 are calls", r"^##(MuSE_|source=MuSE)|Confident level 1")
 _CALLERS = (
     Caller(
         "Mutect2",
@@ -39,12 +39,19 @@ _CALLERS = (
     ),
     Caller(
         "SAGE",
-        "reads say which tumour has an allele, and the reference sample comes first",
+        "reads say which tumour has an allele",
         r"^##(sageVersion|source=SAGE\b|FORMAT=<ID=RC_CNT,)",
         by_reads=True,
         normal_column=0,
+        joint=True,
     ),
-    replace(_MUSE, also_passing=MUSE_TIERS, normal_column=1),
+    Caller(
+        "MuSE",
+        "PASS and tiers 1 to 4 are calls",
+        r"^##(MuSE_|source=MuSE)|Confident level 1",
+        also_passing=MUSE_TIERS,
+        normal_column=1,
+    ),
     Caller(
         "VarDict",
         "StrongSomatic and LikelySomatic are calls",
@@ -72,6 +79,8 @@ _CALLERS = (
         normal_column=0,
     ),
     Caller("cgpPindel", "each record is the tumour's call", r"\tGT:PP:NP:", by_record=True, normal_column=0),
+    Caller("MuTect", PLAIN.rule, r"^##FILTER=<ID=REJECT,.*confident somatic mutation", normal_column=0),
+    Caller("DRAGEN", PLAIN.rule, r"^##DRAGENCommandLine=.*--tumor-", normal_column=0),
 )
 
 
@@ -83,6 +92,6 @@ def find_caller(text: str) -> Caller:
     caller = found[0]
     if caller.status and not re.search(rf"\b{caller.status}[=,]|SOMATIC", text):  # It was not run on a pair.
         return replace(PLAIN, name=caller.name)
-    if caller.name == _MUSE.name and re.search(r"^##MuSE_sump=.*\s-G\b", text, re.MULTILINE):
+    if re.search(r"^##MuSE_sump=.*\s-G\b", text, re.MULTILINE):
         return replace(caller, rule="all tiers are calls in a genome", also_passing=(*MUSE_TIERS, "TIER5"))
     return replace(caller, unfiltered="unfiltered Mutect 2 calls" in text and "been filtered by" not in text)

@@ -11,7 +11,6 @@ from cherdask.io.variants.vcf_block import Block, Reads
 from cherdask.words import listed
 
 ONLY_IN_NORMAL = "only in the normal"
-ALSO_IN_NORMAL = "also in the normal"
 
 # A base of quality 30 is wrong once in 1,000 reads, and then is each of the three other bases as often.
 _ERROR_RATE = 1e-3 / 3
@@ -34,7 +33,7 @@ def carriers(
     for sample in calls.normals:
         in_normal = _in_normal(block, sample, caller) & ~vouched
         sieve.drop(in_normal & in_no_tumour, ONLY_IN_NORMAL)
-        sieve.drop(in_normal, ALSO_IN_NORMAL)
+        sieve.drop(in_normal, "also in the normal")
     sieve.drop(in_no_tumour, "in no tumour's reads" if caller.by_reads else "in no sample's genotype")
     pairs = Sieve(carried.size, calls.skipped)
     pairs.kept &= ((carried | stray) & sieve.kept).ravel()
@@ -43,6 +42,17 @@ def carriers(
         pairs.drop(np.ravel([block.filtered_in(sample) for sample in calls.samples]), "failed the sample's filter (FT)")
     tumour, allele = np.nonzero(pairs.kept.reshape(carried.shape))
     return allele, tumour
+
+
+def is_not_somatic(block: Block, caller: Caller) -> np.ndarray:
+    """The alleles to which the caller gives another status."""
+    if not caller.status:
+        return np.zeros(len(block), bool)
+    return block.judged(block.info(caller.status), lambda text: text not in ("", *caller.somatic))
+
+
+def too_many_for_a_normal(reads: Reads) -> np.ndarray:
+    return (reads.allele > _MOST_IN_NORMAL * reads.depth) & _beyond_errors(reads)
 
 
 def _vouched(block: Block, calls: Calls, caller: Caller) -> np.ndarray:
@@ -80,8 +90,7 @@ def _in_tumours(block: Block, sieve: Sieve, calls: Calls, caller: Caller) -> tup
 def _in_normal(block: Block, sample: str, caller: Caller) -> np.ndarray:
     carried = block.in_genotype(sample)
     if caller.by_reads and (uncalled := block.uncalled(sample)).any():
-        reads = block.reads(sample)
-        carried |= uncalled & (reads.allele > _MOST_IN_NORMAL * reads.depth) & _beyond_errors(reads)
+        carried |= uncalled & too_many_for_a_normal(block.reads(sample))
     return carried
 
 

@@ -6,10 +6,10 @@ from enum import IntEnum
 
 import numpy as np
 
-from cherdask.io.tables.cells import MISSING
+from cherdask.io.tables.cells import MISSING, for_each
+from cherdask.io.tables.choosing import ticked
 from cherdask.io.tables.columns import Table, plain_name
 from cherdask.io.variants import columns
-from cherdask.io.variants.rules import for_each
 
 
 class Effect(IntEnum):
@@ -39,7 +39,6 @@ _UNSTATED = {*map(plain_name, MISSING), "unknown", "exonic"}
 _SAME_RESIDUE = re.compile(r"([A-Za-z]{1,3}|\*)\d+\1|.*(=|%3D)")
 _NEW_RESIDUE = re.compile(r"([A-Za-z]{1,3}|[*-])?\d+.*[A-Za-z*?].*|0")
 _SPLICE_SITE = re.compile(r"c\.(.*_)?\d+[-+][12](?!\d)")
-_TRUE = ("true", "t", "yes", "y", "1")
 _PROBED_ROWS = 2000
 
 
@@ -73,12 +72,8 @@ def effects(table: Table, consequences: Sequence[int]) -> np.ndarray:
 
 def is_driver(table: Table) -> np.ndarray:
     """The rows that the table flags as a hotspot or driver, such as those in TERT's promoter."""
-    flags = (table.text(column) for column in columns.named(table.header, *columns.DRIVER_FLAGS))
-    return np.any([np.zeros(len(table), bool), *(for_each(cells, _is_true) for cells in flags)], axis=0)
-
-
-def _is_true(cell: str) -> bool:
-    return cell.lower() in _TRUE
+    flags = [ticked(table, column) for column in columns.named(table.header, *columns.DRIVER_FLAGS)]
+    return np.any([np.zeros(len(table), bool), *flags], axis=0)
 
 
 def _recognised(table: Table, column: int) -> tuple[float, bool]:

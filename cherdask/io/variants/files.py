@@ -1,20 +1,18 @@
 """Reading the files of calls, with a Dask task for each."""
 
 import os
-import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from cherdask.errors import InputError
 from cherdask.io.variants.calls import Calls
 from cherdask.io.variants.lists import read_list
+from cherdask.io.variants.roles import is_named
 from cherdask.io.variants.settings import Counting
 from cherdask.io.variants.vcf import is_vcf, read_vcf
-from cherdask.io.variants.vcf_header import is_named
 from cherdask.runtime import graph
 from cherdask.runtime.memory import check_memory
 from cherdask.runtime.storage import Location
@@ -53,10 +51,5 @@ def read_files(files: Files, settings: Counting) -> list[Calls]:
 
 
 def _read(path: str, options: dict[str, Any]) -> dict[str, np.ndarray]:
-    settings = Counting(**options)
-    try:
-        if is_vcf(path):
-            return read_vcf(path, settings).packed()
-    except (OSError, EOFError, zlib.error, pa.ArrowInvalid) as error:
-        raise InputError(f"{path} is cut short or damaged ({error}). Copy or download it again.") from error
-    return read_list(path, settings).packed()
+    read = read_vcf if is_vcf(path) else read_list
+    return read(path, Counting(**options)).packed()

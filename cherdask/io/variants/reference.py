@@ -11,6 +11,7 @@ import pandas as pd
 from cherdask.channels.sets import BASES
 from cherdask.errors import InputError
 from cherdask.io.variants.calls import Calls
+from cherdask.io.variants.htslib import sequences
 from cherdask.io.variants.rules import Sieve
 from cherdask.words import listed, repeated
 
@@ -107,7 +108,7 @@ def look_up(
         own = variants.iloc[rows]
         return pd.DataFrame(describe(sequence, own)._asdict(), own.index).assign(chromosome=np.int32(chromosome))
 
-    for name, sequence in _sequences(reference):
+    for name, sequence in sequences(reference):
         for contig in spellings.of(name):
             parts[contig], lengths[contig] = described(sequence, rows_of[contig], len(contigs)), len(sequence)
         contigs.append(name)
@@ -120,24 +121,6 @@ def look_up(
     absent = described("", np.flatnonzero(~variants["contig"].isin(parts)), 0).assign(site=np.uint8(NO_CONTIG))
     found = pd.concat([part for part in (*parts.values(), absent) if len(part)] or [absent]).sort_index()
     return Context(reference, found, lengths, contigs)
-
-
-def _sequences(reference: str) -> Iterator[tuple[str, str]]:
-    try:
-        import pysam
-    except ImportError as error:
-        raise InputError("Reading a FASTA needs pysam, which runs on Linux, macOS and WSL.") from error
-    verbosity = pysam.set_verbosity(0)
-    try:
-        with pysam.FastxFile(reference, persist=False) as fasta:
-            for entry in fasta:
-                yield entry.name or "", entry.sequence or ""
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{reference} is cut short, damaged or not FASTA. Give the reference genome, plain or gzipped."
-        ) from error
-    finally:
-        pysam.set_verbosity(verbosity)
 
 
 def sift(calls: Calls, variants: pd.DataFrame, context: Context, *, skip_unmatched: bool) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The regions of an exome or panel: which mutations lie in them, and at how many sites each channel can occur."""
 
-import zlib
 from collections import defaultdict
 
 import numpy as np
@@ -8,8 +7,8 @@ import pandas as pd
 
 from cherdask.channels.sets import BASES, CHANNELS, reverse_complement, site_and_change
 from cherdask.errors import InputError
+from cherdask.io.variants.htslib import text_of
 from cherdask.io.variants.reference import UNKNOWN, Spellings, contig_key, encoded, is_chromosome
-from cherdask.io.variants.vcf import open_bytes
 from cherdask.words import counted, listed
 
 _CODES = UNKNOWN + 1
@@ -93,11 +92,7 @@ def _words(bases: np.ndarray, width: int) -> np.ndarray:
 
 def _read_edges(path: str) -> dict[str, np.ndarray]:
     """For each contig, the starts and ends in turn of its merged intervals."""
-    try:
-        with open_bytes(path) as stream:
-            lines = stream.read().decode("utf-8-sig", errors="replace").splitlines()
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is cut short or damaged ({error}). Copy or download it again.") from error
+    lines = "".join(text_of(path)).splitlines()
     intervals = defaultdict(list)
     for number, cells in enumerate(map(str.split, lines), 1):
         if not cells or cells[0].startswith("#") or cells[0] in ("track", "browser"):

@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 import numpy as np
-import pandas as pd
 
+from cherdask.io.tables.cells import for_each
 from cherdask.io.tables.columns import Table, plain_name
 from cherdask.io.variants import columns
 
@@ -19,8 +19,8 @@ _PASSING = ("PASS", "", "NA")
 # A table has no header to name its caller, so MuTect's and MuSE's own words pass in any.
 _PASSING_IN_TABLES = ("KEEP", "N/A", "NAN", "-", *MUSE_TIERS)
 _NOT_SOMATIC = re.compile(
-    r".*germline(variant)?|germline(?!.*somatic).*|loh|lossofheterozygosity|no[nt]somatic|wildtype|wt|reference"
-    r"|uncalled|posttranscriptional.*"
+    r".*germline(variant)?|germline(?!.*somatic).*|(strong|likely)?loh|lossofheterozygosity|afdiff|no[nt]somatic"
+    r"|wildtype|wt|reference|uncalled|posttranscriptional.*"
 )
 _REFUTED = re.compile(r"(testedand)?(invalid(ated)?|not(verified|valid))|art[ie]fact|falsepositive")
 
@@ -36,12 +36,6 @@ class Sieve:
         if leaving := int(np.count_nonzero(rows & self.kept)):
             self.skipped[reason] += leaving
             self.kept &= ~rows
-
-
-def for_each(cells: np.ndarray, judge: Callable[[str], object], dtype: type = bool) -> np.ndarray:
-    """Each cell's verdict. Python looks at each distinct text only once."""
-    which, texts = pd.factorize(cells)
-    return np.array([judge(text) for text in texts], dtype)[which]
 
 
 def fails(verdict: str, also_passing: Collection[str] = ()) -> bool:

@@ -1,10 +1,9 @@
 """VCF files: which sample carries which allele, worked out a block of records at a time."""
 
-import gzip
+import itertools
 import re
-from collections.abc import Iterator
-from pathlib import Path
-from typing import IO, Any, cast
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,77 +12,57 @@ import pyarrow.csv
 from cherdask.errors import InputError
 from cherdask.io.variants.callers import Caller
 from cherdask.io.variants.calls import Alleles, Calls
-from cherdask.io.variants.carriers import ALSO_IN_NORMAL, ONLY_IN_NORMAL, carriers
+from cherdask.io.variants.carriers import ONLY_IN_NORMAL, carriers, is_not_somatic
+from cherdask.io.variants.htslib import opened, text_of
+from cherdask.io.variants.roles import find_roles
 from cherdask.io.variants.rules import FAILED_FILTER, NOT_SOMATIC, Sieve
 from cherdask.io.variants.settings import Counting
 from cherdask.io.variants.vcf_block import Block
 from cherdask.io.variants.vcf_header import FIXED, Header, read_header
 from cherdask.words import listed
 
-_BLOCK_BYTES = 2**24
-_GZIP = b"\x1f\x8b"
-_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-
 
 def is_vcf(path: str) -> bool:
-    with open_bytes(path) as stream:
-        start = stream.read(20).removeprefix(b"\xef\xbb\xbf")
+    with opened(path) as stream:
+        start = stream.read(20)
     if start.startswith(b"BCF"):
         raise InputError(f"{path} is BCF. Convert it with `bcftools view -Oz`.")
-    return start.startswith((b"##fileformat=VCF", b"#CHROM\tPOS")) or bool(re.search(r"\.vcf(\.b?gz)?$", path))
+    return bool(re.search(b"##fileformat=VCF|#CHROM\tPOS", start) or re.search(r"\.vcf(\.b?gz)?$", path.lower()))
 
 
 def read_vcf(path: str, settings: Counting) -> Calls:
     """The mutations that each tumour carries and no normal does."""
-    _check_end(path)
-    with open_bytes(path) as stream:
-        header = read_header(stream, path)
-        caller, named = header.caller, header.named_normals(settings.normal)
-        normals = named or header.placed_normals()
-        tumours = [sample for sample in header.samples if sample not in normals]
-        source = f"VCF from {caller.name}: {caller.rule}"
-        calls = Calls(path, tumours or [""], source, contig_lengths=header.contig_lengths, normals=normals)
-        parts = [_read_block(block, calls, caller, settings) for block in _blocks(stream, header)]
+    texts = text_of(path)
+    header, records = read_header(texts, path)
+    caller, blocks = header.caller, _blocks(itertools.chain([records], texts), header)
+    first = next(blocks, None)
+    roles = find_roles(header, settings.normal, first)
+    source = f"VCF from {caller.name}: {caller.rule}"
+    source += f"; {listed(roles.appended)} is left out, as RNA that was appended" * bool(roles.appended)
+    calls = Calls(path, roles.tumours or [""], source, contig_lengths=header.contig_lengths, normals=roles.normals)
+    parts = [_read_block(block, calls, caller, settings) for block in itertools.chain([first] if first else [], blocks)]
     calls.variants = pa.concat_tables([calls.variants, *parts])
-    if len(tumours) > 1 and not named and not header.tumours.issuperset(tumours):
-        calls.doubts.append(f"{path}: {listed(tumours)} are each counted. If one is a matched normal, give --normal.")
+    if roles.in_doubt:
+        several = listed(roles.tumours)
+        calls.doubts.append(f"{path}: {several} are each counted. If one is a matched normal, give --normal.")
     if (only := calls.skipped[ONLY_IN_NORMAL]) > len(calls.variants) / 10:
         calls.doubts.append(f"{path}: {only:,} alleles are only in the normal. Are the columns swapped?")
-    elif not named and (also := calls.skipped[ALSO_IN_NORMAL]) > len(calls.variants) / 10:
-        calls.doubts.append(f"{path}: {also:,} alleles are in {normals[0]} too. If it is no normal, give --normal.")
     return calls
 
 
-def open_bytes(path: str) -> IO[bytes]:
-    with Path(path).open("rb") as raw:
-        compressed = raw.read(len(_GZIP)) == _GZIP
-    return cast(IO[bytes], (gzip.open if compressed else open)(path, "rb"))
-
-
-def _check_end(path: str) -> None:
-    """bgzip ends its blocks where lines end, so a file cut between two blocks would read as a shorter one."""
-    with Path(path).open("rb") as raw:
-        start = raw.read(14)
-        raw.seek(max(0, Path(path).stat().st_size - len(_BGZF_END)))
-        if start[:4] == _BGZF_END[:4] and start[12:] == b"BC" and raw.read() != _BGZF_END:
-            raise EOFError("it lacks bgzip's end marker")
-
-
-def _blocks(stream: IO[bytes], header: Header) -> Iterator[Block]:
+def _blocks(texts: Iterable[str], header: Header) -> Iterator[Block]:
     """A sample's column is named by a tab and the sample."""
     names = (FIXED + [f"\t{sample}" for sample in header.samples])[: len(header.columns)]
     unread = ("id", "quality") if header.caller.status or header.caller.allele_filter else ("id", "quality", "info")
     wanted, first = [name for name in names if name not in unread], 1
-    while text := stream.read(_BLOCK_BYTES) + stream.readline():
+    for text in texts:
         if text.strip():
-            table = _parse(text, names, wanted, first, header.path)
+            table = _parse(text.encode(), names, wanted, first, header.path)
             yield Block({name: table[name].combine_chunks() for name in wanted}, first)
             first += len(table)
 
 
 def _parse(text: bytes, names: list[str], wanted: list[str], first: int, path: str) -> pa.Table:
-    # Annotations in INFO need not be UTF-8.
-    types = {name: pa.binary() if name == "info" else pa.string() for name in wanted}
     ragged: list[Any] = []
 
     def set_aside(row: Any) -> str:
@@ -94,7 +73,9 @@ def _parse(text: bytes, names: list[str], wanted: list[str], first: int, path: s
         pa.BufferReader(text),
         pyarrow.csv.ReadOptions(column_names=names, block_size=len(text) + 1, use_threads=False),
         pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False, invalid_row_handler=set_aside),
-        pyarrow.csv.ConvertOptions(column_types=types, include_columns=wanted),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted, check_utf8=False
+        ),
     )
     for row in ragged:
         raise InputError(
@@ -109,8 +90,7 @@ def _read_block(block: Block, calls: Calls, caller: Caller, settings: Counting) 
     sieve = Sieve(len(block), calls.skipped)
     if not settings.ignore_filter:
         _sift_by_filter(block, sieve, calls, caller)
-    if caller.status:
-        sieve.drop(block.judged(block.info(caller.status), lambda text: text not in ("", *caller.somatic)), NOT_SOMATIC)
+    sieve.drop(is_not_somatic(block, caller), NOT_SOMATIC)
     alleles = Alleles(block.alleles, sieve, calls, indels=settings.channels == "ID83")
     if calls.samples == [""]:
         return alleles.of_samples(np.flatnonzero(sieve.kept), np.zeros(sieve.kept.sum(), int))
@@ -125,7 +105,7 @@ def _sift_by_filter(block: Block, sieve: Sieve, calls: Calls, caller: Caller) ->
         )
     sieve.drop(block.failed(caller.also_passing), FAILED_FILTER)
     if key := caller.allele_filter:
-        failed, unclear = block.failed_alone(key)
+        failed, unclear = block.failed_alone(key, calls.samples[0])
         sieve.drop(failed, f"failed the allele's filter ({key})")
         if (unclear & sieve.kept).any():
             calls.doubts.append(

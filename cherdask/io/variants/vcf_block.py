@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cherdask.channels.sets import BASES
 from cherdask.io.variants.calls import distinct
 from cherdask.io.variants.rules import fails
 
@@ -25,6 +26,12 @@ def _allele_verdicts(text: str) -> list[str]:
     """Bars part the alleles, unless they were made commas for bcftools: no allele is both SITE and failed."""
     text = text.strip("[]")
     return text.split("," if "SITE" in text and "|" not in text else "|") if text else []
+
+
+def _before_splitting(genotype: str) -> tuple[int, int]:
+    """An allele's former number, and its record's number of ALTs: bcftools splits 0/1/2 into 0/1/0 and 0/0/1."""
+    alleles = re.split("[/|]", genotype)[1:]
+    return (alleles.index("1") + 1, len(alleles)) if alleles.count("1") == 1 else (1, 1)
 
 
 class Block:
@@ -51,19 +58,23 @@ class Block:
     def info(self, key: str) -> pa.Array:
         """One INFO field of each record; null where it has none."""
         found = pc.extract_regex(self.columns["info"], rf"(?:^|;){key}=(?P<value>[^;]*)")
-        return pc.struct_field(found, "value").cast(pa.string())
+        return pc.struct_field(found, "value")
 
     def failed(self, also_passing: Collection[str]) -> np.ndarray:
         return self.judged(self.columns["filter"], lambda verdict: fails(verdict, also_passing))
 
-    def failed_alone(self, key: str) -> tuple[np.ndarray, np.ndarray]:
-        """The alleles that failed their own filter, and those whose record has verdicts for other alleles."""
+    def failed_alone(self, key: str, tumour: str) -> tuple[np.ndarray, np.ndarray]:
+        """The alleles that failed their own filter, and those for which the verdicts do not say."""
         texts, which = distinct(self.info(key))
         verdicts = list(map(_allele_verdicts, texts))
         counts = np.array(list(map(len, verdicts)))[which][self.row]
         failing = [{n for n, verdict in enumerate(each, 1) if fails(verdict, ["SITE"])} for each in verdicts]
         any_failed = np.array(list(map(bool, failing)))[which][self.row]
-        return self._among(failing, which) & (counts == self.alts), any_failed & (counts != self.alts)
+        number, alts = self.number.copy(), self.alts.copy()
+        if tumour and (split := (alts == 1) & (counts > 1)).any():
+            genotypes, kind = distinct(self._field(tumour, "GT"))
+            number[split], alts[split] = np.array(list(map(_before_splitting, genotypes)))[kind[self.row[split]]].T
+        return self._among(failing, which, number) & (counts == alts), any_failed & (counts != alts)
 
     def outside_genotype(self, key: str) -> np.ndarray:
         """Of several ALT bases, those that a genotype such as `CC->CT` does not give the tumour."""
@@ -80,7 +91,7 @@ class Block:
 
     def in_genotype(self, sample: str) -> np.ndarray:
         genotypes, which = distinct(self._field(sample, "GT"))
-        return self._among([set(map(int, re.findall(r"\d+", text))) for text in genotypes], which)
+        return self._among([set(map(int, re.findall(r"\d+", text))) for text in genotypes], which, self.number)
 
     def uncalled(self, sample: str) -> np.ndarray:
         return self.judged(self._field(sample, "GT"), lambda genotype: not genotype.strip("./|"))
@@ -97,10 +108,22 @@ class Block:
         allele = values[offsets[self.row] + self.number * known]
         return Reads(allele * known, np.add.reduceat(values, offsets[:-1])[self.row] * known, known)
 
-    def _among(self, numbers: list[set[int]], which: np.ndarray) -> np.ndarray:
+    def fractions(self, sample: str) -> np.ndarray:
+        """The allele's share of the reads, in AD or in Strelka's first tier. Without reads, GT makes it 1 or 0."""
+        reads, alt = self.reads(sample), self.alleles["alt"].to_numpy(zero_copy_only=False)
+        tiers = {key: self._first_number(sample, key) for key in ("AU", "CU", "GU", "TU", "TAR", "TIR")}
+        allele = reads.allele + tiers["TIR"] + sum(tiers[f"{base}U"] * (alt == base) for base in BASES)
+        depth = reads.depth + sum(tiers.values())
+        return np.where(depth > 0, allele / np.maximum(depth, 1), self.in_genotype(sample))
+
+    def _first_number(self, sample: str, key: str) -> np.ndarray:
+        found = pc.extract_regex(self._field(sample, key), r"^(?P<number>\d{1,9})")
+        return pc.struct_field(found, "number").cast(pa.int64()).fill_null(0).to_numpy()[self.row]
+
+    def _among(self, sets: list[set[int]], which: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """Whether each allele's number is in the set that `which` gives its record."""
-        holds = [[number in each for number in range(self.number.max() + 1)] for each in numbers]
-        return np.array(holds, bool)[which[self.row], self.number]
+        holds = [[number in each for number in range(numbers.max() + 1)] for each in sets]
+        return np.array(holds, bool)[which[self.row], numbers]
 
     @cached_property
     def _formats(self) -> tuple[list[list[str]], np.ndarray]:
