@@ -1,12 +1,17 @@
 import pytest
 
-from cherdask import load
+from cherdask.io import store
 
 
 @pytest.fixture
 def run(cli, tmp_path, monkeypatch):
-    """Import files with these contents. Gives the screen, or the message if `code` says that it must fail."""
+    """Import files with these contents. Gives the screen, or the message if `code` says that it must fail.
+
+    The screen is taken as the command saves it: stores have their own tests, and are slow to write.
+    """
     monkeypatch.chdir(tmp_path)
+    saved = []
+    monkeypatch.setattr(store, "save", lambda screen, *_, **__: saved.append(screen))
 
     def run(
         *options,
@@ -20,11 +25,11 @@ def run(cli, tmp_path, monkeypatch):
                 (tmp_path / f"{name}.csv").write_text(content, encoding="utf-8")
                 is_layer = name not in ("response", "samples", "drugs")
                 options += ("--features", f"{name}={name}.csv") if is_layer else (f"--{name}", f"{name}.csv")
-        outcome = cli("import", *options, "--out", "s.zarr", "--overwrite", code=code)
+        outcome = cli("import", *options, "--out", "s.zarr", code=code)
+        assert len(saved) == (not code)
         if code:
             return outcome.stderr
-        screen = load("s.zarr").compute()
-        assert all(sentence in outcome.stderr for sentence in screen.attrs["record"])
-        return screen
+        assert all(sentence in outcome.stderr for sentence in saved[0].attrs["record"])
+        return saved.pop()
 
     return run

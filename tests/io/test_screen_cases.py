@@ -110,6 +110,26 @@ def test_true_replicates_are_averaged(run, column):
     np.testing.assert_array_equal(screen["response"].values.ravel(), np.arange(0.5, 12, 2) / 4)
 
 
+@pytest.mark.parametrize(
+    "response",
+    [
+        "depmap_id,drug,auc,row_name\nL1,d,0.1,L1\nL2,d,0.2,L2\nNA,d,0.3,L8_FAILED\nNA,d,0.4,L9_FAILED\nL1,e,1,L1\n",
+        "dbgap_subject_id,dbgap_rnaseq_sample,inhibitor,auc\n7,L1,d,0.1\n7,L2,d,0.2\n7,,d,0.3\n8,,d,0.4\n7,L1,e,1\n",
+    ],
+    ids=["PRISM", "BeatAML"],
+)
+def test_responses_without_the_id_that_the_features_use(run, response):
+    screen = run(response=response, x="stable_id,display_label,biotype,L1,L2\nENSG1,GA,protein_coding,1.5,2.5\n")
+    assert screen["response"].sel(drug="d").to_series().to_dict() == {"L1": 0.1, "L2": 0.2}
+    assert list(features(screen)) == ["GA"]
+    assert any("left out 2 rows without a" in sentence for sentence in screen.attrs["record"])
+
+
+def test_gdscs_long_table_of_genetic_features(run):
+    x = "COSMIC ID,Genetic Feature,IS Mutated,Recurrent Gain Loss\na,GA_mut,1,\na,cna1,0,gain\nb,GA_mut,0,\n"
+    assert features(run(x=x + "b,cna1,1,gain\n")).to_dict("list") == {"GA_mut": [1, 0], "cna1": [0, 1]}
+
+
 def test_a_matrix_with_two_times(run):
     x = "sample,time,g\na,24,1\na,72,2\nb,24,3\nb,72,4\n"
     assert "--keep x=time=24" in run(x=x, code=2)
@@ -273,8 +293,10 @@ def test_a_table_of_other_drugs_is_refused_and_a_partial_one_gives_what_it_has(r
     assert any("no row for 1 drug: d2" in sentence for sentence in screen.attrs["record"])
 
 
-def test_an_input_is_never_replaced(run, cli, tmp_path):
-    run()
+def test_an_input_is_never_replaced(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "x.csv").write_text(table_for(LINES))
+    cli("import", "--features", "x=x.csv", "--out", "s.zarr")
     kept = (tmp_path / "x.csv").rename(tmp_path / "s.zarr/x.csv")
     for out in ("s.zarr", "s.zarr/x.csv"):
         outcome = cli("import", "--features", "x=s.zarr/x.csv", "--out", out, "--overwrite", code=2)

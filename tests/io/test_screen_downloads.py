@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cherdask import import_screen
+from cherdask import import_screen, load
 from cherdask.schema.inputs import annotations
 
 INFO = "ccle/CCLE_sample_info_file_2012-10-18_toy.txt"
@@ -110,15 +110,32 @@ def test_the_clean_screens_equal_what_pandas_reads(shared, name):
         np.testing.assert_allclose(screen[variable], frame.loc[screen["sample"].values, screen[names].values])
 
 
-@pytest.mark.parametrize(("recipe", "drug"), [("CCLE", "Erlotinib"), ("GDSC", "Cisplatin")])
-def test_the_recipes_reach_a_fit(shared, cli, tmp_path, monkeypatch, recipe, drug):
-    for file in (shared / "data/downloads" / recipe.lower()).iterdir():
-        name = re.sub(r"_toy|_noblood_\w+", "", file.name)  # The test data are extracts of the downloads.
-        (tmp_path / name).symlink_to(file)
-    monkeypatch.chdir(tmp_path)
-    page = (Path(__file__).parents[2] / "docs/inputs.md").read_text(encoding="utf-8")
-    script = re.search(rf"## Recipe: {recipe}.*?```sh\n(.*?)```", page, re.DOTALL)[1]
-    importing, fitting = (shlex.split(line)[1:] for line in script.replace("\\\n", " ").splitlines())
+@pytest.fixture
+def recipe(shared, tmp_path, monkeypatch):
+    """A recipe's commands, in a folder with its files."""
+
+    def recipe(source):
+        for file in (shared / "data/downloads" / source.lower()).iterdir():
+            name = re.sub(r"_toy|_noblood_\w+|^chronos_", "", file.name)  # The test data are extracts of the downloads.
+            (tmp_path / name).symlink_to(file)
+        monkeypatch.chdir(tmp_path)
+        page = (Path(__file__).parents[2] / "docs/inputs.md").read_text(encoding="utf-8")
+        script = re.search(rf"### {source}\n.*?```sh\n(.*?)```", page, re.DOTALL)[1]
+        return [shlex.split(line)[1:] for line in script.replace("\\\n", " ").splitlines()]
+
+    return recipe
+
+
+@pytest.mark.parametrize("source", ["DepMap", "cBioPortal"])
+def test_the_recipes_reach_a_screen(cli, recipe, source):
+    (importing,) = recipe(source)
+    cli(*importing)
+    assert set(load(importing[-1])["layer"].values) == {"expression", "copy_number", "mutation"}
+
+
+@pytest.mark.parametrize(("source", "drug"), [("CCLE", "Erlotinib"), ("GDSC", "Cisplatin")])
+def test_the_recipes_reach_a_fit(cli, recipe, source, drug):
+    importing, fitting = recipe(source)
     cli(*importing)
     cli(*fitting, "--drug", drug, "--resamples", 10, "--workers", 1)
     drugs = pd.read_csv(Path(fitting[fitting.index("--out") + 1], "drugs.csv"))

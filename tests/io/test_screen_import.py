@@ -64,9 +64,8 @@ def test_the_meaning_of_a_high_response_is_never_guessed(run):
         ({"response": None, "x": ",p,q\nr,1,2\ns,3,4\n"}, "--samples-in x=rows or --samples-in x=columns"),
     ],
 )
-def test_bad_or_ambiguous_input_names_its_cause_and_writes_nothing(run, tmp_path, files, message):
+def test_bad_or_ambiguous_input_names_its_cause_and_writes_nothing(run, files, message):
     assert message in run(**files, code=2)
-    assert not list(tmp_path.glob("*zarr*"))
 
 
 @pytest.mark.parametrize(
@@ -156,6 +155,19 @@ def test_punctuation_keeps_lines_apart(run):
     screen = run(response="sample,d\nT-T,1\na,2\n", x="sample,g\nTT,1\na,2\n")
     assert np.isnan(screen["response"].sel(sample="TT")).all()
     assert "TT and T-T" in record(screen)
+
+
+@pytest.mark.parametrize("ids", [["22RV1", "NCI-H460", "A549"], ["697", "T-T", "HCC 44"]])
+def test_ids_that_r_changed_into_column_names_are_matched(run, ids):
+    changed = {"22RV1": "X22RV1", "NCI-H460": "NCI.H460", "697": "X697", "T-T": "T.T", "HCC 44": "HCC.44"}
+    x = f"gene,{','.join(changed.get(each, each) for each in ids)}\ng,0,1,2\n"
+    screen = run(response="sample,d\n" + "".join(f"{each},1\n" for each in ids), x=x)
+    assert features(screen)["g"].to_dict() == dict(zip(ids, range(3), strict=True))
+
+
+def test_an_id_that_r_could_have_made_of_two_is_not_matched(run):
+    screen = run(response="sample,d\nK-1,1\nK 1,2\na,3\n", x="gene,K.1,a\ng,1,2\n")
+    assert list(screen["sample"].values) == ["K.1", "a"]
 
 
 def test_an_alias_matches_only_where_it_fits_one_row(run):

@@ -1,5 +1,7 @@
 """Settings that look like measures, and numbers that look like names or samples."""
 
+from string import ascii_lowercase
+
 import pytest
 
 LINES = "sample,d\nL1,1.5\nL2,2.5\nL3,3.5\n"
@@ -16,6 +18,13 @@ def values(screen, name="features"):
         ("conc_max", "1.5 10.25 2.5 3.5"),
         ("glucose", "5 25 10 15"),
         ("medium", "RPMI DMEM F12 MEM"),
+        ("fit_type", "Sigmoid Linear Sigmoid Constant"),
+        ("protocol", "v1 v2 v3 v4"),
+        ("serum", "0.1 0.01 0.1 0.05"),
+        ("num_data", "7 8 8 8"),
+        ("notes", "fine hypoxia fine fine"),
+        ("candidate", "yes no yes yes"),
+        ("NLME_RESULT_ID", "290 342 290 290"),
         ("release_date", "2019-01-01 2023-01-01 2019-01-01 2019-01-01"),
     ],
 )
@@ -29,6 +38,18 @@ def test_replicates_may_differ_in_a_measure_or_a_label(run, column, cells):
     rows = (f"{line},d,{cell},0.{i}\n" for i, (line, cell) in enumerate(zip("aabc", cells.split(), strict=True)))
     screen = run("--measure", "auc", response=f"sample,drug,{column},auc\n{''.join(rows)}")
     assert values(screen, "response") == {"d": [0.05, 0.2, 0.3]}
+
+
+@pytest.mark.parametrize("column", ["passage", "assay_id"])
+def test_each_sample_may_have_settings_of_its_own(run, column):
+    rows = (
+        f"{line},{drug},{2 * i + step},0.{step}\n"
+        for i, line in enumerate(ascii_lowercase)
+        for drug in "de"
+        for step in (1, 2)
+    )
+    response = f"sample,drug,{column},auc\n{''.join(rows)}"
+    assert f"--keep {column}=" in run("--measure", "auc", response=response, code=2)
 
 
 def test_each_drug_may_have_settings_of_its_own(run):
@@ -46,6 +67,7 @@ def test_one_drug_measured_in_two_ways(run):
 @pytest.mark.parametrize(
     "response",
     [
+        "sample,Age,doubling time (h),d\na,61,20.5,0.1\nb,45,31.2,0.2\nc,70,48,0.3\n",
         "sample,replicate,dose,d\na,1,10,0.1\nb,1,10,0.2\nc,2,10,0.3\n",
         "improve_sample_id,improve_drug_id,time,dose_response_value\na,d,72,0.1\nb,d,72,0.2\nc,d,72,0.3\n",
         "Cell Name,Small Molecule Name,GRmax\na,d,0.1\nb,d,0.2\nc,d,0.3\n",

@@ -1,6 +1,7 @@
 """A drug screen from the files that users have."""
 
 import functools
+import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from cherdask.io.screens.layers import read_matrices, tidy_layer
 from cherdask.io.screens.layout import Input, dtype_of, id_keys
 from cherdask.io.screens.matrix import Matrix
 from cherdask.io.screens.mutations import list_columns
+from cherdask.io.screens.r_names import restore_ids
 from cherdask.io.screens.record import Record
 from cherdask.io.screens.rosters import Roster, apply_roster
 from cherdask.io.screens.samples import SampleTable
@@ -194,6 +196,10 @@ def _reconcile(
 ) -> None:
     """Bring every matrix to the ids of the first, and settle which samples each layer has measured."""
     first = matrices[inputs[0].role]
+    for source in inputs:
+        matrix = matrices[source.role]
+        others = [other.samples for other in matrices.values() if other is not matrix]
+        restore_ids(source, matrix, itertools.chain(*others, table.spellings if table else []))
     if table:
         table.choose_key(id_keys(first.samples), inputs[0].table.name)
     for source in inputs:

@@ -48,7 +48,8 @@ def _read(source: Input, where: int, known: set[str]) -> Matrix:
         check_has_header(source.table, where, known)
     name = None if where == HEADER else long_name_column(source, where)
     if name is not None:
-        return (read_mutations if is_mutation_list(source, where, name) else read_long)(source, where, name)
+        is_list = is_mutation_list(source, where, name)
+        return read_mutations(source, where, name) if is_list else read_long(source, where, name, known)
     if source.measure:
         raise InputError(
             f"{source.table.name} is a matrix, with one measure, so --measure does not apply. Leave it out, "

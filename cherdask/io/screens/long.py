@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import Input, is_text
+from cherdask.io.screens.layout import Input, id_key, is_text
 from cherdask.io.screens.matrix import Matrix, check_not_empty, distinct, lookalikes
 from cherdask.io.screens.naming import variable_columns, variable_names
 from cherdask.io.screens.repeats import check_one_metric, check_replicates
 from cherdask.io.tables import vocabulary
+from cherdask.io.tables.cells import MISSING, for_each
 from cherdask.io.variants.columns import describes_variants
 from cherdask.runtime.memory import check_memory
 from cherdask.words import counted, examples
@@ -71,7 +72,7 @@ def measure_columns(source: Input, taken: set[int]) -> list[int]:
     ]
 
 
-def read_long(source: Input, id_column: int, name_column: int) -> Matrix:
+def read_long(source: Input, id_column: int, name_column: int, known: set[str]) -> Matrix:
     table = source.table
     measure = _measure(source, {id_column, name_column})
     source.note(
@@ -81,6 +82,9 @@ def read_long(source: Input, id_column: int, name_column: int) -> Matrix:
     values, bounds, _ = (part[:, 0] for part in table.numbers([measure], allow_bounds=True))
     identifier = variable_columns(source)[1]
     ids, labels = table.text(id_column), variable_names(source, name_column, identifier)
+    if source.role == "response" and (aside := _lack_this_id(source, id_column, known) & ~np.isnan(values)).any():
+        source.note(f"left out {counted(int(aside.sum()), 'row')} without a {table.header[id_column]!r}", warn=True)
+        ids, values, bounds = np.where(aside, "", ids), np.where(aside, np.nan, values), bounds & ~aside
     check_not_empty(source, ids, id_column, ~np.isnan(values))
     check_not_empty(source, labels, name_column, ~np.isnan(values))
     (rows, samples), (columns, names) = distinct(ids), distinct(labels)
@@ -99,6 +103,14 @@ def read_long(source: Input, id_column: int, name_column: int) -> Matrix:
     matrix.keep_samples(samples != "")
     matrix.keep_variables(names != "")
     return matrix
+
+
+def _lack_this_id(source: Input, id_column: int, known: set[str]) -> np.ndarray:
+    """Rows that no features can match: their id is an `NA` that no other file has, or they have only other ids."""
+    table, ids = source.table, source.table.text(id_column)
+    others = vocabulary.sample_id_columns({i: table.plain_header[i] for i in _other_columns(source, {id_column})})
+    has_another = np.any([np.zeros(len(table), bool), *(table.text(i) != "" for i in others)], axis=0)
+    return np.where(ids == "", has_another, for_each(ids, lambda cell: cell in MISSING and id_key(cell) not in known))
 
 
 def _other_columns(source: Input, taken: set[int]) -> list[int]:

@@ -11,6 +11,7 @@ from cherdask.errors import InputError
 from cherdask.io.screens.layout import Input, id_key, is_text
 from cherdask.io.screens.matrix import Matrix, distinct
 from cherdask.io.tables import vocabulary
+from cherdask.io.tables.cells import is_fraction
 from cherdask.io.tables.reading import plain_name
 from cherdask.io.tables.scratch import put
 from cherdask.words import counted, examples, listed
@@ -18,6 +19,8 @@ from cherdask.words import counted, examples, listed
 Details = Mapping[str, np.ndarray]  # What else a table says of each entry, by the name of the column or header row.
 # An experiment has a few times or doses, whereas even a capped measure takes many values.
 _MOST_SETTINGS = 20
+_ENOUGH_ROWS = 10  # In fewer, a setting too may happen to differ in every row.
+_FILE = re.compile("file(name)?$|path$")
 
 
 def check_replicates(
@@ -27,8 +30,7 @@ def check_replicates(
     table, noun = source.table, source.variables.noun
     differing = {}
     for column in columns:
-        is_repeat = vocabulary.tells_repeats_apart(table.plain_header[column])
-        if is_repeat or not _is_setting(source, column, samples, variables):
+        if _may_vary(source, column, samples, variables):
             continue
         cells = table.text(column)[pairs]
         unlike = (i for i in np.flatnonzero(cells[:, 0] != cells[:, 1]) if len(set(map(id_key, cells[i]))) > 1)
@@ -74,24 +76,26 @@ def _holds_metrics(source: Input, column: int) -> bool:
     return (are_measures or vocabulary.is_metric(table.plain_header[column])) and is_text(source, column)
 
 
-def _is_setting(source: Input, column: int, samples: int, variables: np.ndarray) -> bool:
-    """As against another measure, or a label that each row has for itself."""
-    table, plain = source.table, source.table.plain_header[column]
+def _may_vary(source: Input, column: int, samples: int, variables: np.ndarray) -> bool:
+    """Whether the column is shown to label repeats, to label rows, or to be a measure. Any other is a setting."""
+    table, name, plain = source.table, source.table.header[column], source.table.plain_header[column]
+    if vocabulary.tells_repeats_apart(plain) or table.is_row_numbers(column):
+        return True
     if vocabulary.is_condition(plain) or vocabulary.sample_id_rank(plain) is not None:
-        return True
-    codes, values = pd.factorize(table.text(column))
-    if is_text(source, column):
-        are_ids = len(values) >= 0.9 * len(table) and all(re.search(r"\d|^$", cell) for cell in values)
-        return samples < 3 or not are_ids
-    if len(values) <= min(_MOST_SETTINGS, len(table) / 2):
-        return True
-    if vocabulary.is_measure(plain) or vocabulary.is_identifier(table.header[column]) or table.is_row_numbers(column):
         return False
-    if len(values) <= _MOST_SETTINGS:  # Too few rows for sharing to show, but people choose whole numbers.
-        return all(map(str.isdecimal, values))
+    codes, values = pd.factorize(table.text(column))
+    if (is_label := vocabulary.is_identifier(name) or _FILE.search(plain)) or is_text(source, column):
+        are_own = len(values) >= 0.9 * len(table) and all(re.search(r"\d|^$", cell) for cell in values)
+        return are_own and samples > 2 and bool(is_label or len(table) >= _ENOUGH_ROWS)
+    if vocabulary.is_measure(plain):
+        return len(values) > min(_MOST_SETTINGS, len(table) / 2)
+    if not any(map(is_fraction, values)):  # People choose whole numbers.
+        return False
+    if len(values) <= _MOST_SETTINGS:
+        return len(values) == len(table)
     # Each drug may have doses of its own, which its samples share.
     kinds = pd.Series(codes).groupby(variables).nunique()
-    return bool(kinds.max() <= _MOST_SETTINGS and 3 * kinds.sum() <= len(table))
+    return bool(kinds.max() > _MOST_SETTINGS or 3 * kinds.sum() > len(table))
 
 
 def _remedy(source: Input, name: str, cells: np.ndarray) -> str:

@@ -68,6 +68,11 @@ class SampleTable:
         """The ids in each column that has any."""
         return [set(rows) for rows in self._rows.values()]
 
+    @cached_property
+    def spellings(self) -> set[str]:
+        """The ids as they are written, in the columns that are called ids."""
+        return {cell for column in self._named for cell in self.table.text(column)}
+
     def _best_column(self, ids: set[str]) -> tuple[int, int]:
         matches = {column: len(ids & rows.keys()) for column, rows in self._rows.items()}
         best = max(matches, key=matches.__getitem__)

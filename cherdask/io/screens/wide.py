@@ -80,8 +80,10 @@ def samples_in_columns(source: Input, known: set[str]) -> Matrix:
 
 
 def _describes_row(source: Input, column: int) -> bool:
-    """An id; or in a response a setting such as `time` or `replicate`, with a few values that the samples share."""
+    """An id; or in a response a trait such as `age`, or a setting such as `time` with a few shared values."""
     table, plain = source.table, source.table.plain_header[column]
+    if source.role == "response" and vocabulary.describes_sample(plain):
+        return True
     if source.role == "response" and (vocabulary.is_condition(plain) or vocabulary.tells_repeats_apart(plain)):
         cells = [cell for cell in table.first_cells(column, len(table)) if cell not in MISSING]
         if len(cells) > 1 and 2 * len(set(cells)) <= len(cells) + 1:

@@ -23,7 +23,7 @@ from cherdask.runtime.memory import check_memory
 
 _FIRST_ROWS = 100
 _PARQUET_METADATA_LIMIT = (1 << 31) - 1
-_PARQUET_FOOTER_GROWTH = 15  # pyarrow holds it whole, in about 3 kB for each column.
+_PARQUET_FOOTER_GROWTH = 18  # pyarrow holds it whole, in about 3 kB for each column.
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,9 @@ def from_parquet(raw: IO[bytes], name: str, keep: Chooser | None, pack: type | N
     schema = file.schema_arrow
     index, fields = _stored_index(schema), schema.names
     order = np.array([*map(fields.index, index), *(i for i, field in enumerate(fields) if field not in index)])
-    numeric = np.array([pa.types.is_primitive(kind) and not pa.types.is_temporal(kind) for kind in schema.types])
+    kinds = (field.type for field in schema)
+    numeric = np.array([pa.types.is_primitive(kind) and not pa.types.is_temporal(kind) for kind in kinds])
+    del schema
 
     def read(columns: Iterable[int]) -> list[pa.ChunkedArray]:
         return file.read([fields[order[i]] for i in columns], use_threads=False).columns
@@ -134,7 +136,7 @@ def _from_columns(source: _Columns, name: str, keep: Chooser | None, pack: type 
         with np.errstate(invalid="ignore"):
             is_body[body_columns(source.header, source.numeric, fractions)] = True
     if pack and is_body.any():
-        gathered = Gatherer(source.length, pack, room)
+        gathered = Gatherer(source.length, pack, room, len(wanted))
         for part in parts(len(wanted), source.length):
             lines = np.full((part.stop - part.start, source.length), np.nan)
             if is_body[part].any():
@@ -159,7 +161,7 @@ def _from_array(values: Any, down: pd.Index, across: pd.Index, name: str, pack: 
     chunk: Sequence[int] = getattr(values, "chunksize", None) or getattr(values, "chunks", None) or (1, len(across))
     by_columns = getattr(values, "format", "") == "csc" or chunk[0] * len(across) > chunk[1] * len(down)
     count, length = values.shape[::-1] if by_columns else values.shape
-    gathered = Gatherer(length, pack or np.float64, 0 if hasattr(values, "dask") else room)
+    gathered = Gatherer(length, pack or np.float64, 0 if hasattr(values, "dask") else room, count)
     if room == np.inf and not hasattr(values, "dask"):
         check_memory(8 * count * length, f"Reading {name}")
     side = chunk[by_columns] if hasattr(values, "dask") else 1  # Each of Dask's chunks is computed once.

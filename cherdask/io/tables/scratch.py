@@ -123,9 +123,13 @@ Values: TypeAlias = np.ndarray | DiskArray
 
 
 class Gatherer:
-    """Stacks lines of one length: in memory up to `room` bytes, and in a temporary file past that."""
+    """Stacks lines of one length: in memory up to `room` bytes, and in a temporary file past that.
 
-    def __init__(self, length: int, dtype: type, room: float) -> None:
+    If the `count` of lines to come is known to be too many, none is held.
+    """
+
+    def __init__(self, length: int, dtype: type, room: float, count: int = 0) -> None:
+        room = room if count * length * DiskArray.dtype.itemsize <= room else 0
         self._room = room if dtype is np.float32 else np.inf
         self.values: Values = np.empty((0, length), dtype)
 

@@ -45,6 +45,8 @@ FEATURES = Variables(
         "feature",
         "protein",
         "gene_symbols",
+        "genetic_feature",
+        "display_label",
         "gene.refGene",
         "gene.refGeneWithVer",
         "gene.ensGene",
@@ -63,6 +65,7 @@ FEATURES = Variables(
         "id_ref",
         "gene_affected",
         "uniprot_id",
+        "stable_id",
     ],
 )
 
@@ -72,7 +75,7 @@ _VARIABLE_COLUMNS = {
 
 _BEST_SAMPLE_IDS = ["tumorsamplebarcode", "modelid", "sampleid", "sample", "depmapid", "cosmicid"]
 _SAMPLE_ID = re.compile(
-    r"idsample|(ccle|sanger|primary|stripped|tumou?r|dbgap|icgc|submitted|cosmic)?"
+    r"idsample|(ccle|sanger|primary|stripped|tumou?r|dbgap|icgc|submitted|cosmic)?([dr]naseq)?"
     r"(sample|cell|cellline|line|model|patient|subject|donor|specimen|ccle|cosmic|depmap|barcode)s?"
     r"(primary)?(ids?|names?|identifier|barcode)?"
 )
@@ -94,13 +97,17 @@ _CONDITION = re.compile(
 )
 _MEASURE = re.compile(
     r"(fit|ln|log\d*|p)?([ieg][cir]50|auc|aac|aoc|dss\d?|e(max|inf)|gr(max|aoc|inf)|actarea|viability)([uμnm]m)?"
-    r"|.*(counts?|reads|signal|intensity|luminescence)"
+    r"|.*(counts?|reads|signal|intensity|luminescence)|rmse|r2|zscore|(hill)?slope|amax"
 )
 _METRIC = re.compile(r"((dose)?response)?(metric|measure(ment)?|endpoint|readout)(name|type)?|units?")
 _REPEAT = re.compile(
     r"(bio|biological|tech|technical)?rep(licate|eat)?s?(id|no|num|number|name)?"
     r"|(plate|well|run|batch|scan|barcode)(id|no|num|number|name|barcode)?|(experiment|exp)(id|no|num|number)"
-    r"|(nlme)?(curve|result|ic50results)id|(?!release|version).*date|notes?|comments?|numdata|fittype"
+    r"|(assay|experiment|exp|plate|read|run|scan|screen(ing)?|seeding|test|treatment)?date(created)?"
+)
+_TRAIT = re.compile(
+    r"age(at.*|in.*|years?)?|sex|gender|stage|grade|passage(no|number)?|ploidy|(tumou?r)?purity"
+    r"|doublingtime.*|growthrate|seedingdensity|msi(status)?"
 )
 VAGUE_NAMES = {"id", "name", "group", "tissue", "type", "mutationtype", "channel", "datasetname", "datasource"}
 _SAMPLE_VALUE = re.compile(r"ACH-\d{6}|SIDM\d+|TCGA-\w\w-.*|CVCL_\w+|GSM\d+|(sample|patient|line)[ _-]?\d+", re.I)
@@ -134,6 +141,11 @@ def names_a_column(plain: str) -> bool:
 
 def describes_variable(plain: str) -> bool:
     return _DESCRIPTION.fullmatch(plain) is not None
+
+
+def describes_sample(plain: str) -> bool:
+    """A number about a patient or a line, such as an age, which is never a drug."""
+    return _TRAIT.fullmatch(plain) is not None
 
 
 def is_metric(plain: str) -> bool:
