@@ -15,13 +15,13 @@ from cherdask.cher.cohort.selection import Cohort, select_cohort
 from cherdask.cher.cohort.training import Training
 from cherdask.cher.compare.graph import Baselines
 from cherdask.cher.compare.scoring import METRICS, score_drugs, score_weights
+from cherdask.cher.compare.summary import evaluation_summary
 from cherdask.cher.inference.graph import Inference
 from cherdask.cher.memory import check_fit_memory
 from cherdask.cher.predictor.graph import Predictors
 from cherdask.cher.search.graph import Search
 from cherdask.cher.search.knowledge import Known
 from cherdask.cher.settings import EXTRA_MODELS, MIN_SAMPLES, EvaluateOptions, Settings
-from cherdask.cher.summaries import evaluation_summary
 from cherdask.errors import InputError
 from cherdask.runtime.graph import batch, compute, gather, spans, step
 from cherdask.schema.fits import EVALUATION

@@ -18,7 +18,7 @@ from cherdask.cher.predictor.storing import StoredPredictor
 from cherdask.cher.result import Findings, Names
 from cherdask.cher.search.graph import Search
 from cherdask.cher.settings import FitOptions, Relabel
-from cherdask.cher.summaries import fit_summary
+from cherdask.cher.summary import fit_summary
 from cherdask.errors import InputError
 from cherdask.runtime.graph import compute
 from cherdask.runtime.memory import return_freed_memory

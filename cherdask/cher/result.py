@@ -12,7 +12,7 @@ from cherdask.cher.cohort.ids import other_ids
 from cherdask.cher.cohort.programmes import programme_name
 from cherdask.cher.cohort.responses import FITTED, skip_reasons
 from cherdask.cher.cohort.selection import Cohort
-from cherdask.cher.cohort.sets import named_set, sides_of
+from cherdask.cher.cohort.sets import axis_bounds, named_set, sides_of
 from cherdask.cher.inference.associations import GENERAL, Passing
 from cherdask.cher.inference.calibration import Null
 from cherdask.cher.inference.candidates import Tally
@@ -63,8 +63,7 @@ class Names:
         self.cohort, self.found, self.terms = cohort, found, found.rated.terms
         self.drugs, self.features = cohort.screen["drug"].values, cohort.table.feature_labels.to_numpy()
         self.layers, self.parts = pd.unique(cohort.screen["layer"].values), cohort.contexts.set_labels()
-        sets, axes = cohort.contexts.sets, cohort.contexts.axes()
-        bounds = np.searchsorted(axes, np.arange(axes.max() + 2))
+        sets, bounds = cohort.contexts.sets, axis_bounds(cohort.contexts.axes())
         self._acting = [named_set(sides_of(where, bounds).acting, sets) for where in self.terms.where]
         shown = [sides_of(split, bounds) if split.any() else None for split in found.effects.terms.split]
         self._sides = [[named_set(side, sets) for side in each[:2]] if each else [] for each in shown]
@@ -85,7 +84,7 @@ class Names:
         sizes = np.bincount(self.cohort.observations.layers, self.found.learnt.testable)
         return {
             "effects_per_drug": dict(zip([*self.layers, "programmes"], priors.rate.round(3).tolist(), strict=True)),
-            "strong_share": round(priors.strong_share, 3),
+            "strong_share": round(priors.rules.strong_share, 3),
             "share_in_all_contexts": round(float(priors.shapes[0]), 3),
             "sharing": round(priors.sharing, 3),
             "borrowing": round(priors.borrowing, 3),

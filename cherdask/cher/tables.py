@@ -1,4 +1,4 @@
-"""A fit and an evaluation as plain tables. Functions that take a fit for one table want it from `readable_fit`."""
+"""A fit as plain tables. Functions that make one table want the fit from `readable_fit`."""
 
 from collections import defaultdict
 from typing import Any
@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import special
 
+from cherdask.cher.inference.regression import Z95
 from cherdask.schema.core import positions
-from cherdask.schema.fits import GENERAL_SENSITIVITY, readable_evaluation, readable_fit
+from cherdask.schema.fits import GENERAL_SENSITIVITY, readable_fit
 from cherdask.words import listed
 
-_Z95 = -special.ndtri(0.025)
 _NAMED_DRUGS, _NAMED_FOLLOWERS = 20, 5
 _DIRECTIONS = {
     "sensitive": ("more sensitive", "more resistant"),
@@ -41,7 +40,7 @@ def terms_table(fit: xr.Dataset) -> pd.DataFrame:
         "coefficient": significant(effect[acting]),
         "frequency": fit["term_frequency"].values,
         "q_value": fit["term_q_value"].values,
-        "direction": _directions(fit, effect[acting], ~np.isnan(carriers[:, 0])),
+        "direction": _directions(fit, effect[acting], ~np.isnan(carriers[:, 0]) & binary_terms(fit)),
         "stand_ins": _stand_ins(fit),
         "group_frequency": fit["term_group_frequency"].values,
         "evidence_bits": fit["term_evidence"].values.round(2),
@@ -93,15 +92,13 @@ def associations_table(fit: xr.Dataset) -> pd.DataFrame:
 def classes_table(fit: xr.Dataset) -> pd.DataFrame:
     """The markers of whole classes of drugs, by class and then strongest first."""
     feature, effect = positions(fit, "marker_feature", "feature"), fit["marker_effect"].values
-    words = _DIRECTIONS[fit.attrs["high_means"]]
-    who = _who(fit, feature)
     table = {
         "class": fit["marker_class"].values,
         "layer": fit["layer"].values[feature],
         "feature": fit["feature_name"].values[feature],
         "effect": significant(effect, 5),
         **{name: significant(fit[f"marker_{name}"].values, 3) for name in ("q_value", "p_value")},
-        "direction": [f"{each}: {words[int(size < 0)]}" for each, size in zip(who, effect, strict=True)],
+        "direction": _directions(fit, effect, _is_event(fit, feature)),
         **{name: fit[f"marker_{name}"].values for name in ("members", "drugs", "drug_names")},
     }
     return pd.DataFrame(table).sort_values(["class", "p_value", "layer", "feature"], ignore_index=True)
@@ -114,26 +111,16 @@ def general_table(fit: xr.Dataset) -> pd.DataFrame:
     for programme, own in broad.sort_values(["q_value", "drug"]).groupby("programme"):
         about = fit.sel(programme=programme)
         layer, drugs = about["programme_layer"].item(), own["drug"].unique()
-        row: tuple[Any, ...] = (
-            "programme",
-            layer,
-            str(programme).removeprefix(f"{layer}:"),
-            np.nan,
-            own["q_value"].min(),
-            "",
-        )
-        rows.append((*row, len(drugs), listed(drugs, _NAMED_DRUGS), about["programme_features"].item()))
+        name, q = str(programme).removeprefix(f"{layer}:"), own["q_value"].min()
+        named = listed(drugs, _NAMED_DRUGS), about["programme_features"].item()
+        rows.append(("programme", layer, name, np.nan, q, "", len(drugs), *named))
     rows.sort(key=lambda row: -row[6])
     feature, effect = positions(fit, "correlate_feature", "feature"), fit["correlate_effect"].values
-    names, q, words = (
-        fit["feature_name"].values[feature],
-        fit["correlate_q_value"].values,
-        _DIRECTIONS[fit.attrs["high_means"]],
-    )
-    who = _who(fit, feature)
+    names, q = fit["feature_name"].values[feature], fit["correlate_q_value"].values
+    directions = _directions(fit, effect, _is_event(fit, feature))
     for place in np.lexsort((names, -np.abs(effect * fit["scale"].values[feature]), q)):
         row = GENERAL_SENSITIVITY, fit["layer"].values[feature[place]], names[place], effect[place], q[place]
-        rows.append((*row, f"{who[place]}: {words[int(effect[place] < 0)]}", None, "", ""))
+        rows.append((*row, directions[place], None, "", ""))
     columns = ["kind", "layer", "feature", "effect", "q_value", "direction", "drugs", "drug_names", "leading_features"]
     table = pd.DataFrame(rows, columns=columns).astype({"drugs": "Int64", "effect": float, "q_value": float})
     return table.assign(
@@ -141,10 +128,10 @@ def general_table(fit: xr.Dataset) -> pd.DataFrame:
     )
 
 
-def _who(fit: xr.Dataset, feature: np.ndarray) -> np.ndarray:
+def _is_event(fit: xr.Dataset, feature: np.ndarray) -> np.ndarray:
     """For features whose values the fit lacks. Their layer's name must tell them from copy numbers, which can be -1."""
-    is_event = pd.Series(fit["layer"].values[feature], dtype=object).str.contains("mut|variant|fusion", case=False)
-    return np.where(is_event.to_numpy(bool) & ~fit["continuous"].values[feature], "carriers", "higher values")
+    by_name = pd.Series(fit["layer"].values[feature], dtype=object).str.contains("mut|variant|fusion", case=False)
+    return by_name.to_numpy(bool) & ~fit["continuous"].values[feature]
 
 
 def _by_drug_and_strength(fit: xr.Dataset) -> np.ndarray:
@@ -214,28 +201,6 @@ def binary_terms(fit: xr.Dataset) -> np.ndarray:
     return (np.isin(values, (0, 1)) | np.isnan(values)).all(axis=0)[shown_columns(fit)]
 
 
-def evaluation_tables(evaluation: xr.Dataset) -> dict[str, pd.DataFrame]:
-    evaluation = readable_evaluation(evaluation)
-    scores = _with_intervals(evaluation["score"], evaluation["score_interval"], ["drug", "model"])
-    for column, by_drug in {"samples": evaluation["response"].count("sample"), "status": evaluation["status"]}.items():
-        scores[column] = scores["drug"].map(by_drug.to_series())
-    if "drug_lead_interval" in evaluation and "r2" in evaluation["metric"] and "cher" in evaluation["model"]:
-        r2 = evaluation.sel(metric=["r2"]).assign_coords(metric=["r2_lead"])
-        lead = r2["score"].sel(model="cher", drop=True) - r2["score"]
-        scores = scores.merge(_with_intervals(lead, r2["drug_lead_interval"], ["drug", "model"]))
-    means = _with_intervals(evaluation["mean_score"], evaluation["mean_score_interval"], ["model"])
-    return {"scores.csv": scores, "summary.csv": means}
-
-
-def _with_intervals(score: xr.DataArray, interval: xr.DataArray, keys: list[str]) -> pd.DataFrame:
-    metrics = score["metric"].values
-    table = {metric: score.sel(metric=metric, drop=True) for metric in metrics}
-    for metric in metrics:
-        for bound in interval["bound"].values:
-            table[f"{metric}_{bound}"] = interval.sel(metric=metric, bound=bound, drop=True)
-    return xr.Dataset(table).to_dataframe(keys).round(6).reset_index()
-
-
 def _pairs(fit: xr.Dataset, prefix: str) -> dict[str, np.ndarray]:
     feature = positions(fit, f"{prefix}_feature", "feature")
     return {
@@ -247,8 +212,8 @@ def _pairs(fit: xr.Dataset, prefix: str) -> dict[str, np.ndarray]:
 
 def _interval(suffix: str, effect: np.ndarray, error: np.ndarray) -> dict[str, np.ndarray]:
     return {
-        f"descriptive_low{suffix}": significant(effect - _Z95 * error),
-        f"descriptive_high{suffix}": significant(effect + _Z95 * error),
+        f"descriptive_low{suffix}": significant(effect - Z95 * error),
+        f"descriptive_high{suffix}": significant(effect + Z95 * error),
     }
 
 
@@ -256,10 +221,9 @@ def significant(values: np.ndarray, digits: int = 6) -> np.ndarray:
     return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
-def _directions(fit: xr.Dataset, effect: np.ndarray, discrete: np.ndarray) -> list[str]:
-    """Only a feature of 0s and 1s is worded by carriers: a copy number of -1 is carried too, but is lower."""
+def _directions(fit: xr.Dataset, effect: np.ndarray, carried: np.ndarray) -> list[str]:
+    """Only a feature of 0s and 1s counts as `carried`: a copy number of -1 is carried too, but is lower."""
     up, down = _DIRECTIONS[fit.attrs["high_means"]]
-    carried = discrete & binary_terms(fit)
     return [
         f"{'carriers' if is_carried else 'higher values'}: {up if size > 0 else down}"
         for size, is_carried in zip(effect, carried, strict=True)

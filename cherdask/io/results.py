@@ -19,7 +19,7 @@ from cherdask.words import repeated
 # Imported on use, so that one method's tables do not load the other's kernels.
 _TABLE_MAKERS = {
     "fit": ("cherdask.cher.tables", "fit_tables"),
-    "evaluation": ("cherdask.cher.tables", "evaluation_tables"),
+    "evaluation": ("cherdask.cher.compare.tables", "evaluation_tables"),
     "replication": ("cherdask.cher.replication.tables", "replication_tables"),
     "signatures": ("cherdask.starkmeans.tables", "signature_tables"),
     "exposures": ("cherdask.exposures.tables", "exposure_tables"),

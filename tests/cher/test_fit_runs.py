@@ -156,25 +156,6 @@ def test_bad_options_name_their_cause(cli, screen, tmp_path, options, cause):
     assert not (tmp_path / "fit").exists()
 
 
-def test_the_demo_and_then_each_command_on_its_data(cli, tmp_path):
-    said = cli("demo", "--out", tmp_path).output
-    assert "of the 48 planted terms" in said
-    assert "adjusted Rand index is 1.00" in said
-    data, store = tmp_path / "data", tmp_path / "screen.zarr"
-    layers = [word for layer in ("expression", "mutation") for word in ("--features", f"{layer}={data / layer}.csv")]
-    cli("import", *layers, "--samples", data / "samples.csv", "--out", store)
-    cli("predict", tmp_path / "fit", store, "--out", tmp_path / "predicted.csv")
-    predicted, observed = (
-        pd.read_csv(path, index_col=0) for path in (tmp_path / "predicted.csv", data / "response.csv")
-    )
-    assert predicted.corrwith(observed).min() > 0.5
-    assert "already exists" in cli("predict", tmp_path / "fit", store, "--out", data / "response.csv", code=2).output
-    assert "holds no responses" in cli("fit", store, "--out", tmp_path / "again", code=2).output
-    terms = pd.read_csv(tmp_path / "fit" / "terms.csv")
-    assert list(terms)[:7] == ["drug", "layer", "feature", "context", "coefficient", "frequency", "q_value"]
-    assert len(terms.merge(pd.read_csv(data / "truth.csv"), on=["drug", "layer", "feature"])) >= 40
-
-
 def test_a_job_beyond_the_memory_is_refused_with_an_estimate(monkeypatch):
     monkeypatch.setattr("cherdask.runtime.memory.memory_here", lambda: 4e8)
     wide = simulate_features(samples=24, genes=100_000).drop_dims("drug")

@@ -13,7 +13,7 @@ import pandas as pd
 from cherdask.cher.cohort.labels import SampleTable, find, match
 from cherdask.cher.cohort.likeness import tissue_column
 from cherdask.cher.cohort.samples import Placement
-from cherdask.cher.cohort.sets import EVERYONE, SampleSet
+from cherdask.cher.cohort.sets import ALL_SAMPLES, SampleSet
 from cherdask.cher.cohort.survey import Survey
 from cherdask.cher.settings import MAX_SPLITS, MIN_SIDE, MIN_STRATUM, SEARCHED_SPLITS, CohortOptions
 from cherdask.errors import InputError
@@ -114,7 +114,7 @@ def learn_contexts(table: SampleTable, options: CohortOptions, survey: Survey, n
         raise InputError(f"The contexts give {splits} splits; the limit is {MAX_SPLITS}. Name fewer.")
     cells, strata = _strata(_cells(table, columns), columns, notes)
     covariates = [_covariate(table, source, notes) for source in sorted(set(options.covariate))]
-    return Contexts(columns, cells, strata, [EVERYONE, *(level for axis in axes for level in axis)], covariates)
+    return Contexts(columns, cells, strata, [ALL_SAMPLES, *(level for axis in axes for level in axis)], covariates)
 
 
 def _context_columns(table: SampleTable, options: CohortOptions, survey: Survey, notes: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cherdask.cher.cohort.labels import SampleTable
+from cherdask.cher.search.kernel_types import EVERYONE
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,7 @@ class SampleSet:
         return (np.isin(values, np.array(self.levels, np.float32)) != self.negated) & ~np.isnan(values)
 
 
-EVERYONE = SampleSet("all", "", [], negated=True)
-ALL = 0  # its place in any list of sets
+ALL_SAMPLES = SampleSet("all", "", [], negated=True)  # the first in any list of sets
 
 
 class Sides(NamedTuple):
@@ -47,7 +47,12 @@ class Sides(NamedTuple):
 
     @property
     def acting(self) -> np.ndarray:
-        return [np.arange(len(self.inside)) == ALL, self.inside, self.outside][self.side].astype(int)
+        return [np.arange(len(self.inside)) == EVERYONE, self.inside, self.outside][self.side].astype(int)
+
+
+def axis_bounds(axes: np.ndarray) -> np.ndarray:
+    """Where each axis's levels start among the sets, and the last ends, given the number of each set's axis."""
+    return np.searchsorted(axes, np.arange(axes.max() + 2))
 
 
 def sides_of(where: np.ndarray, axes: np.ndarray) -> Sides:
@@ -56,15 +61,15 @@ def sides_of(where: np.ndarray, axes: np.ndarray) -> Sides:
     The inside is the side with fewer levels, since that is the shorter to name; or the first of an axis's two.
     """
     each = np.eye(len(where), dtype=int)
-    if where[ALL]:
-        return Sides(0 * each[ALL], 0 * each[ALL], 0)
+    if where[EVERYONE]:
+        return Sides(0 * each[EVERYONE], 0 * each[EVERYONE], 0)
     stop = axes[np.searchsorted(axes, where.argmax(), "right")]
     levels = np.arange(axes[axes < stop][-1], stop)
     if len(levels) == 2:
         return Sides(each[levels[0]], each[levels[1]], 1 if where[levels[0]] else 2)
     is_inside = 2 * where.sum() <= len(levels)
     inside = each[levels[where[levels] == is_inside]].sum(axis=0)
-    return Sides(inside, each[ALL] - inside, 1 if is_inside else 2)
+    return Sides(inside, each[EVERYONE] - inside, 1 if is_inside else 2)
 
 
 def named_set(signs: np.ndarray, sets: list[SampleSet]) -> SampleSet:
@@ -73,4 +78,4 @@ def named_set(signs: np.ndarray, sets: list[SampleSet]) -> SampleSet:
     if len(chosen) == 1:
         return chosen[0]
     levels = [level for each in chosen for level in each.levels]
-    return SampleSet.of(chosen[-1].source, levels, negated=bool(signs[ALL]))
+    return SampleSet.of(chosen[-1].source, levels, negated=bool(signs[EVERYONE]))

@@ -20,7 +20,7 @@ from cherdask.cher.search.fits import baseline_residual
 from cherdask.cher.search.kernel_rating import z_scores
 from cherdask.cher.search.kernel_types import Residual, Target
 from cherdask.cher.search.priors import Priors
-from cherdask.cher.search.shortlists import probe
+from cherdask.cher.search.shortlists import QuickTests
 from cherdask.cher.settings import MIN_CARRIERS
 from cherdask.runtime.graph import concatenate
 
@@ -110,10 +110,9 @@ def associate(bench: Bench, subjects: Sequence[Subject], fdr: float, most: int) 
     if not subjects:
         return none
     found, least = [[none] for _ in subjects], np.full(len(subjects), -special.ndtri(fdr / _LEAST_Q / 2))
-    probes = np.array([probe(each.residual) for each in subjects], np.float32)
-    precisions = np.array([(each.residual.root * each.residual.spread) ** 2 for each in subjects], np.float32)
+    tests = QuickTests([each.residual for each in subjects])
     for block in bench.blocks():
-        quick = np.abs(probes @ block.values.T) / np.sqrt(precisions @ np.square(block.values).T + 1e-9)
+        quick = np.abs(tests.z(block.values))
         for place, (subject, own) in enumerate(zip(subjects, found, strict=True)):
             if len(rows := np.flatnonzero(quick[place] > _SLACK * least[place])):
                 own.append(_tested(bench, subject, block, rows, least[place]))

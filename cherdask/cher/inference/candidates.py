@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
+from cherdask.cher.inference.regression import Z95
 from cherdask.cher.predictor.ensemble import Average, average
 from cherdask.cher.search import resampled
 from cherdask.cher.search.bench import Bench
@@ -19,7 +20,6 @@ from cherdask.cher.settings import Settings
 from cherdask.cher.terms import Models
 from cherdask.runtime.graph import concatenate
 
-_SHOWS_Z = 1.96
 _LEVEL = 0.01  # of the one-sided tests that a term's contexts must pass
 
 
@@ -158,7 +158,7 @@ def _shows_unadjusted(term: Judged, fit: Fit) -> bool:
     column = problem.shortlist.values[problem.shortlist.row[term.feature]] * (term.where @ space.parts.member)
     residual = plain.residual(Model(model.feature[others], model.where[others]))
     (z,) = z_scores(column[None], np.zeros(1, int), residual, space.parts.strata)
-    return bool(z * np.sign(term.z) > _SHOWS_Z)
+    return bool(z * np.sign(term.z) > Z95)
 
 
 def _is_specific(term: Judged, fit: Fit) -> bool:

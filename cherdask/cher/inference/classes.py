@@ -15,6 +15,7 @@ from scipy import special
 
 from cherdask.cher.cohort.responses import FITTED
 from cherdask.cher.inference.associations import NOTHING, Associations, Passing, passing
+from cherdask.cher.inference.regression import Z95
 from cherdask.cher.rows import taken
 from cherdask.cher.search.bench import Bench
 from cherdask.cher.search.columns import Columns
@@ -23,13 +24,13 @@ from cherdask.cher.search.fits import baseline_residual
 from cherdask.cher.search.kernel_rating import z_scores
 from cherdask.cher.search.kernel_types import Residual
 from cherdask.cher.search.priors import Priors
-from cherdask.cher.search.shortlists import probe
+from cherdask.cher.search.shortlists import QuickTests, probe
 from cherdask.cher.settings import MIN_CARRIERS
 from cherdask.runtime.graph import concatenate
 from cherdask.schema.inputs import LIST_SEPARATOR
 
 _NO_CLASS = re.compile(r"(others?|unclassified|unknown|misc(ellaneous)?|none)\b|$", re.IGNORECASE)
-_LEANING, _SHOWING = 1.0, 1.96  # a member's own z
+_LEANING = 1.0  # a member's own z
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def drug_classes(screen: xr.Dataset) -> dict[str, DrugClass]:
     """Those of two compounds or more."""
     members: dict[str, list[int]] = defaultdict(list)
     for drug, text in enumerate(screen["drug_class"].values if "drug_class" in screen else ()):
-        for name in text.split("; "):
+        for name in text.split("; "):  # A class's own name may hold commas.
             members[name] += [] if _NO_CLASS.match(name) else [drug]
     names = screen["drug"].values
     synonyms = screen["synonyms"].values if "synonyms" in screen else [""] * len(names)
@@ -78,16 +79,16 @@ class _Test:
         self.without_one = self._means(np.unique(members.compound)[:, None] != members.compound)
 
     def markers(self, block: Columns, fdr: float, widest: int) -> Markers:
-        quick, space = _quick_z(self.without_one, block.values), self.bench.space
+        quick, space = QuickTests(self.without_one).z(block.values), self.bench.space
         sign = np.sign(quick.sum(axis=0))
         rows = np.flatnonzero((quick * sign).min(axis=0) > -special.ndtri(fdr / 4))
         values, sign, weakest = block.values[rows], sign[rows], (quick * sign)[:, rows].argmin(axis=0)
         z = np.zeros(len(rows))
         for left_out, residual in enumerate(self.without_one):
             z[weakest == left_out] = z_scores(block.values, rows[weakest == left_out], residual, space.parts.strata)
-        own = (_quick_z(self.alone, values) * sign).T / np.sqrt(space.dependence)
+        own = (QuickTests(self.alone).z(values) * sign).T / np.sqrt(space.dependence)
         showing = np.full((len(rows), widest), -1, np.int32)
-        showing[:, : len(self.drugs)] = np.where(own > _SHOWING, self.drugs, -1)
+        showing[:, : len(self.drugs)] = np.where(own > Z95, self.drugs, -1)
         moments = sum(map(probe, self.alone))
         effect = values @ moments / (np.square(values) @ sum(each.root**2 for each in self.alone))
         found = Markers(
@@ -107,9 +108,3 @@ class _Test:
         weights = counts / (1 + shared * np.maximum(counts - 1, 0))
         targets = targets_of(self.bench, means.astype(np.float32), weights.astype(np.float32))
         return [baseline_residual(self.bench, target, self.priors) for target in targets]
-
-
-def _quick_z(residuals: list[Residual], values: np.ndarray) -> np.ndarray:
-    """(residual, feature) by least squares."""
-    probes = np.array([(probe(each), (each.root * each.spread) ** 2) for each in residuals], np.float32)
-    return probes[:, 0] @ values.T / np.sqrt(probes[:, 1] @ np.square(values).T + 1e-9)

@@ -14,7 +14,7 @@ from scipy import special
 from cherdask.cher.cohort.features import Learnt, carried
 from cherdask.cher.cohort.sets import Sides, sides_of
 from cherdask.cher.inference.candidates import Candidates
-from cherdask.cher.inference.regression import FEWEST_FOR_EFFECT, Slopes, slopes
+from cherdask.cher.inference.regression import FEWEST_FOR_EFFECT, Z95, Slopes, slopes
 from cherdask.cher.rows import taken
 from cherdask.cher.search.bench import Bench
 from cherdask.cher.search.kernel_types import EVERYONE
@@ -22,7 +22,6 @@ from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
 from cherdask.cher.terms import Terms
 from cherdask.runtime.graph import concatenate
 
-_Z95 = -special.ndtri(0.025)
 _TRACKING, _TRACKING_Z = 0.2, 4.0  # the least correlation at which one feature tracks another, and its least z
 
 
@@ -161,7 +160,7 @@ class _DrugEffects:
             sides = sides_of(np.arange(len(clear)) == clear.argmax(), self.axes)
             effect, error = self._slopes(term, self._both(sides), self._beside(term))
             own, rest = np.nan_to_num(np.abs(effect / error))[:: 1 if sides.side == 1 else -1]
-            if rest < _Z95 and 2 * special.ndtr(-own) * (len(clear) - 1) < 0.05:  # It is the best of many levels.
+            if rest < Z95 and 2 * special.ndtr(-own) * (len(clear) - 1) < 0.05:  # It is the best of many levels.
                 return sides
         return self.sides[term]
 

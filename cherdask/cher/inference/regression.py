@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
+Z95 = -special.ndtri(0.025)
 FEWEST_FOR_EFFECT = 5  # samples in a context
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from cherdask.cher.cohort.features import PreparedBlock
 from cherdask.cher.cohort.samples import Samples
-from cherdask.cher.cohort.sets import ALL
 from cherdask.cher.predictor.ridge import feature_weights
+from cherdask.cher.search.kernel_types import EVERYONE
 from cherdask.cher.terms import Terms
 
 
@@ -31,14 +31,14 @@ class Predictor:
     @property
     def sided(self) -> Terms:
         """The terms that are no part of the weights."""
-        return self.terms if self.dual is None else self.terms.take(self.terms.set != ALL)
+        return self.terms if self.dual is None else self.terms.take(self.terms.set != EVERYONE)
 
 
 def block_weights(block: PreparedBlock, train: Samples, gains: np.ndarray, predictor: Predictor) -> np.ndarray:
     """(drug, feature) float32: ridge's weights, and the terms that act in all samples."""
     assert predictor.dual is not None
     weights = feature_weights(block, train, gains, predictor.dual)
-    shared = predictor.terms.take(predictor.terms.set == ALL).in_block(block.place)
+    shared = predictor.terms.take(predictor.terms.set == EVERYONE).in_block(block.place)
     weights[shared.drug - predictor.first, shared.feature - block.place.start] += shared.coefficient
     return weights
 

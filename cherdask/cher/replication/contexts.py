@@ -11,7 +11,7 @@ import xarray as xr
 from cherdask.cher.cohort.contexts import Contexts
 from cherdask.cher.cohort.labels import match
 from cherdask.cher.cohort.selection import Cohort
-from cherdask.cher.cohort.sets import EVERYONE, SampleSet
+from cherdask.cher.cohort.sets import ALL_SAMPLES, SampleSet
 from cherdask.cher.predictor.placing import checked_labels
 from cherdask.cher.settings import EXCEPT, Relabel
 from cherdask.io.tables.columns import plain_name
@@ -71,7 +71,7 @@ class Translator:
         parts = [self._place(each) for each in (*self._kept, self._sets[context]) if each.source]
         found = [part for part in parts if part.in_context != NO]
         return Place(
-            " and ".join(part.label for part in found) or EVERYONE.label,
+            " and ".join(part.label for part in found) or ALL_SAMPLES.label,
             np.all([np.ones(len(self._table), bool), *(part.members for part in found)], axis=0),
             YES if all(part.in_context == YES for part in parts) else PARTLY if found else NO,
             "; ".join(part.note for part in parts if part.note),
@@ -88,7 +88,7 @@ class Translator:
         note = f"no label there is known to mean {own.source} {listed(lacking)}" if lacking else ""
         if not source or not levels:
             note = note if source else f"the other screen has no {own.source}"
-            return Place(EVERYONE.label, EVERYONE.members(self._table), NO, note)
+            return Place(ALL_SAMPLES.label, ALL_SAMPLES.members(self._table), NO, note)
         theirs = SampleSet.of(source, levels, is_feature=own.is_feature, negated=own.negated)
         return Place(theirs.label, theirs.members(self._table), PARTLY if lacking else YES, note)
 
@@ -96,7 +96,9 @@ class Translator:
         """Against the fit's levels, in the columns that stand for its own."""
         columns = list(filter(None, map(self._column, self._levels)))
         cells = [[level] * len(columns) for levels in self._levels.values() for level in levels]
-        return checked_labels(relabel, Contexts(columns, cells, [0] * len(cells), [EVERYONE], []), self._other.screen)
+        return checked_labels(
+            relabel, Contexts(columns, cells, [0] * len(cells), [ALL_SAMPLES], []), self._other.screen
+        )
 
     def _column(self, source: str) -> str:
         if self._table.has_column(source):

@@ -11,7 +11,7 @@ import xarray as xr
 from cherdask.cher.cohort.blocks import read_columns
 from cherdask.cher.cohort.labels import canonical
 from cherdask.cher.cohort.selection import Cohort, select_cohort
-from cherdask.cher.cohort.sets import EVERYONE
+from cherdask.cher.cohort.sets import ALL_SAMPLES
 from cherdask.cher.replication.cohort import prepared, with_fits_choices
 from cherdask.cher.replication.contexts import Place, Translator
 from cherdask.cher.replication.matching import FeatureMatcher, match_drugs
@@ -71,7 +71,7 @@ def replicate(fit: xr.Dataset, other: xr.Dataset, *, relabel: Relabel | None = N
     attrs |= {"notes": notes + cohort.notes, "high_means": own_means, "other_high_means": other_means}
     result = REPLICATION.build(arrays, **attrs, shared_samples=int(np.sum(twins >= 0)))
     summary = replication_summary(result, len(cohort), same_responses=_same_responses(fit, cohort, terms, twins))
-    return result.assign_attrs(summary=summary + _left_out(translator.place(EVERYONE.label), twins))
+    return result.assign_attrs(summary=summary + _left_out(translator.place(ALL_SAMPLES.label), twins))
 
 
 def _same_responses(fit: xr.Dataset, cohort: Cohort, terms: pd.DataFrame, twins: np.ndarray) -> bool:

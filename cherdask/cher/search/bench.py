@@ -10,6 +10,7 @@ from cherdask.cher.cohort.features import Learnt
 from cherdask.cher.cohort.programmes import Programmes, find_programmes
 from cherdask.cher.cohort.responses import Responses
 from cherdask.cher.cohort.samples import Observations, Samples
+from cherdask.cher.cohort.sets import axis_bounds
 from cherdask.cher.cohort.sketch import Sketch
 from cherdask.cher.search.columns import Columns, Source, columns_of
 from cherdask.cher.search.kernel_types import Parts
@@ -83,4 +84,4 @@ def _parts(samples: Samples, axes: np.ndarray) -> Parts:
     span = np.column_stack([members.argmax(axis=1), len(samples) - members[:, ::-1].argmax(axis=1)])
     span[~members.any(axis=1)] = 0
     strata = np.append(np.flatnonzero(np.diff(samples.strata, prepend=-1)), len(samples))
-    return Parts(strata, members.astype(np.float32), span, np.searchsorted(axes, np.arange(axes.max() + 2)))
+    return Parts(strata, members.astype(np.float32), span, axis_bounds(axes))

@@ -77,10 +77,16 @@ def deviance(column: np.ndarray, z: float, cumulants: np.ndarray) -> float:
     return 2 * best
 
 
+@kernel(inline="always")
+def log_factor(z_squared: np.ndarray | float, variance: np.ndarray | float) -> np.ndarray | float:
+    """The log Bayes factor of an effect whose z has this prior variance."""
+    return (z_squared * variance / (1 + variance) - np.log1p(variance)) / 2
+
+
 @kernel()
 def log_bayes_factor(z_squared: float, strong_share: float) -> float:
-    weak = math.log(1 - strong_share) + (z_squared * WEAK / (1 + WEAK) - math.log1p(WEAK)) / 2
-    strong = math.log(strong_share) + (z_squared * STRONG / (1 + STRONG) - math.log1p(STRONG)) / 2
+    weak = math.log(1 - strong_share) + log_factor(z_squared, WEAK)
+    strong = math.log(strong_share) + log_factor(z_squared, STRONG)
     return log_sum(weak, strong)
 
 

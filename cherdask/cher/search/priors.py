@@ -7,7 +7,7 @@ from scipy import special
 
 from cherdask.cher.rows import taken
 from cherdask.cher.search.bench import Space
-from cherdask.cher.search.kernel_likelihood import STRONG, WEAK
+from cherdask.cher.search.kernel_likelihood import STRONG, WEAK, log_factor
 from cherdask.cher.search.kernel_types import BARRED, EVERYONE, Parts, Rules
 from cherdask.cher.search.knowledge import FIRST_TRUST, SOURCES, Known, Trials, learn_trust
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
@@ -54,15 +54,18 @@ class Offers:
 @dataclass(frozen=True)
 class Priors:
     rate: np.ndarray  # (layer,) effects that a drug has there, found or not
-    strong_share: float
     shapes: np.ndarray
-    levels: np.ndarray  # (part,) among the terms of one level
+    rules: Rules
     sharing: float  # the chance that a drug's companion has its effect too
     borrowing: float  # the prior odds of a neighbour's term, for each unit of its strength
-    spread_freedom: float
     found: Sightings  # every drug's likely terms, without transfer
     known: Known
     trust: np.ndarray  # (source,) the prior odds that it adds to a pair of weight 1
+
+    @property
+    def mixture(self) -> np.ndarray:
+        """The shares of weak and of strong effects."""
+        return np.array([1 - self.rules.strong_share, self.rules.strong_share])
 
     def expected(self, drug: int, features: np.ndarray) -> np.ndarray:
         """(feature, source) the prior odds that knowledge adds for this drug."""
@@ -71,21 +74,6 @@ class Priors:
     def log_odds(self, space: Space, features: np.ndarray) -> np.ndarray:
         """That each of these features has an effect, where nothing is known of it."""
         return np.log(self.rate / np.maximum(space.layer_sizes, _SMALLEST_LAYER))[space.layer[features]]
-
-    def rules(self, space: Space) -> Rules:
-        """A shape's share goes evenly to the axes that allow it; and within one, mostly to the simplest sets."""
-        counts = np.diff(space.parts.axes)
-        offers = np.array([1, len(counts), np.sum(counts >= 3), np.sum(counts >= 4)])
-        shapes = self.shapes * (offers > 0) / self.shapes[offers > 0].sum()
-        sets = np.full((len(counts), counts.max(initial=0) + 1), BARRED)
-        for axis, count in enumerate(counts):
-            sizes = np.arange(2, count)
-            share = 1 / np.minimum(sizes[:-1], count - sizes[:-1]) ** 2.0
-            by_size = np.append(share / (share.sum() or 1) * shapes[SEVERAL], shapes[ALL_BUT_ONE])[: len(sizes)]
-            by_size /= offers[np.where(sizes == count - 1, ALL_BUT_ONE, SEVERAL)]
-            sets[axis, sizes] = np.log(by_size / special.comb(count, sizes))
-        alone = np.log(np.append(shapes[WHOLE], shapes[ONE_LEVEL] * self.levels[1:]))
-        return Rules(alone, sets, self.strong_share, self.spread_freedom, space.dependence, MIN_SIDE, MIN_CARRIERS)
 
 
 @dataclass(frozen=True)
@@ -101,9 +89,10 @@ class Lessons:
 
 
 def first_priors(space: Space, known: Known | None = None) -> Priors:
-    rate, levels = np.ones(len(space.layer_sizes)), _by_size(space.parts)
+    rate = np.ones(len(space.layer_sizes))
+    rules = _rules(space, _FIRST_SHAPES, _by_size(space.parts), strong_share=0.5, spread_freedom=30.0)
     knowledge = known or Known.none(), np.full(len(SOURCES), FIRST_TRUST)
-    return Priors(rate, 0.5, _FIRST_SHAPES, levels, 0.5, 1.0, 30.0, Sightings.none(space.parts), *knowledge)
+    return Priors(rate, _FIRST_SHAPES, rules, 0.5, 1.0, Sightings.none(space.parts), *knowledge)
 
 
 def learn_priors(space: Space, before: Priors, lessons: Lessons, of_all_drugs: bool) -> Priors:
@@ -120,12 +109,10 @@ def learn_priors(space: Space, before: Priors, lessons: Lessons, of_all_drugs: b
     likely = (lessons.alone.probability > 0.5) & (lessons.alone.feature < space.features)
     return Priors(
         rate=rate,
-        strong_share=float(mixture[1]),
         shapes=shapes / shapes.sum(),
-        levels=levels / (levels.sum() or 1),
+        rules=_rules(space, shapes, levels / (levels.sum() or 1), float(mixture[1]), _freedom(lessons)),
         sharing=float(sharing),
         borrowing=_borrowing(lessons.offers, mixture),
-        spread_freedom=_freedom(lessons),
         found=taken(lessons.alone, likely) if of_all_drugs else before.found,
         known=before.known,
         trust=learn_trust(lessons.trials) if of_all_drugs else before.trust,
@@ -134,7 +121,7 @@ def learn_priors(space: Space, before: Priors, lessons: Lessons, of_all_drugs: b
 
 def needed_z(priors: Priors, sizes: np.ndarray) -> np.ndarray:
     """In layers of these sizes, the z at which a term of all samples gets a probability of 0.9 with no other help."""
-    z, mixture = np.arange(0, 12, 0.01), [1 - priors.strong_share, priors.strong_share]
+    z, mixture = np.arange(0, 12, 0.01), priors.mixture
     price = np.log(9 * np.maximum(sizes, _SMALLEST_LAYER) / priors.rate[: len(sizes)] / priors.shapes[WHOLE])
     return np.interp(price, special.logsumexp(_log_factors(z) + np.log(mixture), axis=1), z)
 
@@ -152,6 +139,22 @@ def set_log_priors(where: np.ndarray, parts: Parts, rules: Rules) -> np.ndarray:
     return log_prior
 
 
+def _rules(space: Space, shapes: np.ndarray, levels: np.ndarray, strong_share: float, spread_freedom: float) -> Rules:
+    """A shape's share goes evenly to the axes that allow it; and within one, mostly to the simplest sets."""
+    counts = np.diff(space.parts.axes)
+    offers = np.array([1, len(counts), np.sum(counts >= 3), np.sum(counts >= 4)])
+    shapes = shapes * (offers > 0) / shapes[offers > 0].sum()
+    sets = np.full((len(counts), counts.max(initial=0) + 1), BARRED)
+    for axis, count in enumerate(counts):
+        sizes = np.arange(2, count)
+        share = 1 / np.minimum(sizes[:-1], count - sizes[:-1]) ** 2.0
+        by_size = np.append(share / (share.sum() or 1) * shapes[SEVERAL], shapes[ALL_BUT_ONE])[: len(sizes)]
+        by_size /= offers[np.where(sizes == count - 1, ALL_BUT_ONE, SEVERAL)]
+        sets[axis, sizes] = np.log(by_size / special.comb(count, sizes))
+    alone = np.log(np.append(shapes[WHOLE], shapes[ONE_LEVEL] * levels[1:]))
+    return Rules(alone, sets, strong_share, spread_freedom, space.dependence, MIN_SIDE, MIN_CARRIERS)
+
+
 def _by_size(parts: Parts) -> np.ndarray:
     sizes = np.append(0, parts.member[1:].sum(axis=1, dtype=float) + 1)
     return sizes / (sizes.sum() or 1)
@@ -164,7 +167,7 @@ def _detection(z_squared: np.ndarray) -> np.ndarray:
 
 def _log_factors(z: np.ndarray) -> np.ndarray:
     """(z, 2) the log Bayes factors of a weak and of a strong effect."""
-    return (z[:, None] ** 2 * _VARIANCES / (1 + _VARIANCES) - np.log1p(_VARIANCES)) / 2
+    return log_factor.py_func(z[:, None] ** 2, _VARIANCES)
 
 
 def _borrowing(offers: Offers, mixture: np.ndarray) -> float:
@@ -184,10 +187,9 @@ def _rates(space: Space, before: Priors, seen: Sightings, drugs: int) -> tuple[n
     """
     sizes = np.maximum(space.layer_sizes, _SMALLEST_LAYER)
     threshold, rate = 2 * np.log(sizes) + 2, before.rate
-    mixture = np.array([1 - before.strong_share, before.strong_share])
-    factors = _log_factors(seen.z)
+    mixture, factors = before.mixture, _log_factors(seen.z)
     price = seen.log_odds - seen.log_prior - special.logsumexp(factors + np.log(mixture), axis=1)
-    whole = before.rules(space).part_log_prior[EVERYONE]
+    whole = before.rules.part_log_prior[EVERYONE]
     counted = seen.z**2 + 2 * (price - whole) > threshold[space.layer[seen.feature]]
     layer = space.layer[seen.feature[counted]]
     factors, detection = (factors + price[:, None])[counted], _detection(threshold)

@@ -29,6 +29,18 @@ def probe(residual: Residual) -> np.ndarray:
     return residual.score * residual.spread * residual.root
 
 
+class QuickTests:
+    """Least squares for many responses at once, without what their models take from a feature."""
+
+    def __init__(self, residuals: Sequence[Residual]) -> None:
+        self._probes = np.array([probe(each) for each in residuals], np.float32)
+        self._precisions = np.array([(each.root * each.spread) ** 2 for each in residuals], np.float32)
+
+    def z(self, values: np.ndarray) -> np.ndarray:
+        """(response, feature) for (feature, sample) values."""
+        return self._probes @ values.T / np.sqrt(self._precisions @ np.square(values).T + 1e-9)
+
+
 def scan(bench: Bench, probes: Sequence[np.ndarray], lengths: np.ndarray) -> Listed:
     """The best features for each probe: at most its length from each layer, so that none crowds out another.
 

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from cherdask.cher.compare.scoring import comparable
-from cherdask.cher.tables import evaluation_tables
+from cherdask.cher.compare.tables import evaluation_tables
 from cherdask.errors import InputError
 from cherdask.report.charts import BLUE, GREY, INK, ORANGE, Axis, Bars, Chart, Line, Mark, Panel, Points
 from cherdask.report.content import places

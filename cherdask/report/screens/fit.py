@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cherdask.cher.summaries import count_fitted
+from cherdask.cher.summary import count_fitted
 from cherdask.report.charts import Chart
 from cherdask.report.content import Chooser, Column, Report, Section, Table, table
 from cherdask.report.each import each

@@ -6,7 +6,7 @@ import xarray as xr
 
 from cherdask.cher.cohort.selection import conditions
 from cherdask.cher.replication.settings import LEVEL
-from cherdask.cher.summaries import count_fitted
+from cherdask.cher.summary import count_fitted
 from cherdask.report.wording import model_name, program
 from cherdask.words import counted
 
