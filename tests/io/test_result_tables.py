@@ -46,7 +46,9 @@ def test_a_table_reads_back_as_if_pandas_had_written_it(rows, separator, kept):
     frame = pd.DataFrame(rows, columns=["float", 7, "a, b", "text"]).astype({"float": float, 7: int, "a, b": bool})
     frame = frame.assign(whole=frame[7] * 1.0, short=np.float32(frame[7] / 7), some=frame[7].astype("Int64").shift())
     frame = frame.iloc[:, kept]
-    both = as_delimited(frame, separator).decode(), frame.to_csv(sep=separator, index=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cherdask.io.tables.scratch.CELLS_AT_ONCE", 8)
+        both = as_delimited(frame, separator).decode(), frame.to_csv(sep=separator, index=False)
     ours, theirs = (pd.read_csv(io.StringIO(text), sep=separator, float_precision="round_trip") for text in both)
     pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 

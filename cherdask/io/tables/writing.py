@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cherdask.io.tables.cells import guard
+from cherdask.io.tables.scratch import parts
 
 _TEXT = pa.large_string()
 _EXPONENT_FROM = 1e10  # Arrow's own threshold
@@ -13,13 +14,18 @@ _EXPONENT_FROM = 1e10  # Arrow's own threshold
 
 def as_delimited(frame: pd.DataFrame, separator: str) -> bytes:
     """The header and the rows, without the index. Missing values are empty."""
-    empty = '""' if frame.shape[1] == 1 else ""  # Or the row would be a blank line.
     header = separator.join(_cell(name, separator) for name in frame.columns)
+    blocks = parts(*frame.shape) if frame.size else ()  # Cells take several times their size until they are joined.
+    return b"\n".join([header.encode(), *(_lines(frame.iloc[rows], separator) for rows in blocks), b""])
+
+
+def _lines(frame: pd.DataFrame, separator: str) -> pa.Buffer:
+    empty = '""' if frame.shape[1] == 1 else ""  # Or the row would be a blank line.
     cells = [_column(column, separator) for _, column in frame.items()]
     rows = pc.binary_join_element_wise(
         *cells, pa.scalar(separator, _TEXT), null_handling="replace", null_replacement=empty
     )
-    return b"\n".join([header.encode(), *(rows.cast(pa.large_binary()).to_pylist() if cells else []), b""])
+    return pc.binary_join(pa.LargeListArray.from_arrays([0, len(rows)], rows), pa.scalar("\n", _TEXT))[0].as_buffer()
 
 
 def _column(column: pd.Series, separator: str) -> pa.Array:
