@@ -1,15 +1,15 @@
-"""How far each method's graph could scale, from the times and sizes of its tasks on one core."""
+"""How far a job could scale: its tasks are timed on this machine, and then replayed on any number of workers."""
 
+import heapq
 import time
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
-import dask
-import numpy as np
 import pandas as pd
-from common import PCAWG, show
+import xarray as xr
+from common import PCAWG, show, stored
 from dask.callbacks import Callback
 from genome_speed import FEATURES, SAMPLES, wide_screen
 
@@ -17,32 +17,39 @@ import cherdask
 from cherdask.io.results import write_result
 from cherdask.runtime.records import parts_of
 
-WORKERS = (1, 100, 1000)
-DRUGS = 18_000
-BYTES_A_SECOND, SCHEDULER_SECONDS = 1e9, 1e-3  # assumed: of one link, and for one task
+WORKERS = (2, 100, 1000)
+RESPONSES = 18_000
+BYTES_A_SECOND, SCHEDULER_SECONDS = 1e9, 1e-3  # assumed: of one worker's link, and for one task
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    size: int  # of its result, in bytes
+    needs: frozenset[str]
 
 
 class Trace(Callback):
-    """Each task's seconds and bytes, and the longest chain of tasks, over all graphs run one after another."""
+    """The tasks of each graph that the library runs, and the seconds that those graphs took."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.tasks: list[dict] = []
-        self.chain = 0.0
+        self.graphs: list[dict[str, Timed]] = []
+        self.seconds = 0.0
 
     def _start(self, graph: dict) -> None:
-        self.before, self.ends = self.chain, {}
+        self.graphs.append({})
+        self.started = {None: time.perf_counter()}
 
     def _pretask(self, key: str, graph: dict, state: dict) -> None:
-        self.started = time.perf_counter()
+        self.started[key] = time.perf_counter()
 
     def _posttask(self, key: str, result: object, graph: dict, state: dict, worker: object) -> None:
-        seconds = time.perf_counter() - self.started
-        self.ends[key] = seconds + max(
-            (self.ends.get(each, 0) for each in state["dependencies"][key]), default=self.before
-        )
-        self.chain = max(self.chain, self.ends[key])
-        self.tasks.append({"name": str(key).rsplit("-", 1)[0], "seconds": seconds, "bytes": _bytes(result)})
+        seconds = time.perf_counter() - self.started[key]
+        self.graphs[-1][key] = Timed(seconds, _bytes(result), frozenset(state["dependencies"][key]))
+
+    def _finish(self, graph: dict, state: dict, failed: bool) -> None:
+        self.seconds += time.perf_counter() - self.started[None]
 
 
 def _bytes(record: object) -> int:
@@ -50,67 +57,72 @@ def _bytes(record: object) -> int:
     return getattr(record, "nbytes", 0) if parts is None else sum(map(_bytes, parts.values()))
 
 
-@dataclass
-class Job:
-    """Seconds, but for the number of tasks and the bytes of their results."""
+def replayed(tasks: dict[str, Timed], workers: int) -> float:
+    """Seconds, if each task goes, once it is ready, to the worker where it can start first.
 
-    tasks: float
-    busy: float
-    chain: float
-    driver: float
-    largest_result: float
+    A worker first fetches the inputs that it lacks. Whoever holds a result sends it to one other at a time.
+    """
+    followers, waiting = defaultdict(list), {key: len(task.needs) for key, task in tasks.items()}
+    for key, task in tasks.items():
+        for need in task.needs:
+            followers[need].append(key)
+    ready = sorted((0.0, key) for key in tasks if not waiting[key])
+    free, scheduler, holders, senders, ends = [0.0] * workers, 0.0, defaultdict(set), {}, {}
+    while ready:
+        now, key = heapq.heappop(ready)
+        task, scheduler = tasks[key], max(scheduler, now) + SCHEDULER_SECONDS
+        starts = [max(each, scheduler) for each in free]
+        for need in task.needs:
+            for holder in holders[need]:
+                starts[holder] -= tasks[need].size / BYTES_A_SECOND
+        worker = min(range(workers), key=starts.__getitem__)
+        clock = max(free[worker], scheduler)
+        for need in sorted(need for need in task.needs if worker not in holders[need]):
+            clock = max(clock, heapq.heappop(senders[need])) + tasks[need].size / BYTES_A_SECOND
+            heapq.heappush(senders[need], clock)
+            heapq.heappush(senders[need], clock)
+            holders[need].add(worker)
+        free[worker] = ends[key] = clock + task.seconds
+        holders[key], senders[key] = {worker}, [ends[key]]
+        for follower in followers[key]:
+            waiting[follower] -= 1
+            if not waiting[follower]:
+                heapq.heappush(ready, (max(ends[need] for need in tasks[follower].needs), follower))
+    return max(free) + task.size / BYTES_A_SECOND  # The last result goes to the driver.
 
-    def seconds(self, workers: int) -> float:
-        """A greedy scheduler needs at most this. The largest result doubles its holders with each copy."""
-        spreading = np.log2(workers) * self.largest_result / BYTES_A_SECOND
-        return self.driver + self.tasks * SCHEDULER_SECONDS + self.chain + spreading + self.busy / workers
 
-
-def traced(title: str, work: Callable[[], object], folder: Path) -> tuple[Job, pd.DataFrame]:
-    trace, start = Trace(), time.perf_counter()
-    with dask.config.set(scheduler="synchronous"), trace:
+def projected(title: str, work: Callable[[], xr.Dataset], folder: Path) -> dict[str, object]:
+    start = time.perf_counter()
+    with Trace() as trace:
         result = work()
-        write_result(result, folder / "traced")
-        cherdask.write_report(result, folder / "traced/report.html")
-    total, tasks = time.perf_counter() - start, pd.DataFrame(trace.tasks)
-    kinds = tasks.groupby("name").agg(tasks=("seconds", "size"), seconds=("seconds", "sum"), MB=("bytes", "sum"))
-    kinds["MB"] /= 2**20
-    job = Job(len(tasks), tasks["seconds"].sum(), trace.chain, total - tasks["seconds"].sum(), tasks["bytes"].max())
-    show(
-        f"{title}: chain {job.chain:.1f} s, driver {job.driver:.1f} s",
-        kinds[(kinds["seconds"] > 0.1) | (kinds["MB"] > 1)].reset_index(),
+    computed = time.perf_counter()
+    cherdask.write_report(result, folder / "traced/report.html")
+    write_result(result, folder / "traced")
+    whole, writing = time.perf_counter() - start, time.perf_counter() - computed
+    tasks = pd.DataFrame(
+        {"task": key.rsplit("-", 1)[0], "seconds": task.seconds, "MB": task.size / 2**20}
+        for graph in trace.graphs
+        for key, task in graph.items()
     )
-    return job, kinds
-
-
-def large_fit(folder: Path) -> Job:
-    """Each measure of a job is a line in the number of responses, drawn through two traced fits."""
-    few, more = 48, 144
-    screen = wide_screen(more)[0]
-    traces = [
-        astuple(
-            traced(
-                f"fit, {count} responses",
-                partial(cherdask.fit, screen.isel(drug=slice(count)), context="tissue"),
-                folder,
-            )[0]
-        )
-        for count in (few, more)
-    ]
-    slope = np.maximum(np.subtract(traces[1], traces[0]) / (more - few), 0)
-    return Job(*(traces[1] + slope * (DRUGS - more)))
+    kinds = tasks.groupby("task", as_index=False).agg(
+        count=("MB", "size"), seconds=("seconds", "sum"), longest=("seconds", "max"), MB=("MB", "sum")
+    )
+    show(title, kinds[kinds["seconds"] > 0.5])
+    driver, busy = whole - trace.seconds, tasks["seconds"].sum()
+    figures = {"job": title, "here, s": whole, "tasks": len(tasks), "their seconds": busy}
+    figures |= {"driver, s": driver, "of which writing": writing}
+    for workers in WORKERS:
+        on_workers = sum(replayed(graph, workers) for graph in trace.graphs)
+        figures[f"on {workers:,}, s"] = seconds = driver + on_workers
+        figures[f"on {workers:,}, efficiency"] = (driver + busy) / workers / seconds
+    return figures
 
 
 def projections(shared: Path, folder: Path) -> pd.DataFrame:
     pcawg = cherdask.read_catalog(shared / PCAWG)
-    short, _ = traced("signatures, PCAWG, 3,000 runs", lambda: cherdask.signatures(pcawg, runs=3000), folder)
+    screen = cherdask.load(stored(wide_screen(RESPONSES)[0], folder, "whole"))
     jobs = {
-        f"fit, {DRUGS:,} drugs × {SAMPLES:,} samples × {FEATURES:,} features": large_fit(folder),
-        "signatures, PCAWG, 30,000 runs": replace(short, tasks=10 * short.tasks, busy=10 * short.busy),
+        "signatures, PCAWG, 30,000 runs": lambda: cherdask.signatures(pcawg, runs=30_000),
+        f"fit, {SAMPLES:,} × {FEATURES:,} × {RESPONSES:,}": lambda: cherdask.fit(screen, context="tissue"),
     }
-    rows = [
-        {"job": name, "tasks": job.tasks, "serial, s": job.seconds(WORKERS[-1]) - job.busy / WORKERS[-1]}
-        | {f"seconds on {count:,}": job.seconds(count) for count in WORKERS}
-        for name, job in jobs.items()
-    ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame([projected(title, work, folder) for title, work in jobs.items()])

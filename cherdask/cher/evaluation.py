@@ -47,7 +47,7 @@ def evaluate(
     own = _checked_regressors({} if regressors is None else regressors)
     models = [*_USUAL_MODELS, *(model for model in EXTRA_MODELS if model in chosen.also), *own]
     cohort = select_cohort(screen, chosen)
-    check_fit_memory(cohort, library_models=bool(own) or "multitask_lasso" in models)
+    check_fit_memory(cohort, baselines=True, library_models=bool(own) or "multitask_lasso" in models)
     observed, drugs = cohort.observations, cohort.screen.sizes["drug"]
     check_range("folds", chosen.folds, 2, observed.groups.max() + 1)
     fold = deal_folds(observed.placement.strata, observed.groups, chosen.folds, chosen.seed)

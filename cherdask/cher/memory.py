@@ -12,11 +12,15 @@ from cherdask.schema.blocks import block_width
 _PROGRAM = 300e6  # Python, the libraries and the compiled search
 _PER_LABEL = 400  # a feature's three names, and their sorting
 _PER_RESPONSE = 48  # its copies in the screen, the cohort and the result, its residual and its score
+_BASELINE_BATCH = 400e6  # at most, for the shortlists of a batch of elastic nets
 _PER_BLOCK_CELL = 24  # a block, its chosen rows, and the temporaries of a pass
 
 
-def check_fit_memory(cohort: Cohort, *, library_models: bool = False) -> None:
-    """With `library_models`, scikit-learn's take the whole matrix, and a copy of it for each drug being fitted."""
+def check_fit_memory(cohort: Cohort, *, baselines: bool = False, library_models: bool = False) -> None:
+    """An evaluation's `baselines` keep a standardised copy of the features that are held.
+
+    Its `library_models` take the whole matrix, and a copy of it for each drug being fitted.
+    """
     samples, (features, drugs) = len(cohort), (cohort.screen.sizes[dim] for dim in ("feature", "drug"))
     placement = cohort.observations.placement
     columns = placement.strata.max() + 1 + placement.covariates.shape[1]
@@ -24,13 +28,14 @@ def check_fit_memory(cohort: Cohort, *, library_models: bool = False) -> None:
     scalings = 2 * 8 * (columns + 3) * features
     kernel = 8 * 4 * samples**2 if holds_matrix(samples, features) else 2 * matrix
     held = cohort.features.blocks[0].values is not None or not cohort.features.on_workers
-    columns_held = BYTES_PER_CELL * samples * features * is_held(samples, features)
+    columns_held = (BYTES_PER_CELL * samples * features + matrix * baselines) * is_held(samples, features)
     shortlisted = min(features, 2 * LONG * len(cohort.features.survey.sketches) * drugs_in_a_batch(samples, features))
     driver = _PER_LABEL * features + scalings
     shared = _PROGRAM + matrix * (held + library_models) + columns_held + responses + scalings + kernel
     each_task = max(
         _PER_BLOCK_CELL * samples * min(block_width(samples), features),
         2 * BYTES_PER_CELL * samples * shortlisted,
+        min(matrix, _BASELINE_BATCH) * baselines,
         2 * matrix * library_models,
     )
     what = f"Fitting {drugs:,} drugs on {samples:,} samples and {features:,} features"

@@ -54,7 +54,7 @@ def prepare(method, folder):
     if method == "fit":
         source, options = folder / "screen.zarr", ("--context", "tissue")
         features = simulate_features(samples=200, genes=1200)
-        cherdask.save(plant_responses(features, families=2, family_size=3)[0], source)
+        cherdask.save(plant_responses(features, families=4, family_size=4)[0], source)
     else:
         source, options = folder / "catalog.tsv", ("--runs", "1000")
         write_catalog(simulate_catalog(groups=14, samples_per_group=3, mutations=100)[0], source)
