@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cherdask.cli.catalog_options import catalog_options
-from cherdask.cli.options import flags
+from cherdask.cli.options import flags, taken
 from cherdask.cli.running import computing_options, run_into, say
 from cherdask.exposures.settings import Settings
-from cherdask.schema.options import declared
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +39,7 @@ def command(
     from cherdask.io.catalogs import read_catalog
     from cherdask.io.results import load_result
 
-    chosen = {name: options.pop(name) for name, _, _ in declared(Settings)}
+    chosen = taken(Settings, options)
     counts, reference = read_catalog(catalog, groups=groups, sheet=sheet), read_catalog(signatures)
     chosen |= {"allow": _frame(allow), "mutations": _frame(mutations), "prior": load_result(prior) if prior else None}
     # COSMIC names its files for exomes so.

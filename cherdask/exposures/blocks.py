@@ -7,14 +7,14 @@ import numpy as np
 from cherdask.exposures.calls import Calls, calls_from
 from cherdask.exposures.kernel_chain import run_chains
 from cherdask.exposures.kernel_types import DISPERSION, SCALE, TRAITS, Prior, Schedule, new_chain
-from cherdask.exposures.misfit import channel_tallies, far_from_fit, fit_of
-from cherdask.exposures.priors import Experience, Lessons, credible, priors_for
-from cherdask.runtime.records import map_arrays, map_leaves
+from cherdask.exposures.misfit import channel_tallies, far_from_fit, fit_of, widening
+from cherdask.exposures.priors import Experience, Lessons, priors_for
+from cherdask.exposures.replicas import REPLICAS, by_replica, replicated
+from cherdask.runtime.records import map_arrays
 from cherdask.runtime.seeds import generator
 
-# In sweeps.
-_COLD_START, _WARM_START, _ROUND, _FINAL = 48, 8, 12, 240
-_DRAWS = 240
+# Sweeps of each replica. Each sweep of the final run gives a draw.
+_COLD_START, _WARM_START, _ROUND, _FINAL = 10, 4, 6, 80
 # Keeps one stray mutation, in a channel where the signatures are all but 0, from calling for another signature.
 _STRAY_SHARE = 1e-4
 _LEAST_LIKENESS = 0.02
@@ -27,6 +27,11 @@ class Tumours:
     counts: np.ndarray  # (tumour, channel)
     groups: np.ndarray
     keys: np.ndarray  # of each one's random numbers
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Of each replica's group, among the lessons."""
+        return (REPLICAS * self.groups[:, None] + np.arange(REPLICAS)).ravel()
 
 
 @dataclass(frozen=True)
@@ -91,28 +96,30 @@ def _run(
     last: bool = False,
 ) -> Progress:
     # Arrays that come from another process are read-only, and for those the kernel would be compiled again.
-    counts, profiles, likeness = (np.array(each, order="C") for each in (tumours.counts, job.profiles, job.likeness))
+    profiles, likeness = (np.array(each, order="C") for each in (job.profiles, job.likeness))
+    counts, rows = np.ascontiguousarray(replicated(tumours.counts)), tumours.rows
     own = before.lessons if before else Lessons.none(len(counts), *profiles.shape)
     plain = before.states[:, :-TRAITS] @ profiles if before else None
-    fit = fit_of(counts, plain, experience.lessons.tallies[tumours.groups] - own.tallies, experience.misfit, job.peers)
-    priors = priors_for(experience, tumours.groups, counts, profiles, own.moments, fit.misfit)
+    fit = fit_of(counts, plain, experience.lessons.tallies[rows] - own.tallies, experience.misfit, job.peers)
+    priors = priors_for(experience, rows, counts, profiles, own.moments, fit.misfit)
 
-    totals = counts.sum(axis=1)
-    states = before.states.copy() if before else _first_states(totals, priors)
-    seeds = tumours.keys ^ random.integers(2**32, dtype=np.uint32)
+    states = before.states.copy() if before else _first_states(counts.sum(axis=1), priors)
+    seeds = (tumours.keys[:, None] ^ random.integers(2**32, size=REPLICAS, dtype=np.uint32)).ravel()
     schedule = Schedule(job.patience * (_WARM_START * last if before else _COLD_START), job.patience * sweeps)
-    moments, draws = np.zeros(own.moments.shape), np.zeros((len(counts), _DRAWS * last, len(profiles)), np.float32)
+    moments, draws = np.zeros(own.moments.shape), np.zeros((len(counts), sweeps * last, len(profiles)), np.float32)
     chain = new_chain(*profiles.shape)
     run_chains(counts, profiles, likeness, fit, priors, seeds, schedule, chain, states, moments, draws)
 
-    tallies = channel_tallies(counts, profiles, states, fit)
-    lessons = Lessons(credible(moments, totals, likeness, experience.knowledge, fit.misfit), tallies)
+    lessons = Lessons(moments, channel_tallies(counts, profiles, states, fit))
     lessons = map_arrays(lambda values: values.astype(np.float32), lessons)  # Every round's are checkpointed.
     if not last:
         return Progress(states, lessons)
-    calls = map_leaves(lambda *values: np.stack(values), *map(calls_from, draws, totals))
-    far = far_from_fit(counts, profiles[:-1], calls.exposure, np.exp(priors.centre[:, DISPERSION]))
-    return Progress(states, lessons, Findings(calls, np.exp(moments[:, 1, DISPERSION]) + fit.misfit, far))
+    noises = (fit.misfit, np.exp(priors.centre[:, DISPERSION]), np.exp(moments[:, 1, DISPERSION]))
+    misfit, usual, dispersion = (by_replica(values).mean(axis=1) for values in noises)
+    counts, draws = tumours.counts, draws.reshape(len(misfit), -1, len(profiles))
+    calls = calls_from(draws, counts.sum(axis=1), widening(counts, experience.misfit, misfit))
+    far = far_from_fit(counts, profiles[:-1], calls.exposure, usual)
+    return Progress(states, lessons, Findings(calls, dispersion + misfit, far))
 
 
 def _first_states(totals: np.ndarray, priors: Prior) -> np.ndarray:

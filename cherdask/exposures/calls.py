@@ -1,103 +1,130 @@
-"""From draws of a tumour's posterior to what is reported: calls, mutations, intervals and doubts."""
+"""From draws of tumours' posteriors to what is reported: calls, mutations, intervals and doubts.
+
+A block of tumours is handled at once, but none affects another, even in the last bit.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 # A tumour is unexplained if it is likely that more than this share of it comes from no given signature.
 UNEXPLAINED_SHARE = 0.1
 
-_INTERVAL = (0.05, 0.95)
-_LEVELS = np.linspace(0, 1, 41)
-# A called signature is given at least this quantile of its size where present, so that no call is a token one.
-_LEAST_LEVEL = 0.05
+# Of each end of an interval.
+_TAIL = 0.05
+# A less probable signature is in too few draws to show its size, and has an interval of 0 to 0.
+_POSSIBLE = 0.02
 # Leaving out a signature that is this likely never raises the expected score.
 _CERTAIN = 0.9
-# Two signatures are ambiguous if one of them is in doubt, and their mutations are this much opposed.
-_IN_DOUBT, _OPPOSED = 0.1, -0.35
-# What they trade must also matter to each: a deviation of this share of a signature gives an interval of half of it.
-_TRADED = 0.15
+# Two signatures are ambiguous if one of them is in doubt, their mutations are this much opposed, and the deviation
+# that they trade is this share of the larger. Looser limits name few more wrong calls, and join sure signatures.
+_IN_DOUBT, _OPPOSED, _TRADED = 0.1, -0.2, 0.08
 
 
 @dataclass(frozen=True)
 class Calls:
-    """For one tumour, or with a leading axis for many. The first five are by signature."""
+    """By tumour, and but for the last by signature."""
 
     exposure: np.ndarray
     probability: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    rivalry: np.ndarray  # signatures that cannot be told apart share a number above 0
+    rivalry: np.ndarray  # a tumour's signatures that cannot be told apart share a number above 0
     unexplained: np.ndarray
 
 
-def calls_from(draws: np.ndarray, total: float) -> Calls:
-    """`draws` is (draw, component), of the mutations caused."""
-    probability = np.count_nonzero(draws[:, :-1], axis=0) / len(draws)
-    ranked = np.argsort(-probability, kind="stable")
-    likely = ranked[: max(1, np.count_nonzero(probability >= _INTERVAL[0]))]
-    caused, unknown = (
-        np.minimum(draws[:, likely], total).astype(float),
-        min(float(np.median(draws[:, -1]).round()), total),
+def calls_from(draws: np.ndarray, totals: np.ndarray, widening: np.ndarray) -> Calls:
+    """`draws` is (tumour, draw, component), of the mutations caused. `widening` stretches the calls' intervals."""
+    present, tumours = draws[:, :, :-1] > 0, np.arange(len(draws))[:, None]
+    probability = present.sum(axis=1, dtype=np.int16) / draws.shape[1]
+    possible = max(1, (probability >= _POSSIBLE).sum(axis=1).max())
+    ranked = np.argsort(-probability, axis=1, kind="stable")[:, :possible]
+    caused, chance = np.minimum(draws[tumours, :, ranked], totals[:, None, None].round()), probability[tumours, ranked]
+    ordered = np.sort(caused)
+
+    unknown = np.minimum(np.median(draws[:, :, -1], axis=1).round(), totals)
+    unexplained = np.where(unknown > UNEXPLAINED_SHARE * totals, np.where(chance[:, 0] < 0.5, totals, unknown), 0)
+    sizes = _best_calls(caused, ordered, present.sum(axis=2, dtype=np.int16), np.maximum(totals - unknown, 1))
+    exposure = _whole(sizes, np.rint(totals - unexplained))
+    low, high = _intervals(ordered * (chance >= _POSSIBLE)[:, :, None], exposure, widening)
+
+    def by_signature(values: np.ndarray, dtype: type) -> np.ndarray:
+        every = np.zeros(probability.shape, dtype)
+        every[tumours, ranked] = values
+        return every
+
+    return Calls(
+        exposure=by_signature(exposure, np.float64),
+        probability=probability.astype(np.float32),
+        low=by_signature(low, np.float32),
+        high=by_signature(np.minimum(high, np.rint(totals)[:, None]), np.float32),
+        rivalry=by_signature(_rivalries(caused, chance), np.int16),
+        unexplained=unexplained,
     )
-    unexplained = unknown if unknown > UNEXPLAINED_SHARE * total else 0.0
-
-    exposure, low, high = np.zeros((3, len(probability)))
-    ordered = np.sort(caused, axis=0)
-    if unexplained < total:
-        present = np.count_nonzero(draws[:, :-1], axis=1)
-        best = _best_call(caused, ordered, present, max(total - unknown, 1))
-        if probability[likely[0]] >= 0.5 or not unexplained:
-            exposure[likely[: len(best)]] = _whole(best, total - unexplained)
-        else:
-            unexplained = total
-    low[likely], high[likely] = ordered[np.rint(np.multiply(_INTERVAL, len(draws) - 1)).astype(int)]
-    low, high = np.minimum(low, exposure), np.maximum(high, exposure)
-    rivalry = np.zeros(len(probability), np.int16)
-    rivalry[likely] = _rivalries(caused, probability[likely])
-    return Calls(exposure, probability, low, high, rivalry, np.array(unexplained))
 
 
-def _best_call(caused: np.ndarray, ordered: np.ndarray, present: np.ndarray, total: float) -> np.ndarray:
-    """The mutations of the first few signatures: as many as give the highest expected score.
+def _intervals(ordered: np.ndarray, exposure: np.ndarray, widening: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Here and below, draws are (tumour, signature, draw), with the most probable signature first."""
+    low = np.minimum(ordered[:, :, round(_TAIL * (ordered.shape[2] - 1))], exposure)
+    # Counting the draws that lack it would cut off the sizes that a doubtful signature has when it is there.
+    high = np.maximum(_quantile_where_present(ordered, 1 - _TAIL), exposure)
+    stretch = (widening[:, None] - 1) * (exposure > 0)
+    return np.ceil(low * (low / exposure.clip(1)) ** stretch), np.rint(high + stretch * (high - exposure))
+
+
+def _quantile_where_present(ordered: np.ndarray, level: float) -> np.ndarray:
+    above = np.rint((1 - level) * np.maximum(np.count_nonzero(ordered, axis=2) - 1, 0)).astype(int)
+    return np.take_along_axis(ordered, -1 - above[:, :, None], axis=2)[:, :, 0]
+
+
+def _best_calls(caused: np.ndarray, ordered: np.ndarray, present: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """The mutations of each tumour's first few signatures: as many as give the highest expected score.
 
     The score is precision + recall − the share of mutations that are misplaced. Among sizes with a given total, the
     expected absolute error is least when all stand at the same quantile.
     """
-    draws, found = len(caused), np.count_nonzero(caused, axis=0)
-    places = np.maximum(_LEVELS[:, None] * (draws - 1), draws - found * (1 - _LEAST_LEVEL))
-    quantiles = np.take_along_axis(ordered, np.minimum(places, draws - 1).astype(int), axis=0).clip(1)
-    sums, hits = quantiles.cumsum(axis=1), (caused > 0).cumsum(axis=1)
-    missed = caused.mean(axis=0)
-    scored = []
-    for count in range(max(1, int(np.sum(found > _CERTAIN * draws))), len(found) + 1):
-        level = np.interp(total, sums[:, count - 1], np.arange(len(_LEVELS)))
-        below = min(int(level), len(_LEVELS) - 2)
-        sizes = (quantiles[below] + (level - below) * (quantiles[below + 1] - quantiles[below]))[:count]
-        sizes *= total / sizes.sum()
-        error = np.abs(caused[:, :count] - sizes).sum() / draws + missed[count:].sum()
-        score = np.mean(hits[:, count - 1] * (1 / count + 1 / np.maximum(present, 1))) - error / total
-        scored.append((score, sizes))
-    return max(scored, key=lambda each: each[0])[1]
+    chance = (caused > 0).mean(axis=2)
+    fewest, most = ((chance > level).sum(axis=1).clip(1) for level in (_CERTAIN, _TAIL))
+    # No call is a token one.
+    quantiles = np.maximum(ordered[:, : most.max()], _quantile_where_present(ordered, _TAIL)[:, : most.max(), None])
+    best, scores = np.zeros(chance.shape), np.full(len(chance), -np.inf)
+    for count in range(fewest.min(), most.max() + 1):
+        (rows,) = np.nonzero((fewest <= count) & (count <= most))
+        own, levels, total = caused[rows, :count], quantiles[rows, :count].clip(1), totals[rows, None]
+        level = (levels.sum(axis=1)[:, :-1] < total).sum(axis=1)
+        sizes = levels[np.arange(len(rows)), :, level]
+        sizes *= total / sizes.sum(axis=1, keepdims=True)
+        # Against calling nothing, which misplaces all.
+        error = (np.abs(own - sizes[:, :, None]) - own).sum(axis=1) / total
+        score = ((own > 0).sum(axis=1) * (1 / count + 1 / present[rows].clip(1)) - error).mean(axis=1)
+        better = score > scores[rows]
+        best[rows[better], :count], scores[rows[better]] = sizes[better], score[better]
+    return best
 
 
-def _whole(sizes: np.ndarray, total: float) -> np.ndarray:
-    """Whole numbers in these proportions that add up to the total, by largest remainders."""
-    exact = sizes * round(total) / sizes.sum()
+def _whole(sizes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Whole numbers in these proportions that add up to the totals, by largest remainders."""
+    exact = sizes * totals[:, None] / sizes.cumsum(axis=1)[:, -1:]
     whole = np.floor(exact)
-    whole[np.argsort(whole - exact, kind="stable")[: round(round(total) - whole.sum())]] += 1
-    return whole
+    ranks = np.argsort(whole - exact, axis=1, kind="stable").argsort(axis=1)
+    return whole + (ranks < (totals - whole.sum(axis=1))[:, None])
 
 
-def _rivalries(caused: np.ndarray, probability: np.ndarray) -> np.ndarray:
-    doubtful = (probability >= _IN_DOUBT) & (probability <= 1 - _IN_DOUBT)
-    if not doubtful.any():
-        return np.zeros(len(probability))
-    centred = (caused - caused.mean(axis=0)) * (probability >= _IN_DOUBT)
-    mean, deviation = caused.mean(axis=0), np.maximum(centred.std(axis=0), 1e-9)
-    correlation = centred.T @ centred / len(caused) / np.outer(deviation, deviation)
-    traded = -correlation * np.minimum.outer(deviation, deviation)
-    matters = traded >= _TRADED * np.maximum.outer(mean, mean)
-    rivals = (correlation < _OPPOSED) & matters & (doubtful | doubtful[:, None])
-    return rivals.any(axis=0) * (1 + connected_components(rivals, directed=False)[1])
+def _rivalries(caused: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    def pairs(operation: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return operation(values[:, :, None], values[:, None])
+
+    mean = caused.mean(axis=2)
+    centred = (caused - mean.round()[:, :, None]) * (chance >= _IN_DOUBT)[:, :, None]  # Whole, so sums are exact.
+    covariance = centred @ centred.transpose(0, 2, 1) / caused.shape[2] - pairs(np.multiply, centred.mean(axis=2))
+    deviation = np.sqrt(covariance.diagonal(axis1=1, axis2=2).clip(1e-9))
+    correlation = covariance / pairs(np.multiply, deviation)
+    matters = -correlation * pairs(np.minimum, deviation) >= _TRADED * pairs(np.maximum, mean)
+    rivals = (correlation < _OPPOSED) & matters & pairs(np.logical_or, chance <= 1 - _IN_DOUBT)
+
+    tumour, *ends = np.nonzero(rivals)
+    links = sparse.coo_array((tumour >= 0, tumour * chance.shape[1] + np.array(ends)), (chance.size,) * 2)
+    sets = connected_components(links, directed=False)[1].reshape(chance.shape)
+    return rivals.any(axis=2) * (1 + sets - sets[:, :1])

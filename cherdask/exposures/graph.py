@@ -16,17 +16,26 @@ from cherdask.exposures.blocks import Findings, Progress, Tumours, finish, job_f
 from cherdask.exposures.kernel_types import SCALE
 from cherdask.exposures.knowledge import Knowledge
 from cherdask.exposures.priors import Lessons, experience_from
-from cherdask.runtime.graph import batch, batch_size, compute, gather, reduce, share, spans, step
-from cherdask.runtime.records import map_arrays, map_leaves
+from cherdask.exposures.replicas import by_replica, replicated
+from cherdask.runtime.graph import batch, batch_size, compute, concatenate, gather, reduce, share, spans, step
+from cherdask.runtime.records import map_arrays
 
 # Twice as many rounds gain under 0.01 of the score.
-POOL_ROUNDS, ROUNDS = 6, 16
+POOL_ROUNDS, ROUNDS = 6, 12
 # More tumours of one group than this would hardly change its priors.
 MOST_TEACHERS = 500
 
 # Few tumours take no time, so their chains run up to this many times longer.
 _MOST_PATIENCE, _FEW = 4, 40
-_SECONDS_PER_CHANNEL = 1e-4
+_SECONDS_PER_CHANNEL = 5e-5
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """The lessons of some groups only, so that a block's work does not grow with their number."""
+
+    rows: np.ndarray
+    lessons: Lessons
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,6 @@ class _Stage:
     """Blocks of tumours, and how far they have come. Before their first run there is no progress."""
 
     blocks: list[Delayed]
-    groups: int
     progress: list[Delayed]
 
     def after(self, run: Callable[..., Progress], *args: object) -> "_Stage":
@@ -42,8 +50,8 @@ class _Stage:
         return replace(self, progress=[batch(run.__name__, run, *pair, *args) for pair in pairs])
 
     def lessons(self, base: Delayed) -> Delayed:
-        pairs = zip(self.blocks, self.progress, strict=False)
-        return reduce("lessons", _added, [base, *(step("group", _by_group, *pair, self.groups) for pair in pairs)])
+        parts = [step("group", _by_group, *pair) for pair in zip(self.blocks, self.progress, strict=False)]
+        return step("lessons", _on_top, base, reduce("add", _added, parts)) if parts else base
 
 
 def fit_tumours(
@@ -57,13 +65,18 @@ def fit_tumours(
 
     def stage_of(some: Tumours) -> _Stage:
         parts = [slice(span.start, span.stop) for span in spans(range(len(some.keys)), size)]
-        return _Stage([share("tumours", map_arrays(itemgetter(part), some)) for part in parts], groups, [])
+        return _Stage([share("tumours", map_arrays(itemgetter(part), some)) for part in parts], [])
 
-    teachers, others = (map_arrays(itemgetter(rows), tumours) for rows in (teaches, ~teaches))
+    order = np.lexsort((tumours.groups, ~teaches))
+    teachers, others = (map_arrays(itemgetter(rows), tumours) for rows in np.split(order, [teaches.sum()]))
     teaching, waiting = stage_of(teachers), stage_of(others)
     members = lent.moments[:, 0, SCALE].round() + np.bincount(teachers.groups, minlength=groups)
     job = share("signatures", job_for(signatures, patience, int(np.maximum(members - 1, 0).sum()), seed))
-    known, borrowed = share("knowledge", knowledge), share("lent", lent)
+    known, lent = (
+        share("knowledge", replace(knowledge, rates=replicated(knowledge.rates))),
+        map_arrays(replicated, lent),
+    )
+    borrowed = share("lent", lent)
 
     if teaches.any():
         pooling, nothing = stage_of(pools.pooled(teachers)), share("nothing", map_arrays(np.zeros_like, lent))
@@ -80,13 +93,21 @@ def fit_tumours(
     teaching, waiting = (stage.after(finish, job, experience) for stage in (teaching, waiting))
     gathered = gather([step("findings", getattr, each, "findings") for each in teaching.progress + waiting.progress])
     findings, lessons = compute("Assigning", gathered, teaching.lessons(waiting.lessons(borrowed)))
-    rows = np.concatenate([np.flatnonzero(teaches), np.flatnonzero(~teaches)])
-    return map_arrays(itemgetter(np.argsort(rows)), findings), lessons
+    lessons = map_arrays(lambda values: by_replica(values).mean(axis=1), lessons)
+    return map_arrays(itemgetter(np.argsort(order)), findings), lessons
 
 
-def _by_group(tumours: Tumours, progress: Progress, groups: int) -> Lessons:
-    return map_arrays(lambda values: pools.summed(values, tumours.groups, groups), progress.lessons)
+def _by_group(tumours: Tumours, progress: Progress) -> _Sums:
+    return _added(_Sums(tumours.rows, progress.lessons))
 
 
-def _added(*lessons: Lessons) -> Lessons:
-    return map_leaves(lambda *values: np.sum(values, axis=0), *lessons)
+def _added(*parts: _Sums) -> _Sums:
+    every = concatenate(*parts)
+    return _Sums(np.unique(every.rows), map_arrays(lambda values: pools.summed(values, every.rows), every.lessons))
+
+
+def _on_top(base: Lessons, sums: _Sums) -> Lessons:
+    lessons = map_arrays(np.copy, base)
+    lessons.moments[sums.rows] += sums.lessons.moments
+    lessons.tallies[sums.rows] += sums.lessons.tallies
+    return lessons

@@ -8,11 +8,13 @@ taken to be negative binomial, with the mean and variance of that sum.
 # ruff: noqa: NPY002
 
 import math
+from typing import Any
 
 import numpy as np
 
-from cherdask.exposures.kernel_types import DISPERSION, SCALE, Components, Mix, Prior
-from cherdask.runtime.jit import kernel
+from cherdask.exposures.kernel_types import DISPERSION, LANES, ONE, SCALE, WIDE, ZERO, Chain, Prior
+from cherdask.runtime import simd
+from cherdask.runtime.jit import entry, step
 
 # An unknown signature is a random spectrum. COSMIC's are about as uneven as gamma draws of this variance.
 UNKNOWN_DISPERSION = 3.0
@@ -23,127 +25,141 @@ SKEW = 0.35
 # The scale's tails are heavier still, since a patient's panel may borrow the priors of genomes.
 SCALE_FREEDOM = 3
 
-# Sums may be reordered, so that loops over the channels use vector instructions.
-part = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, fastmath={"reassoc", "contract", "nsz"})
-routine = kernel(_nrt=False, fastmath={"reassoc", "contract", "nsz"})
-
 _NEWTON_STEPS = 4
+_NO_COUNT = 1e-6
 _LOG_T_PEAK = math.lgamma((FREEDOM + 1) / 2) - math.lgamma(FREEDOM / 2) - math.log(FREEDOM * math.pi) / 2
+_FRACTION_BITS = 23
 
 
-@part
-def _log_ratio(top: float, bottom: float) -> float:
-    """log(top / bottom) to 9 digits, in arithmetic that can be vectorised, which the C library's cannot."""
-    bits = np.float64(bottom).view(np.int64)
-    power = (np.float64(top).view(np.int64) - bits + (1 << 51)) >> 52
-    near = np.int64(bits + (power << 52)).view(np.float64)
-    odd = (top - near) / (top + near)
-    even = odd * odd
-    return power * math.log(2) + odd * (2 + even * (2 / 3 + even * (2 / 5 + even * (2 / 7 + even * (2 / 9)))))
+@step
+def _log_ratio(top: Any, bottom: Any, difference: Any) -> Any:
+    """log(top / bottom) in each lane. Their `difference` keeps its 7 digits where the two are nearly equal."""
+    bits = simd.reinterpret(bottom)
+    power = (simd.reinterpret(top) - bits + (1 << _FRACTION_BITS - 1)) & (-1 << _FRACTION_BITS)
+    near = simd.reinterpret(bits + power)
+    odd = simd.where(power == 0, difference, top - near) / (top + near)
+    even, whole = odd * odd, simd.signed(power) * (math.log(2) / 2**_FRACTION_BITS)
+    series = simd.multiply_add(even * even, even * (2 / 7) + 2 / 5, even * (2 / 3) + 2)
+    return simd.multiply_add(series, odd, whole)
 
 
-@part
-def _stirling_error(x: float) -> float:
+@step
+def _log(values: Any) -> Any:
+    return _log_ratio(values, simd.full(LANES, ONE), values - 1)
+
+
+@step
+def _stirling_error(x: Any) -> Any:
     """What Stirling's formula lacks of lgamma(x), to 0.005 from x = 1/3 up."""
-    return (x + 0.2) / (12 * x * (x + 0.2) + 0.4)
+    return (x + 0.2) / simd.multiply_add(x + 0.2, x * 12, simd.full(WIDE, np.float32(0.4)))
 
 
-@part
-def _dispersion_of(member: int, profiles: np.ndarray, traits: np.ndarray) -> float:
-    return UNKNOWN_DISPERSION if member == len(profiles) - 1 else math.exp(traits[DISPERSION])
+@step
+def _dispersion_of(member: int, chain: Chain) -> np.float32:
+    return np.float32(UNKNOWN_DISPERSION if member == len(chain.profiles) - 1 else chain.noise[0])
 
 
-@part
-def expect(components: Components, mix: Mix, traits: np.ndarray, mean: np.ndarray, excess: np.ndarray) -> None:
-    """Each channel's mean, and its variance beyond Poisson's."""
-    for channel in range(len(mean)):
-        mean[channel] = excess[channel] = 0.0
-    profiles, dispersion = components.profiles, math.exp(traits[DISPERSION])
-    for place in range(mix.length[0]):
-        member, size = mix.members[place], mix.sizes[place]
-        profile, noise = profiles[member], UNKNOWN_DISPERSION if member == len(profiles) - 1 else dispersion
-        for channel in range(len(mean)):
-            expected = size * profile[channel]
-            mean[channel] += expected
-            excess[channel] += noise * expected * expected
-    for channel in range(len(mean)):
-        excess[channel] += components.misfit * mean[channel] * mean[channel]
+@step
+def expect(chain: Chain, sizes: np.ndarray, places: int) -> None:
+    """Set each channel's mean and excess, for these sizes of the first `places`."""
+    for block in range(0, len(chain.counts), WIDE):
+        mean = excess = simd.full(WIDE, ZERO)
+        for place in range(places):
+            member = chain.mix.members[place]
+            part = simd.load(chain.profiles, (member, block), WIDE) * sizes[place]
+            mean, excess = mean + part, simd.multiply_add(part * part, _dispersion_of(member, chain), excess)
+        simd.store(chain.mean, block, mean)
+        simd.store(chain.excess, block, simd.multiply_add(mean * mean, chain.noise[1], excess))
 
 
-@routine
+@entry
 def log_likelihood(counts: np.ndarray, mean: np.ndarray, excess: np.ndarray) -> float:
     """Of negative binomials, up to terms in the counts alone."""
-    total = 0.0
-    for channel in range(len(counts)):
-        seen, expected = counts[channel], mean[channel]
-        shape = expected * expected / excess[channel]
-        both, pooled = seen + shape, expected + shape
-        total += seen * _log_ratio(expected * both, max(seen, 1e-9) * pooled) + shape * _log_ratio(both, pooled)
-        total += _stirling_error(both) - _stirling_error(shape) - 0.5 * _log_ratio(both, shape)
-    return total
+    total = simd.full(WIDE, ZERO)
+    for block in range(0, len(counts), WIDE):
+        seen, expected = simd.load(counts, block, WIDE), simd.load(mean, block, WIDE)
+        shape = expected * expected / simd.load(excess, block, WIDE)
+        both, pooled, surplus = seen + shape, expected + shape, expected - seen
+        terms = seen * _log_ratio(expected * both, simd.maximum(seen, _NO_COUNT) * pooled, shape * surplus)
+        terms = terms - shape * _log_ratio(pooled, both, surplus) - _log_ratio(both, shape, seen) * 0.5
+        total = total + simd.where(expected == 0, 0, terms + _stirling_error(both) - _stirling_error(shape))
+    return np.float64(simd.total(total))
 
 
-@part
-def log_prior(prior: Prior, mix: Mix, traits: np.ndarray) -> float:
-    """The density of the members, their sizes and the traits, up to a constant."""
+@step
+def log_prior_of_sizes(chain: Chain, sizes: np.ndarray) -> float:
+    """The density of those with a size above 0 being present, and of their sizes, up to a constant."""
+    mix, total = chain.mix, simd.full(LANES, ZERO)
+    for block in range(0, mix.length[0] + 1, LANES):
+        size, spread = simd.load(sizes, block, LANES), simd.load(mix.spread, block, LANES)
+        distance = _log(size) - chain.traits[SCALE] - simd.load(mix.centre, block, LANES)
+        distance = distance / simd.where(distance < 0, spread * (1 + SKEW), spread * (1 - SKEW))
+        tail = _log(distance * distance * (1 / FREEDOM) + 1) * ((FREEDOM + 1) / 2)
+        density = simd.load(mix.odds, block, LANES) + _LOG_T_PEAK - _log(size * spread) - tail
+        total = total + simd.where(size == 0, 0, density)
+    return np.float64(simd.total(total))
+
+
+@step
+def log_prior_of_traits(prior: Prior, traits: np.ndarray) -> float:
     scale = (traits[SCALE] - prior.centre[SCALE]) / prior.spread[SCALE]
     dispersion = (traits[DISPERSION] - prior.centre[DISPERSION]) / prior.spread[DISPERSION]
-    total = -(SCALE_FREEDOM + 1) / 2 * math.log(1 + scale * scale / SCALE_FREEDOM) - dispersion * dispersion / 2
-    tails = spreads = 1.0
+    return -(SCALE_FREEDOM + 1) / 2 * math.log(1 + scale * scale / SCALE_FREEDOM) - dispersion * dispersion / 2
+
+
+@step
+def share_out(chain: Chain, caused: np.ndarray) -> None:
+    """Draw how many of the tumour's own mutations each member caused."""
+    mix, means, spreads = chain.mix, chain.shares[1], chain.shares[2]
     for place in range(mix.length[0]):
-        member, log_size = mix.members[place], math.log(mix.sizes[place])
-        distance = (log_size - traits[SCALE] - prior.centre[member]) / prior.spread[member]
-        distance /= 1 + SKEW if distance < 0 else 1 - SKEW
-        tails *= 1 + distance * distance / FREEDOM
-        spreads *= prior.spread[member]
-        total += prior.odds[member] + _LOG_T_PEAK - log_size
-    return total - (FREEDOM + 1) / 2 * math.log(tails) - math.log(spreads)
-
-
-@routine
-def share_out(
-    counts: np.ndarray, profiles: np.ndarray, mix: Mix, traits: np.ndarray, scratch: np.ndarray, caused: np.ndarray
-) -> None:
-    """Draw how many of the tumour's own mutations each member caused.
-
-    In each channel the parts are tilted exponentially until their means add up to the count. A part then has the
-    mean `weight / (root - pole)`, and Newton's method on the reciprocal of their sum climbs steadily to the root.
-    """
-    root, total, slope, variance = scratch[0], scratch[1], scratch[2], scratch[3]
-    channels, members = range(len(counts)), range(mix.length[0])
-    for channel in channels:
-        root[channel] = 0.0
-    for place in members:
-        profile, noise = profiles[mix.members[place]], _dispersion_of(mix.members[place], profiles, traits)
-        for channel in channels:
-            weight = _weight(mix.sizes[place] * profile[channel], noise)
-            root[channel] = max(root[channel], weight * (noise + 1 / max(counts[channel], 1e-9)))
-    for newton_step in range(_NEWTON_STEPS + 1):
-        for channel in channels:
-            if newton_step:
-                root[channel] += total[channel] * (total[channel] / max(counts[channel], 1e-9) - 1) / slope[channel]
-            total[channel] = slope[channel] = variance[channel] = 0.0
-        for place in members:
-            profile, noise = profiles[mix.members[place]], _dispersion_of(mix.members[place], profiles, traits)
-            for channel in channels:
-                weight = _weight(mix.sizes[place] * profile[channel], noise)
-                gain = 1 / (root[channel] - noise * weight)
-                total[channel] += weight * gain
-                slope[channel] += weight * gain * gain
-                variance[channel] += weight * gain * (1 + noise * weight * gain)
-    for place in members:
-        profile, noise = profiles[mix.members[place]], _dispersion_of(mix.members[place], profiles, traits)
-        mean = spread = 0.0
-        for channel in channels:
-            weight = _weight(mix.sizes[place] * profile[channel], noise)
-            tilted = weight / (root[channel] - noise * weight)
-            own = tilted * (1 + noise * tilted)
-            mean += tilted * counts[channel] / total[channel]
-            spread += own * (1 - own / variance[channel])
-        drawn = np.random.gamma(mean * mean / spread, spread / mean) if spread > 1e-6 else mean
+        simd.store(means, (place, 0), simd.full(WIDE, ZERO))
+        simd.store(spreads, (place, 0), simd.full(WIDE, ZERO))
+    for block in range(0, len(chain.counts), WIDE):
+        seen = simd.load(chain.counts, block, WIDE)
+        pole, root, total, variance = _tilt(chain, block, seen)
+        for place in range(mix.length[0]):
+            noise, _, tilted = _tilted(chain, place, pole, root)
+            own = tilted * (tilted * noise + 1)
+            for sums, part in ((means, tilted * (seen / total)), (spreads, own - own * own / variance)):
+                simd.store(sums, (place, 0), simd.load(sums, (place, 0), WIDE) + simd.where(seen < _NO_COUNT, 0, part))
+    for place in range(mix.length[0]):
+        mean = np.float64(simd.total(simd.load(means, (place, 0), WIDE)))
+        spread = np.float64(simd.total(simd.load(spreads, (place, 0), WIDE)))
+        drawn = np.random.gamma(mean * mean / spread, spread / mean) if mix.length[0] > 1 and spread > 0 else mean
         caused[mix.members[place]] = np.rint(drawn)
 
 
-@part
-def _weight(expected: float, noise: float) -> float:
-    return expected / (1 + noise * expected)
+@step
+def _tilt(chain: Chain, block: int, seen: Any) -> tuple[Any, Any, Any, Any]:
+    """Tilt the members' parts of each channel exponentially, until their means add up to the count.
+
+    A part then has the mean `weight / (root - noise * weight)`, and Newton's method on the reciprocal of their sum
+    climbs steadily to the root. Returns the last pole, the root's distance from it, and the sum's mean and variance.
+    """
+    mix, weights = chain.mix, chain.shares[0]
+    pole = root = total = variance = simd.full(WIDE, ZERO)
+    for place in range(mix.length[0]):
+        noise = _dispersion_of(mix.members[place], chain)
+        part = simd.load(chain.profiles, (mix.members[place], block), WIDE) * mix.sizes[place]
+        weight = part / (part * noise + 1)
+        simd.store(weights, (place, 0), weight)
+        pole = simd.maximum(pole, weight * noise)
+    for place in range(mix.length[0]):
+        weight = simd.load(weights, (place, 0), WIDE)
+        root = simd.maximum(root, weight * _dispersion_of(mix.members[place], chain) - pole + weight / seen)
+    for newton_step in range(_NEWTON_STEPS + 1):
+        total = slope = variance = simd.full(WIDE, ZERO)
+        for place in range(mix.length[0]):
+            noise, gain, tilted = _tilted(chain, place, pole, root)
+            total, slope, variance = total + tilted, slope + tilted * gain, variance + tilted * (tilted * noise + 1)
+        if newton_step < _NEWTON_STEPS:
+            root = root + total * (total / seen - 1) / slope
+    return pole, root, total, variance
+
+
+@step
+def _tilted(chain: Chain, place: int, pole: Any, root: Any) -> tuple[np.float32, Any, Any]:
+    """A member's dispersion, the factor on its weight, and its tilted mean."""
+    noise, weight = _dispersion_of(chain.mix.members[place], chain), simd.load(chain.shares, (0, place, 0), WIDE)
+    gain = simd.full(WIDE, ONE) / (pole - weight * noise + root)
+    return noise, gain, weight * gain

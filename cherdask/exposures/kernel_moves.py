@@ -1,8 +1,4 @@
-"""Proposals that add, drop, swap or resize a component.
-
-Signatures overlap, so one can seldom change alone. In each move some of the others, the helpers, make room for it,
-by the amounts that least squares suggests. That is a shear, whose Jacobian is 1.
-"""
+"""Proposals that add, drop, swap or resize a component."""
 
 # In a kernel, np.random is numba's own stream, one for each thread.
 # ruff: noqa: NPY002
@@ -11,197 +7,128 @@ import math
 
 import numpy as np
 
-from cherdask.exposures.kernel_model import expect, part, routine
-from cherdask.exposures.kernel_types import SCALE, Chain, Components, Mix, Prior, Quadratic
-
-NOBODY = -1
+from cherdask.exposures.kernel_lines import EVERYBODY, NOBODY, aim, measure, seat, slide
+from cherdask.exposures.kernel_types import LANES, SCALE, WIDE, ZERO, Chain, Prior
+from cherdask.runtime import simd
+from cherdask.runtime.jit import step
 
 # These only affect how fast the chain mixes.
 _ALL_HELP, _ONE_HELPS = 0.7, 0.2
-_FROM_PRIOR, _WIDENING = 0.4, 1.3
-_LINEAR_STEP, _LOG_STEP = 2.0, 0.7
-_LEAST_VARIANCE = 0.1
+_FROM_PRIOR, _WIDTH = 0.4, 0.85
+_LINEAR_STEP, _LOG_STEP = 3.2, 1.1
+# Its square must not vanish in float32.
+_LEAST_SIZE = 1e-6
 
 
-@routine
-def tune(counts: np.ndarray, components: Components, prior: Prior, chain: Chain) -> None:
-    """Fit the quadratic to where the chain stands."""
-    mean, excess, quadratic, mix = chain.by_channel[0], chain.by_channel[1], chain.quadratic, chain.mix
-    profiles = components.profiles
-    expect(components, mix, chain.traits, mean, excess)
-    for channel in range(len(counts)):
-        quadratic.weights[channel] = 1 / (mean[channel] + excess[channel] + _LEAST_VARIANCE)
-    for component in range(len(profiles)):
-        quadratic.targets[component] = _weighted(quadratic.weights, profiles[component], counts)
-        typical = math.exp(prior.centre[component] + chain.traits[SCALE])
-        quadratic.stiffness[component] = 1 / (typical * prior.spread[component]) ** 2
-        for other in range(len(profiles)):
-            quadratic.products[component, other] = -1.0
-    for place in range(mix.length[0]):
-        member = mix.members[place]
-        quadratic.stiffness[member] = min(quadratic.stiffness[member], (mix.sizes[place] * prior.spread[member]) ** -2)
-
-
-@part
-def propose(components: Components, prior: Prior, chain: Chain) -> float:
-    """Write a trial mix. Returns the log of Hastings' ratio, or -inf for an impossible trial."""
-    leaving, entering, ratio = _choose(components.likeness, prior.effort, chain)
-    profiles, mix, trial, quadratic = components.profiles, chain.mix, chain.trial, chain.quadratic
-    others, old = 0, 0.0
-    for place in range(mix.length[0]):
-        if mix.members[place] == leaving:
-            old = mix.sizes[place]
+@step
+def propose(chain: Chain, likeness: np.ndarray, prior: Prior) -> tuple[float, bool]:
+    """Write the trial's sizes. Returns Hastings' ratio, 0 for an impossible trial, and whether the members change."""
+    mix, trial, out, into = chain.mix, chain.trial, chain.lines[0], chain.lines[1]
+    guest, scale = mix.length[0], chain.traits[SCALE]
+    place, entering, ratio = _choose(chain, likeness, prior.effort)
+    helper, resized = _choose_helper(guest, place), place != NOBODY and mix.members[place] == entering
+    if entering != NOBODY and not resized:
+        seat(chain, prior, guest, entering)
+    if place != NOBODY:
+        old = mix.sizes[place]
+        aim(chain, place, helper, out)
+        slide(chain, mix.sizes, out, -old, trial)
+        best, curvature = measure(chain, place, out, trial)
+        if resized:
+            new, ratio = _resized(old, curvature + chain.quadratic.stiffness[place])
+            slide(chain, mix.sizes, out, new - old, trial)
         else:
-            trial.members[others], trial.sizes[others] = mix.members[place], mix.sizes[place]
-            others += 1
-    trial.length[0] = others
-    first, helpers = _choose_helpers(others)
-    _factorise(profiles, quadratic, trial.members[first:], helpers)
-
-    new = 0.0
-    if leaving == entering:
-        curvature = _regress(profiles, quadratic, trial.members[first:], helpers, entering)
-        if np.random.random() < 0.5:
-            new = old + _LINEAR_STEP * np.random.randn() / math.sqrt(curvature + quadratic.stiffness[entering])
-        else:
-            ratio = _LOG_STEP * np.random.randn()
-            new = old * math.exp(ratio)
-        _shift(quadratic, trial.sizes[first:], helpers, old - new)
-    else:
-        if leaving != NOBODY:
-            curvature = _regress(profiles, quadratic, trial.members[first:], helpers, leaving)
-            _shift(quadratic, trial.sizes[first:], helpers, old)
-            best = _slope(profiles, quadratic, trial, first, helpers, leaving) / curvature
-            ratio += _log_density(old, best, curvature, prior, leaving, chain.traits[SCALE])
-        if entering != NOBODY:
-            curvature = _regress(profiles, quadratic, trial.members[first:], helpers, entering)
-            best = _slope(profiles, quadratic, trial, first, helpers, entering) / curvature
-            new = _draw_size(best, curvature, prior, entering, chain.traits[SCALE])
-            ratio -= _log_density(new, best, curvature, prior, entering, chain.traits[SCALE])
-            _shift(quadratic, trial.sizes[first:], helpers, -new)
-    if entering != NOBODY:
-        trial.members[others], trial.sizes[others] = entering, new
-        trial.length[0] += 1
-    for place in range(trial.length[0]):
-        if not trial.sizes[place] > 0:
-            return -math.inf
-    return ratio if trial.length[0] else -math.inf
+            ratio *= _density(old, best, curvature, prior, mix.members[place], scale)
+    if entering != NOBODY and not resized:
+        start = mix.sizes if place == NOBODY else trial
+        aim(chain, guest, helper, into)
+        if place != NOBODY:  # The one who has left cannot help, so the others do its part.
+            slide(chain, into, out, -into[place], into)
+        best, curvature = measure(chain, guest, into, start)
+        new = _draw_size(best, curvature, prior, entering, scale)
+        ratio /= _density(new, best, curvature, prior, entering, scale)
+        slide(chain, start, into, new, trial)
+    length = guest + (entering != NOBODY) - (place != NOBODY)
+    present = simd.full(LANES, ZERO)
+    for block in range(0, guest + 1, LANES):
+        present = simd.where(simd.load(trial, block, LANES) >= _LEAST_SIZE, present + 1, present)
+    return ratio if simd.total(present) == length > 0 else 0.0, not resized
 
 
-@part
-def _choose(likeness: np.ndarray, effort: np.ndarray, chain: Chain) -> tuple[int, int, float]:
-    """Who leaves, who enters, and the log ratio of the chances of the reverse choice and of this one."""
-    mix = chain.mix
-    subject = np.searchsorted(chain.choices, np.random.random() * chain.choices[-1])
-    present, alike = False, 0.0
+@step
+def _choose(chain: Chain, likeness: np.ndarray, effort: np.ndarray) -> tuple[int, int, float]:
+    """The place that is left, who enters, and the ratio of the chances of the reverse choice and of this one."""
+    mix, subject = chain.mix, _choose_subject(chain.choices)
+    own, alike = NOBODY, 0.0
     for place in range(mix.length[0]):
-        present |= mix.members[place] == subject
+        own = place if mix.members[place] == subject else own
         alike += likeness[subject, mix.members[place]]
     if np.random.random() < 0.5:
-        return (subject, NOBODY, 0.0) if present else (NOBODY, subject, 0.0)
-    if present:
-        return subject, subject, 0.0
-    remaining, leaving = np.random.random() * alike, mix.members[0]
+        return own, subject if own == NOBODY else NOBODY, 1.0
+    if own != NOBODY:
+        return own, subject, 1.0
+    remaining = np.random.random() * alike
     for place in range(mix.length[0]):
-        if remaining >= 0:
-            leaving = mix.members[place]
+        own = place if remaining >= 0 else own
         remaining -= likeness[subject, mix.members[place]]
+    leaving = mix.members[own]
     alike_after = likeness[leaving, subject] - likeness[leaving, leaving]
     for place in range(mix.length[0]):
         alike_after += likeness[leaving, mix.members[place]]
-    return leaving, subject, math.log(effort[leaving] * alike / (effort[subject] * alike_after))
+    return own, subject, effort[leaving] * alike / (effort[subject] * alike_after)
 
 
-@part
-def _choose_helpers(others: int) -> tuple[int, int]:
-    """The first helper's place, and their number."""
-    draw = np.random.random()
-    if draw < _ALL_HELP or not others:
-        return 0, others
-    return (int(np.random.random() * others), 1) if draw < _ALL_HELP + _ONE_HELPS else (0, 0)
+@step
+def _choose_subject(choices: np.ndarray) -> int:
+    """The first whose running total reaches a random level. Counting is faster than bisection, which branches."""
+    level, below = (1 - np.random.random()) * choices[-1], simd.full(WIDE, np.uint32(0))
+    for block in range(0, len(choices), WIDE):
+        below = simd.where(simd.load(choices, block, WIDE) < level, below + 1, below)
+    return np.int64(simd.total(below))
 
 
-@part
-def _weighted(weights: np.ndarray, left: np.ndarray, right: np.ndarray) -> float:
-    total = 0.0
-    for channel in range(len(weights)):
-        total += weights[channel] * left[channel] * right[channel]
-    return total
+@step
+def _choose_helper(length: int, left: int) -> int:
+    draw, others = np.random.random() - _ALL_HELP, length - (left != NOBODY)
+    if draw < 0:
+        return EVERYBODY
+    if draw >= _ONE_HELPS or not others:
+        return NOBODY
+    helper = int(draw / _ONE_HELPS * others)
+    return helper + (0 <= left <= helper)
 
 
-@part
-def _product(profiles: np.ndarray, quadratic: Quadratic, one: int, other: int) -> float:
-    if quadratic.products[one, other] < 0:
-        product = _weighted(quadratic.weights, profiles[one], profiles[other])
-        quadratic.products[one, other] = quadratic.products[other, one] = product
-    return quadratic.products[one, other]
+@step
+def _resized(old: float, curvature: float) -> tuple[float, float]:
+    """A new size, and Hastings' ratio."""
+    stride = 2 * np.random.random() - 1
+    if np.random.random() < 0.5:
+        return old + _LINEAR_STEP * stride / math.sqrt(curvature), 1.0
+    factor = math.exp(_LOG_STEP * stride)
+    return old * factor, factor
 
 
-@part
-def _factorise(profiles: np.ndarray, quadratic: Quadratic, members: np.ndarray, helpers: int) -> None:
-    """The diagonal holds reciprocals."""
-    factor = quadratic.factor
-    for row in range(helpers):
-        for column in range(row + 1):
-            value = _product(profiles, quadratic, members[row], members[column])
-            for inner in range(column):
-                value -= factor[row, inner] * factor[column, inner]
-            if column < row:
-                factor[row, column] = value * factor[column, column]
-            else:
-                factor[row, row] = 1 / math.sqrt(value + quadratic.stiffness[members[row]])
-
-
-@part
-def _regress(profiles: np.ndarray, quadratic: Quadratic, members: np.ndarray, helpers: int, subject: int) -> float:
-    """Set the shifts for `subject`, and return the curvature that is left along that line."""
-    factor, shifts = quadratic.factor, quadratic.shifts
-    curvature = _product(profiles, quadratic, subject, subject)
-    for row in range(helpers):
-        value = _product(profiles, quadratic, subject, members[row])
-        for inner in range(row):
-            value -= factor[row, inner] * shifts[inner]
-        shifts[row] = value * factor[row, row]
-        curvature -= shifts[row] ** 2
-    for row in range(helpers - 1, -1, -1):
-        shifts[row] *= factor[row, row]
-        for inner in range(row):
-            shifts[inner] -= factor[row, inner] * shifts[row]
-    return curvature
-
-
-@part
-def _shift(quadratic: Quadratic, sizes: np.ndarray, helpers: int, freed: float) -> None:
-    for helper in range(helpers):
-        sizes[helper] += freed * quadratic.shifts[helper]
-
-
-@part
-def _slope(profiles: np.ndarray, quadratic: Quadratic, trial: Mix, first: int, helpers: int, subject: int) -> float:
-    """Of the quadratic along the line, where `subject` is absent."""
-    total = 0.0
-    for helper in range(-1, helpers):
-        component = subject if helper < 0 else trial.members[first + helper]
-        slope = quadratic.targets[component]
-        for place in range(trial.length[0]):
-            slope -= _product(profiles, quadratic, component, trial.members[place]) * trial.sizes[place]
-        total += slope if helper < 0 else -slope * quadratic.shifts[helper]
-    return total
-
-
-@part
+@step
 def _draw_size(best: float, curvature: float, prior: Prior, subject: int, scale: float) -> float:
     """From about the prior, or else from about the likelihood, folded at 0."""
+    level = np.random.random()
+    distance = _WIDTH * (2 * level - 1) / math.sqrt(2 * level * (1 - level))
     if np.random.random() < _FROM_PRIOR:
-        return math.exp(prior.centre[subject] + scale + prior.spread[subject] * np.random.randn())
-    return abs(max(best, 0.0) + _WIDENING * np.random.randn() / math.sqrt(curvature))
+        return math.exp(prior.centre[subject] + scale + prior.spread[subject] * distance)
+    return abs(max(best, 0.0) + distance / math.sqrt(curvature))
 
 
-@part
-def _log_density(size: float, best: float, curvature: float, prior: Prior, subject: int, scale: float) -> float:
+@step
+def _density(size: float, best: float, curvature: float, prior: Prior, subject: int, scale: float) -> float:
     """Of `_draw_size`."""
-    distance = (math.log(size) - prior.centre[subject] - scale) / prior.spread[subject]
-    from_prior = math.exp(-(distance**2) / 2) / (size * prior.spread[subject])
-    centre, sharpness = max(best, 0.0), math.sqrt(curvature) / _WIDENING
-    folds = math.exp(-(((size - centre) * sharpness) ** 2) / 2) + math.exp(-(((size + centre) * sharpness) ** 2) / 2)
-    return math.log((_FROM_PRIOR * from_prior + (1 - _FROM_PRIOR) * folds * sharpness) / math.sqrt(2 * math.pi))
+    spread, centre, sharpness = prior.spread[subject], max(best, 0.0), math.sqrt(curvature)
+    from_prior = _distance_density((math.log(size) - prior.centre[subject] - scale) / spread) / (size * spread)
+    folds = _distance_density((size - centre) * sharpness) + _distance_density((size + centre) * sharpness)
+    return _FROM_PRIOR * from_prior + (1 - _FROM_PRIOR) * folds * sharpness
+
+
+@step
+def _distance_density(distance: float) -> float:
+    """Student's t with 2 degrees of freedom, which takes no logarithm to draw or to weigh."""
+    base = 2 * _WIDTH**2 + distance * distance
+    return _WIDTH**2 / (base * math.sqrt(base))

@@ -14,6 +14,7 @@ from scipy.special import gammaln
 
 from cherdask.exposures.kernel_model import UNKNOWN_DISPERSION
 from cherdask.exposures.kernel_types import DISPERSION, TRAITS, Fit
+from cherdask.exposures.replicas import by_replica, replicated
 
 _LOG_MISFITS = (math.log(1e-6), math.log(0.5))
 # Twice the log likelihood ratio by which a misfit must beat none: a test at about 1 in 1,000.
@@ -28,6 +29,9 @@ _PEERS, _PLAIN_MISFIT = 5, 0.01
 # A share is detectable at this many standard errors of the noise, and of the misfit. The second is larger, since the
 # misfit follows the sequence context as signatures do, and so mimics them better than independent errors would.
 _NOISE_ERRORS, _MISFIT_ERRORS = 3.0, 8.0
+# For the same reason, a group's misfit moves its exposures more than the chain's draws show: by this many times the
+# variance that is put down to it.
+_UNSEEN_VARIANCE = 1.5
 # A spectrum is unexplained if its cosine is below this, after allowing for its noise and for so many errors of that.
 LEAST_COSINE, _WOBBLES = 0.95, 3
 
@@ -66,6 +70,7 @@ def fit_of(counts: np.ndarray, plain: np.ndarray | None, tallies: np.ndarray, mi
     most = np.exp(_MOST_BIAS * np.sqrt(misfit))
     bias = np.clip((1 + misfit * seen) / (1 + misfit * expected), 1 / most, most)
     residual = np.zeros(len(counts)) if plain is None else _residual_variance(counts, plain * bias)
+    residual = replicated(by_replica(residual).min(axis=1))  # What any replica fits is no misfit.
     alone = _PEERS / (_PEERS + peers)
     own, doubt = residual * (_PATCHED + alone * (_PATCHED_ALONE - _PATCHED)), max(alone, min(misfit / _PLAIN_MISFIT, 1))
     return Fit(np.ascontiguousarray(bias), np.maximum(misfit, doubt * np.minimum(own, _MOST_OWN_MISFIT)))
@@ -86,6 +91,12 @@ def least_shares(counts: np.ndarray, profiles: np.ndarray, dispersion: np.ndarra
     weights = 1 / (_NOISE_ERRORS**2 * noise + _MISFIT_ERRORS**2 * misfit[:, None])
     sums, squares = ((weights * inverse**power) @ profiles.T**power for power in (1, 2))
     return np.maximum(squares - sums**2 / weights.sum(axis=1, keepdims=True), 1e-9) ** -0.5
+
+
+def widening(counts: np.ndarray, shared: float, misfit: np.ndarray) -> np.ndarray:
+    """The factor on each tumour's intervals, which grows with the part of its noise that is the `shared` misfit."""
+    depth = counts.mean(axis=1)
+    return np.sqrt(1 + _UNSEEN_VARIANCE * shared * depth / (1 + misfit * depth))
 
 
 def far_from_fit(

@@ -7,6 +7,7 @@ so. Were they to teach the biases first, a real signature that only many tumours
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from cherdask.exposures.blocks import Tumours
 from cherdask.exposures.kernel_types import SCALE, TRAITS
@@ -27,14 +28,15 @@ def pooled(tumours: Tumours) -> Tumours:
     mutations = np.bincount(tumours.groups, tumours.counts.sum(axis=1))
     pools = np.clip(mutations // _POOL_MUTATIONS, _LEAST_POOLS, _MOST_POOLS).astype(int)
     labels = tumours.groups * _MOST_POOLS + places_in_groups(tumours) % pools[tumours.groups]
-    _, firsts, rows = np.unique(labels, return_index=True, return_inverse=True)
-    return Tumours(summed(tumours.counts, rows, len(firsts)), tumours.groups[firsts], tumours.keys[firsts])
+    firsts = np.unique(labels, return_index=True)[1]
+    return Tumours(summed(tumours.counts, labels), tumours.groups[firsts], tumours.keys[firsts])
 
 
-def summed(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-    sums = np.zeros((count, *values.shape[1:]))
-    np.add.at(sums, rows, values)
-    return sums
+def summed(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The sums of the rows that share a label, in the labels' order."""
+    rows = np.unique(labels, return_inverse=True)[1]
+    adder = sparse.csc_array((np.ones(len(rows)), rows, np.arange(len(rows) + 1)))
+    return (adder @ values.reshape(len(rows), -1)).reshape(-1, *values.shape[1:])
 
 
 def experience_for_pools(knowledge: Knowledge, lent: Lessons, taught: Lessons) -> Experience:

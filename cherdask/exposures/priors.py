@@ -13,6 +13,7 @@ from cherdask.exposures.kernel_model import FREEDOM, SCALE_FREEDOM, SKEW
 from cherdask.exposures.kernel_types import DISPERSION, SCALE, TRAITS, Prior
 from cherdask.exposures.knowledge import Knowledge
 from cherdask.exposures.misfit import least_shares, misfit_of
+from cherdask.exposures.replicas import by_replica
 
 # Standard deviations within a group, on the log scale, until it shows its own.
 _SIZE_SPREAD, _SCALE_SPREAD, _DISPERSION_SPREAD = 0.75, 0.25, 1.0
@@ -24,8 +25,8 @@ _KNOWLEDGE_WEIGHT = 1.0
 _ATYPICAL = 0.03
 # However rare a signature is, the chain must try it often enough to find it in the one tumour that has it.
 _LEAST_EFFORT = 0.02
-# A misfit of this many standard deviations in a tumour's signatures may be patched with one that is like them.
-_PATCH = 2
+# How often a signature that could patch a misfit does so. A rarer one of such a size is more likely a patch than real.
+_PATCH_RATE = 0.02
 # Of the skewed t with a centre of 0 and a spread of 1.
 _T_MEAN = -2 * SKEW * math.sqrt(FREEDOM / math.pi) * math.gamma((FREEDOM - 1) / 2) / math.gamma(FREEDOM / 2)
 _T_VARIANCE = (1 + 3 * SKEW**2) * FREEDOM / (FREEDOM - 2) - _T_MEAN**2
@@ -57,15 +58,17 @@ class Experience:
 def experience_from(knowledge: Knowledge, lessons: Lessons) -> Experience:
     """However large another group is, it counts as one example of what groups are like."""
 
+    def of_others(values: np.ndarray) -> np.ndarray:
+        return (by_replica(values).sum(axis=0) - by_replica(values)).reshape(values.shape)
+
     def from_outside(expected: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        means, weights = sums / (counts + 1), counts / (counts + 1)
-        total = _KNOWLEDGE_WEIGHT * expected + means.sum(axis=0) - means
-        return total / (_KNOWLEDGE_WEIGHT + weights.sum(axis=0) - weights)
+        total = _KNOWLEDGE_WEIGHT * expected + of_others(sums / (counts + 1))
+        return total / (_KNOWLEDGE_WEIGHT + of_others(counts / (counts + 1)))
 
     count, total = lessons.moments[:, 0], lessons.moments[:, 1]
     rates = from_outside(knowledge.rates, count[:, :-TRAITS], count[:, [SCALE]]) * (knowledge.rates > 0)
     centres = from_outside(knowledge.centres, total, count)
-    return Experience(lessons, rates, centres, knowledge, misfit_of(lessons.tallies))
+    return Experience(lessons, rates, centres, knowledge, misfit_of(by_replica(lessons.tallies).mean(axis=1)))
 
 
 def priors_for(
@@ -100,20 +103,8 @@ def priors_for(
     centres[:, :-TRAITS] = np.maximum(centres[:, :-TRAITS] - _T_MEAN * np.sqrt(variances[:, :-TRAITS]), floor)
 
     effort = (outside > 0) * (np.sqrt(np.maximum(rates, own[:, 0, :-TRAITS])) + _LEAST_EFFORT)
-    return Prior(*map(np.ascontiguousarray, (odds, centres, np.sqrt(variances), effort)))
-
-
-def credible(
-    moments: np.ndarray, totals: np.ndarray, likeness: np.ndarray, knowledge: Knowledge, misfit: np.ndarray
-) -> np.ndarray:
-    """These tumours' moments, without components so small that they may only patch the misfit."""
-    count, total = moments[:, 0, :-TRAITS], moments[:, 1, :-TRAITS]
-    shares = np.exp(total / np.maximum(count, 1e-9) + moments[:, 1, [SCALE]]) / totals[:, None]
-    kept = np.ones(moments[:, 0].shape)
-    held = count * shares
-    alike = held @ likeness - held * likeness.diagonal()
-    kept[:, :-TRAITS] = shares >= np.sqrt(misfit)[:, None] * _PATCH * alike * ~knowledge.clock_like
-    return moments * kept[:, None]
+    patching = _PATCH_RATE / (_PATCH_RATE + rates) * ~experience.knowledge.clock_like
+    return Prior(*map(np.ascontiguousarray, (odds, centres, np.sqrt(variances), effort, patching)))
 
 
 def _predicted(moments: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

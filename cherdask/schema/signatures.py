@@ -13,7 +13,7 @@ from typing import Any
 
 import xarray as xr
 
-from cherdask.schema.core import Schema, Variable
+from cherdask.schema.core import Schema, Variable, in_order
 
 # Each row is a name, its dimensions, its type and its meaning.
 _Rows = list[tuple[str, str, str, str]]
@@ -169,4 +169,4 @@ def arranged(result: object) -> xr.Dataset:
     Groups, samples and references stay as the user has selected and sorted them.
     """
     checked = SIGNATURES.check(result, whole=_WHOLE)
-    return checked.sortby([dim for dim in (*_WHOLE, "scan_k") if dim in checked.dims])
+    return in_order(checked, *(dim for dim in (*_WHOLE, "scan_k") if dim in checked.dims))

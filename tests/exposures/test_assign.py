@@ -8,7 +8,6 @@ import cherdask
 from cherdask import InputError, assign
 from cherdask.exposures import blocks, graph
 from cherdask.exposures.attribution import channel_probabilities
-from cherdask.exposures.calls import calls_from
 from cherdask.simulate.catalogs import simulate_signatures, simulate_tumours, tumours_from
 
 TUMOURS = simulate_tumours(10, groups=3, samples_per_group=40, mutations=300, dispersion=0.05, seed=1)
@@ -73,14 +72,6 @@ def test_signatures_that_cannot_be_told_apart_are_shown_so():
     found = assign(tumours_from(twins, mixes(1, SIM1=150, SIM2=100)).catalog, twins).isel(sample=0)
     pair = found.sel(signature=["SIM1", "TWIN"])
     assert found["ambiguous"] == "SIM1/TWIN" and (pair["probability"] < 0.9).all() and (pair["low"] == 0).all()
-
-
-@pytest.mark.parametrize(("size", "rivalry"), [(60, [0, 0]), (500, [1, 1])])
-def test_a_sure_signature_is_ambiguous_only_if_much_of_it_could_be_anothers(size, rivalry):
-    random = np.random.default_rng(0)
-    doubtful = size * (random.random(1000) < 0.5)
-    draws = np.column_stack([700 - doubtful + random.normal(0, 40, 1000), doubtful, np.zeros(1000)])
-    assert list(calls_from(draws, 700).rivalry) == rivalry
 
 
 def test_a_misfit_that_a_group_shares_is_not_patched_with_more_signatures():

@@ -7,17 +7,20 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from cherdask.exposures import kernel_model as model
-from cherdask.exposures.calls import calls_from
 from cherdask.exposures.kernel_chain import LEAST_DISPERSION, MOST_DISPERSION, run_chains
-from cherdask.exposures.kernel_types import Fit, Prior, Schedule, new_chain
+from cherdask.exposures.kernel_types import WIDE, Fit, Prior, Schedule, new_chain
 
 
 def negative_binomial(mean, excess):
     return stats.nbinom(mean**2 / excess, mean / (mean + excess))
 
 
+def in_vectors(values):
+    return np.pad(values, (0, -len(values) % WIDE)).astype(np.float32)
+
+
 def run(counts, profiles, prior, state, *, misfit=0.0, sweeps=20_000, draws=4000):
-    priors = Prior(*(np.array([each], float) for each in prior))
+    priors = Prior(*(np.array([each], float) for each in (*prior, np.zeros(len(profiles)))))
     moments, drawn = np.zeros((1, 3, len(state))), np.zeros((1, draws, len(profiles)), np.float32)
     fit, chain = Fit(np.ones((1, len(counts))), np.array([misfit])), new_chain(*profiles.shape)
     likeness, seeds = profiles @ profiles.T + 0.01, np.array([7], np.uint32)
@@ -32,7 +35,7 @@ def test_likelihood_ratios_are_those_of_negative_binomials(seed, depth, dispersi
     mean = depth * random.gamma(1, size=37)
     counts = negative_binomial(mean, dispersion * mean**2).rvs(random_state=random).astype(float)
     means = [mean, mean * random.lognormal(0, 0.01 + dispersion, 37)]
-    ours = [model.log_likelihood(counts, each, dispersion * each**2) for each in means]
+    ours = [model.log_likelihood(*map(in_vectors, (counts, each, dispersion * each**2))) for each in means]
     exact = [negative_binomial(each, dispersion * each**2).logpmf(counts).sum() for each in means]
     assert ours[1] - ours[0] == pytest.approx(exact[1] - exact[0], abs=0.02, rel=1e-5)
 
@@ -84,11 +87,12 @@ def test_a_tumours_own_mutations_are_shared_out_as_exact_convolution_does(disper
     assert draws.sum(axis=1).mean() == pytest.approx(sum(counts), abs=1)
 
 
-@given(st.integers(0, 1000), st.integers(1, 100_000))
-def test_calls_add_up_and_lie_in_their_intervals(seed, total):
-    random = np.random.default_rng(seed)
-    shares = random.gamma(2, size=(50, 6)) * (random.random((50, 6)) < random.random(6)) + 1e-9
-    calls = calls_from(random.multinomial(total, shares / shares.sum(axis=1, keepdims=True)), total)
-    assert calls.exposure.sum() + calls.unexplained == pytest.approx(total)
-    assert (calls.low <= calls.exposure).all() and (calls.exposure <= calls.high).all()
-    assert (calls.exposure % 1 == 0).all() and calls.high.max() <= total
+def test_the_chain_holds_more_members_than_a_vector_does():
+    random = np.random.default_rng(0)
+    profiles = random.dirichlet(np.full(200, 0.1), 41)
+    sizes = np.append(random.uniform(2e4, 1e5, 36), np.zeros(5))
+    centre = np.log([*[5e4] * 41, 1, 1e-3])
+    prior = ([0] * 40 + [-5], centre, [1] * 43, [1] * 41)
+    state = [0] * 40 + [sizes.sum(), *centre[-2:]]
+    _, draws = run(random.poisson(sizes @ profiles), profiles, prior, state, sweeps=200, draws=9)
+    np.testing.assert_allclose(np.median(draws, axis=0), sizes, rtol=0.05)
