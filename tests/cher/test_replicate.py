@@ -13,6 +13,7 @@ from scipy import stats
 import cherdask
 from cherdask.cher.cohort.ids import other_ids
 from cherdask.cher.replication.matching import FeatureMatcher, match_drugs
+from cherdask.cher.replication.shared import find_twins
 from cherdask.cher.replication.testing import Answers
 from cherdask.cher.replication.verdicts import verdicts
 from cherdask.schema.inputs import SCREEN
@@ -117,11 +118,29 @@ def test_a_context_under_another_label_is_mapped_or_said_to_be_missing(fit):
     assert (mapped["tested_in"], mapped["in_context"], mapped["samples"]) == ("lineage=melanoma", "yes", 80)
 
 
-@pytest.mark.parametrize(("first", "label"), [(0, "lung"), (300, "skin")])
-def test_shared_samples_outvote_a_label_unless_only_their_ids_agree(fit, first, label):
+@pytest.mark.parametrize(("first", "label", "shared"), [(0, "lung", 80), (300, "skin", 0)])
+def test_shared_samples_outvote_a_label_and_those_whose_ids_alone_agree_are_new(fit, first, label, shared):
     own = lines(first, seed=1).replace({"tissue": {"skin": "lung", "lung": "skin"}}).reset_index(drop=True)
     found = table(fit, screen_from(own, "s", "resistant")).loc["b"]
-    assert (found["tested_in"], found["unshared_status"]) == (f"tissue={label}", "untested")
+    assert (found["tested_in"], found["shared_samples"]) == (f"tissue={label}", shared)
+
+
+def test_samples_are_known_by_their_features_or_by_ccles_names():
+    random = np.random.default_rng(0)
+    genes = random.normal(size=(300, 60)) + 2 * random.normal(size=(3, 60))[np.arange(300) % 3]
+    theirs = np.exp(genes[150:] + 0.2 * random.normal(size=(150, 60)))
+    theirs[-5:] = genes[-5:] = np.nan
+    fitted = xr.Dataset(coords={"sample": np.array([f"A-{number}" for number in range(200)], object)})
+    others = pd.DataFrame(index=[f"x{number}" for number in range(149)] + ["A7_SOFT_TISSUE"])
+    twins = find_twins(fitted, others, genes[:200], theirs, notes := [])
+    assert twins.places.tolist() == [*range(150, 200), *[-1] * 99, 7]
+    assert "had 50 samples under other ids" in notes[0]
+
+
+def test_two_drugs_that_match_one_are_said_to_repeat_a_test(fit):
+    twice = fit.assign(term_feature=fit["term_feature"].copy(data=["mutation:BRAF"] * 3))
+    result = cherdask.replicate(twice, screen_from(lines(300), "t", "resistant"), same_drug={"c": "a"})
+    assert "1 of these tests repeat another" in " ".join(result.attrs["summary"])
 
 
 def test_a_fit_of_one_tissue_is_tested_in_that_tissue():

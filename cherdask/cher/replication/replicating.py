@@ -16,7 +16,7 @@ from cherdask.cher.replication.cohort import prepared, with_fits_choices
 from cherdask.cher.replication.contexts import Place, Translator
 from cherdask.cher.replication.matching import FeatureMatcher, match_drugs
 from cherdask.cher.replication.settings import NOT_OFFERED, ReplicateOptions
-from cherdask.cher.replication.shared import look_alike, twins_in_fit
+from cherdask.cher.replication.shared import find_twins
 from cherdask.cher.replication.tables import replication_summary
 from cherdask.cher.replication.testing import Answers, Questions, answer
 from cherdask.cher.replication.verdicts import obstacles, verdicts, why_untested
@@ -52,10 +52,9 @@ def replicate(fit: xr.Dataset, other: xr.Dataset, *, relabel: Relabel | None = N
     terms = _matched_terms(fit, other, chosen, features, notes)
     chosen = with_fits_choices(fit, other, chosen, features, notes)
     cohort = select_cohort(other, chosen)
-    twins = twins_in_fit(fit, cohort.table.annotations)
     values = _values(cohort, np.unique(terms["feature_there"][terms["feature_there"] >= 0]))
-    trusted = _trusted(fit, terms, values, twins, notes)
-    translator = Translator(fit, cohort, trusted, relabel, features.label)
+    found = find_twins(fit, cohort.table.annotations, *_side_by_side(fit, terms, values), notes)
+    twins, translator = found.places, Translator(fit, cohort, found.trusted, relabel, features.label)
     places = {context: translator.place(context) for context in terms["context"].unique()}
     for name in ("label", "in_context", "note"):
         terms[name] = [getattr(places[context], name) for context in terms["context"]]
@@ -138,17 +137,11 @@ def _values(cohort: Cohort, places: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(matrix[cohort.observations.rows], columns=places)
 
 
-def _trusted(
-    fit: xr.Dataset, terms: pd.DataFrame, values: pd.DataFrame, twins: np.ndarray, notes: list[str]
-) -> np.ndarray:
-    """The twins, or none unless their features bear them out. Either way, they count as shared."""
-    pairs, shared = terms[terms["feature_there"] >= 0].drop_duplicates("fit_feature"), twins >= 0
-    own = fit["shown_values"].sel(shown=pairs["fit_feature"].to_numpy(object)).values[twins[shared]]
-    if look_alike(own, values[pairs["feature_there"]].to_numpy()[shared]):
-        return twins
-    if shared.sum() >= MIN_SAMPLES and len(pairs):
-        notes.append("The samples that share an id count as shared, though their features do not agree.")
-    return np.full(len(twins), -1)
+def _side_by_side(fit: xr.Dataset, terms: pd.DataFrame, values: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The (sample, feature) values of the terms' features that both screens have: the fit's, and the other's."""
+    pairs = terms[terms["feature_there"] >= 0].drop_duplicates("feature_there")
+    own = fit["shown_values"].sel(shown=pairs["fit_feature"].to_numpy(object))
+    return own.values, values[pairs["feature_there"]].to_numpy()
 
 
 def _answers(

@@ -5,8 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from cherdask.cher.replication.settings import LEVEL, Z95
-from cherdask.cher.tables import significant
 from cherdask.schema.replication import CONTRADICTED, REPLICATED, REPLICATION, SAME_DIRECTION, SUBSETS, UNTESTED, YES
+from cherdask.schema.rounding import significant
 from cherdask.words import counted
 
 
@@ -48,7 +48,7 @@ def replication_summary(result: xr.Dataset, samples: int, *, same_responses: boo
     lines = [f"{tested.sum():,} of the fit's {counted(len(tested), 'term')} could be tested in the other screen."]
     if not shared:
         lines += [f"Of these, {_counts(whole['status'])}"] * bool(tested.any())
-        lines.append(f"None of the other screen's {counted(samples, 'sample')} shares an id with the fit's.")
+        lines.append(f"None of the other screen's {counted(samples, 'sample')} is known to have been in the fit.")
     else:
         lines.append(f"{shared:,} of the other screen's {counted(samples, 'sample')} were in the fit too.")
         if count := np.sum(unshared["status"] != UNTESTED):
@@ -59,6 +59,12 @@ def replication_summary(result: xr.Dataset, samples: int, *, same_responses: boo
             lines.append("The shared samples have the fit's own responses, so only unshared_status is evidence.")
         elif tested.any():
             lines.append(f"With the shared samples, {_counts(whole['status'])}")
+    tests = pd.DataFrame({name: whole[name][tested] for name in ("other_drug", "other_feature", "tested_in")})
+    if again := tests.duplicated().sum():
+        lines.append(
+            f"Several of the fit's drugs match one there, so {again:,} of these tests repeat another, and are no "
+            "separate evidence."
+        )
     if elsewhere := np.sum(tested & (whole["in_context"] != YES)):
         lines.append(
             f"For {counted(elsewhere, 'term')}, the context was not found there, or only in part: "
