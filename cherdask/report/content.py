@@ -1,7 +1,7 @@
 """The parts that a report is made of."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,8 @@ class Column:
     """How a frame's column is shown. `form` is one of the FORMS in assets/tables.js.
 
     An interval runs from this column `to` another. A cell with a `link`, the key of a chooser, opens the item that
-    it names, or that the column `to` names. A `filter` gets a menu of its values.
+    it names, or that the column `to` names. A `filter` gets a menu of its values. A `quiet` column is
+    hidden if all its cells are the same.
     """
 
     name: str
@@ -24,6 +25,7 @@ class Column:
     to: str = ""
     link: str = ""
     filter: bool = False
+    quiet: bool = False
 
 
 @dataclass
@@ -88,6 +90,7 @@ def table(
 ) -> Table:
     """Those of the columns that the frame has and that are not blank. With no rows, `otherwise` is said, if any."""
     shown = [column for column in columns if column.name in frame and not _blank(frame[column.name])]
+    shown = [replace(one, form="hidden") if one.quiet and frame[one.name].nunique() == 1 else one for one in shown]
     names = dict.fromkeys(name for column in shown for name in (column.name, column.to) if name)
     return Table(key, title, caption, shown, {name: _cells(frame[name]) for name in names}, otherwise)
 
@@ -98,7 +101,7 @@ def places(names: pd.Series | np.ndarray, among: np.ndarray) -> np.ndarray:
 
 
 def _blank(values: pd.Series) -> bool:
-    return bool((values.isna() | values.astype(object).isin([""])).all())
+    return bool(values.isna().all() if pd.api.types.is_numeric_dtype(values) else values.fillna("").eq("").all())
 
 
 def _cells(values: pd.Series) -> Cells:

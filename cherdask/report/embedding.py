@@ -6,7 +6,11 @@ import math
 from typing import Any
 
 import numpy as np
+from pandas.api.types import infer_dtype
 
+from cherdask.schema.rounding import significant
+
+_ROWS_AT_ONCE = 64
 _PACKED_FROM = 32  # columns; shorter rows are no smaller when packed
 _COARSE_FROM = 4_000_000  # cells; past this, two bytes a value would make the file too large to send
 
@@ -15,7 +19,7 @@ def embedded(content: object) -> str:
     """`content`, and a `pool` that holds each of its arrays once. Safe inside a script element."""
     pool = _Pool()
     data = {"content": pool.plain(content), "pool": [_listed(values) for values in pool.arrays]}
-    return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    return json.dumps(data, separators=(",", ":"), allow_nan=False, check_circular=False).replace("<", "\\u003c")
 
 
 class _Pool:
@@ -40,35 +44,45 @@ class _Pool:
 
 
 def _listed(value: Any) -> object:
-    if isinstance(value, np.generic):
-        value = value.item()
+    """Numbers keep six digits. Whole arrays are converted at once, since a report may hold millions of values."""
     if isinstance(value, np.ndarray):
-        if value.dtype.kind == "f" and value.ndim == 2 and value.shape[1] >= _PACKED_FROM:
-            return _packed(value)
-        if value.dtype.kind in "biuU":
+        if value.dtype.kind == "f":
+            return _packed(value) if value.ndim == 2 and value.shape[1] >= _PACKED_FROM else _rounded(value)
+        if value.dtype.kind != "O" or infer_dtype(value, skipna=False) == "string":
             return value.tolist()
-        value = value.tolist()
+        return [_listed(entry) for entry in value]
     if isinstance(value, list | tuple):
         return [_listed(entry) for entry in value]
-    if isinstance(value, float):
-        if not math.isfinite(value):
-            return None
-        return int(value) if value.is_integer() else float(f"{value:.6g}")
-    return value
+    if isinstance(value, float | np.floating):
+        return float(f"{value:.6g}") if math.isfinite(value) else None
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _rounded(values: np.ndarray) -> list[object]:
+    known = np.isfinite(values)
+    whole, listed = known & (values == np.rint(values)) & (np.abs(values) < 2**53), np.full(values.shape, None)
+    listed[whole] = values[whole].astype(np.int64)
+    listed[known & ~whole] = significant(values[known & ~whole])
+    return listed.tolist()
 
 
 def _packed(matrix: np.ndarray) -> list[dict[str, object]]:
     """Each row as steps up from its least value, so that the page unpacks only the rows that it draws."""
     dtype = np.dtype("<u2" if matrix.size < _COARSE_FROM else "u1")
-    missing, rows = np.iinfo(dtype).max, []
-    for row in matrix:
-        known = np.isfinite(row)
-        values = row[known].astype(float)
-        low, span = (values.min(), np.ptp(values)) if len(values) else (0, 0)
+    missing = np.iinfo(dtype).max
+    packed: list[tuple[float, float, str]] = []
+    for start in range(0, len(matrix), _ROWS_AT_ONCE):
+        rows = matrix[start : start + _ROWS_AT_ONCE].astype(float, order="C")
+        rows[unknown := ~np.isfinite(rows)] = np.nan
+        low, high = (np.nan_to_num(extreme.reduce(rows, axis=1)) for extreme in (np.fmin, np.fmax))
         # Whole numbers stay exact where they fit.
-        step = span / (missing - 1) if span >= missing or (values != np.rint(values)).any() else 1
-        codes = np.full(len(row), missing, dtype)
-        codes[known] = np.rint((values - low) / (step or 1))
-        text = base64.b64encode(codes.tobytes()).decode()
-        rows.append({"is": "Packed", "low": float(low), "step": float(step), "size": dtype.itemsize, "bytes": text})
-    return rows
+        exact = (high - low < missing) & ((rows == np.rint(rows)) | unknown).all(axis=1)
+        step = np.where(exact, 1, (high - low) / (missing - 1))
+        rows -= low[:, None]
+        rows /= np.where(step > 0, step, 1)[:, None]
+        rows[unknown] = missing
+        texts = (base64.b64encode(codes).decode() for codes in np.rint(rows).astype(dtype))
+        packed += zip(low.tolist(), step.tolist(), texts, strict=True)
+    return [
+        {"is": "Packed", "low": low, "step": step, "size": dtype.itemsize, "bytes": text} for low, step, text in packed
+    ]

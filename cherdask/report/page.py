@@ -1,37 +1,26 @@
 """A result as one HTML file, which needs no network."""
 
-from collections.abc import Callable
 from functools import cache
+from pkgutil import resolve_name
 
 import jinja2
 import xarray as xr
 
 from cherdask.errors import InputError
 from cherdask.io.drafts import write_file
-from cherdask.report.catalogs.clusters import signature_report
-from cherdask.report.catalogs.exposures import exposure_report, whole_exposures
-from cherdask.report.catalogs.extraction import extraction_report
-from cherdask.report.content import Report
 from cherdask.report.embedding import embedded
 from cherdask.report.libraries import libraries
-from cherdask.report.screens.evaluation import evaluation_report
-from cherdask.report.screens.evaluation_charts import whole_evaluation
-from cherdask.report.screens.fit import fit_report
-from cherdask.report.screens.replication import replication_report
 from cherdask.report.wording import reworded
 from cherdask.runtime.storage import Location
-from cherdask.schema.fits import readable_fit
-from cherdask.schema.replication import REPLICATION
-from cherdask.schema.signatures import arranged
 
-# For each kind of result: how it is made ready to read, and what its report holds.
-_REPORTS: dict[str, tuple[Callable[[xr.Dataset], xr.Dataset], Callable[[xr.Dataset], Report]]] = {
-    "fit": (readable_fit, fit_report),
-    "evaluation": (whole_evaluation, evaluation_report),
-    "replication": (REPLICATION.check, replication_report),
-    "exposures": (whole_exposures, exposure_report),
-    "extraction": (whole_exposures, extraction_report),
-    "signatures": (arranged, signature_report),
+# For each kind of result: what makes it ready to read, and what makes its report. Only one kind's are imported.
+_REPORTS = {
+    "fit": ("schema.fits:readable_fit", "report.screens.fit:fit_report"),
+    "evaluation": ("report.screens.evaluation_charts:whole_evaluation", "report.screens.evaluation:evaluation_report"),
+    "replication": ("schema.replication:REPLICATION.check", "report.screens.replication:replication_report"),
+    "exposures": ("report.catalogs.exposures:whole_exposures", "report.catalogs.exposures:exposure_report"),
+    "extraction": ("report.catalogs.exposures:whole_exposures", "report.catalogs.extraction:extraction_report"),
+    "signatures": ("schema.signatures:arranged", "report.catalogs.clusters:signature_report"),
 }
 
 
@@ -44,7 +33,7 @@ def _page(result: xr.Dataset) -> str:
     kind = getattr(result, "attrs", {}).get("kind", type(result).__name__)
     if kind not in _REPORTS:
         raise InputError(f"A report needs the result of a command that computes, not a {kind}.")
-    readable, make = _REPORTS[kind]
+    readable, make = (resolve_name(f"cherdask.{name}") for name in _REPORTS[kind])
     result = readable(result)
     if empty := [dim for dim in ("drug", "sample") if result.sizes.get(dim) == 0]:
         raise InputError(f"No {empty[0]} is selected, so there is nothing to report.")

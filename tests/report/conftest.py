@@ -18,6 +18,7 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--js-flags=--no-turbofan --min-semi-space-size=64",  # A page is left before optimising it would pay.
 ]
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 CLASSES = np.array(["<u>first", "=second"], object)
@@ -98,34 +99,41 @@ def any_result(request, results):
 
 
 @pytest.fixture(scope="module")
-def browser(require):
+def tabs(require):
+    """A desktop's tab and a phone's, offline, with all that they say or ask for. A tab compiles Plotly only once."""
     require(shutil.which("chromium") and find_spec("playwright"), "needs Playwright, and chromium on PATH")
     from playwright.sync_api import sync_playwright
 
+    @cache
+    def tab(phone):
+        page = chromium.new_page(offline=True, **(PHONE if phone else {}))
+        page.on("console", lambda message: events.append(message.text))
+        page.on("pageerror", lambda error: events.append(error.stack))
+        page.on("request", lambda sent: asked(sent) and events.append(sent.url))
+        return page
+
+    def asked(sent):
+        return not (
+            sent.url.startswith(("data:", "blob:")) or (sent.is_navigation_request() and sent.url[:5] == "file:")
+        )
+
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-        yield chromium
+        chromium, events = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS), []
+        yield tab, events
         chromium.close()
 
 
 @pytest.fixture
-def opened(browser, tmp_path):
-    """Open a result's report, offline. Afterwards, the page must have said nothing and asked for nothing."""
-    path, events, pages = tmp_path / "report.html", [], []
+def opened(tabs, tmp_path):
+    """Open a result's report. Afterwards, the page must have said nothing and asked for nothing."""
+    tab, events = tabs
 
     def open_report(result, address="", *, phone=False):
-        cherdask.write_report(result, path)
-        pages.append(page := browser.new_page(offline=True, **(PHONE if phone else {})))
-        page.on("console", lambda message: events.append(message.text))
-        page.on("pageerror", lambda error: events.append(error.stack))
-        page.on(
-            "request", lambda sent: sent.url.startswith(("data:", "blob:", path.as_uri())) or events.append(sent.url)
-        )
-        page.goto(path.as_uri() + address)
-        page.wait_for_selector("main[aria-busy=false]")
+        cherdask.write_report(result, path := tmp_path / "report.html")
+        (page := tab(phone)).goto(path.as_uri() + address)
+        page.wait_for_function("() => document.querySelector('main').ariaBusy === 'false'", polling=50)
         return page
 
+    events.clear()
     yield open_report
-    for page in pages:
-        page.close()
     assert events == []

@@ -101,6 +101,21 @@ def test_a_tumours_figures_show_its_own_counts_and_intervals(results):
         np.testing.assert_allclose(segment[:, 0], [signature["low"], signature["high"]], atol=0.5)
 
 
+def test_an_extracted_signature_that_is_known_goes_by_both_names(results):
+    legend = [text.get_text().strip() for text in plot.exposures(results("extraction")).axes[0].get_legend().texts]
+    known = cherdask.tables(results("extraction"))["matches.csv"].query("verdict == 'known'")
+    assert {name for name in legend if "(" in name} == set(known["signature"] + " (" + known["nearest"] + ")") != set()
+
+
+def test_a_replication_shows_the_new_samples_apart(results):
+    result = results("replication")
+    statuses = result["status"].copy(data=result["status"].values[:, [0, 0]])
+    result = result.assign(status=statuses, other_effect=result["other_effect"].fillna(7))
+    new, both, _ = plot.replication(result).axes
+    assert {y for each in new.collections for _, y in each.get_offsets()} == {7}
+    assert "in new samples" in new.texts[0].get_text() and "the fit had too" in both.texts[0].get_text()
+
+
 def test_pyplot_is_left_alone():
     code = "import sys, cherdask.plot; sys.exit('matplotlib.pyplot' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
@@ -174,5 +189,5 @@ def test_a_terms_panel_shows_its_samples_and_its_effect(results):
             assert sorted([*outside, *inside]) == sorted(response)
             assert len(inside) == fit["response"].sel(drug=drug)[fit["member"].sel(context=term.context)].count()
             if term.layer == "expression":
-                slopes = [np.polyfit(*line.get_data(), 1)[0] for line in axes.lines]
+                slopes = [np.polyfit(*line.get_xydata()[:2].T, 1)[0] for line in axes.lines]
                 assert np.isclose(slopes, term.coefficient, rtol=1e-4).any()

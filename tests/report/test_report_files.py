@@ -17,7 +17,7 @@ from cherdask.report.each import members_of
 from cherdask.report.embedding import embedded
 from cherdask.report.panels import thinned
 from cherdask.report.screens.fit import fit_report
-from cherdask.report.wording import context_name
+from cherdask.report.wording import context_name, level_name
 from cherdask.simulate.screens import plant_responses, simulate_features
 
 
@@ -66,6 +66,7 @@ def test_the_methods_say_which_samples_and_splits_were_used(results):
     methods = fit_report(cherdask.fit(screen, where={"tissue": "skin,lung"}, context="none", resamples=2)).methods
     assert "Only samples whose tissue is skin or lung were used." in methods
     assert "No context was adjusted for." in methods
+    assert "carriers or non-carriers of GENE" in methods  # tried unasked
     assert "contexts (tissue)" in fit_report(results("fit")).methods
 
 
@@ -83,11 +84,15 @@ def test_splits_on_features_read_as_carriers_and_the_least_q_as_a_bound():
     assert context_name("mutation:DNMT3A!=1") == "non-carriers of DNMT3A (mutation)"
     assert context_name("mutation:DNMT3A=1") == "carriers of DNMT3A (mutation)"
     assert context_name("stage!=1") == "stage other than 1"
+    levels = map(level_name, ["mutation:TP53!=1", "tissue=lung", "tissue!=lung", "stage=1", "all"])
+    assert list(levels) == ["without TP53", "lung", "not lung", "stage 1", "all"]
     assert [term_q(1e-6), term_q(0.012)] == ["q < 1e-6", "q = 0.012"]
 
 
 def test_reports_do_not_load_matplotlib():
-    code = "import sys, cherdask.report.page; sys.exit('matplotlib' in sys.modules)"
+    kinds = "screens.fit screens.evaluation screens.replication catalogs.extraction catalogs.clusters page"
+    imports = ", ".join(f"cherdask.report.{kind}" for kind in kinds.split())
+    code = f"import sys, {imports}; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -108,6 +113,18 @@ def test_packed_rows_are_held_once_and_stay_within_their_precision(numbers):
     if known.any():
         error = packed["low"] + packed["step"] * codes[known] - values[known]
         assert np.abs(error).max() <= (0 if {*map(type, numbers)} == {int} else 1e-5 * np.ptp(values[known]) + 1e-9)
+
+
+@given(st.lists(st.floats() | st.floats(-9, 9) | st.integers(-(10**9), 10**9), min_size=1, max_size=31))
+def test_listed_numbers_keep_six_digits_and_whole_ones_all(numbers):
+    (listed,) = json.loads(embedded(values := np.array(numbers, float)))["pool"]
+    for found, value in zip(listed, values.tolist(), strict=True):
+        if not np.isfinite(value):
+            assert found is None
+        elif value.is_integer() and abs(value) < 2**53:
+            assert found == value
+        else:
+            assert found == float(f"{found:.6g}") == pytest.approx(value, rel=5.1e-6, abs=1e-320)
 
 
 @given(st.lists(st.integers(-1, 4)))

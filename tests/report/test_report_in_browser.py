@@ -5,7 +5,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
-import pytest
 from matplotlib.image import imread
 
 import cherdask
@@ -24,7 +23,7 @@ def column(page, title, heading):
 
 
 def settled(page):
-    page.wait_for_selector("main[aria-busy=false]")
+    page.wait_for_function("() => document.querySelector('main').ariaBusy === 'false'", polling=50)
 
 
 def chosen(page, key):
@@ -51,6 +50,19 @@ def middle_of(mark):
     mark.evaluate("(node) => node.scrollIntoView({block: 'center', inline: 'center'})")
     box = mark.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def check_print(page, title, rows):
+    """It has every row of that table, and cuts nothing off."""
+    page.emulate_media(media="print")
+    # The width of an A4 or Letter page inside its margins. Printing resizes no window, so no figure is drawn anew.
+    page.evaluate("document.body.style.width = '700px'; dispatchEvent(new Event('beforeprint'))")
+    printed = card(page, title).locator("tbody tr").count()
+    edges = page.locator("table, .plot").evaluate_all("(all) => all.map((each) => each.getBoundingClientRect().right)")
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    page.emulate_media(media="null")
+    assert printed == rows and max(edges) <= 700
+    assert card(page, title).locator("tbody tr").count() == min(rows, 15)
 
 
 def test_every_report_leads_with_its_findings_and_is_legible_on_a_phone(opened, any_result):
@@ -126,7 +138,7 @@ def test_the_address_holds_the_choices_through_links_and_history(opened, results
     assert page.locator("#drug .card").count() == 0 and page.get_by_text("no page for that drug").is_visible()
 
 
-def test_search_filters_and_sorting(opened, results):
+def test_search_filters_sorting_and_print(opened, results):
     fit = results("fit")
     page, terms = opened(fit), cherdask.tables(fit)["terms.csv"]
     for drug in ("=1+1", "<script>window.ran=1</script>"):
@@ -152,6 +164,12 @@ def test_search_filters_and_sorting(opened, results):
         card(page, "Drugs").locator("th", has_text="Samples").click()
         card(page, "Drugs").locator(f"th[aria-sort={order}]").wait_for()
         assert list(map(int, column(page, "Drugs", "Samples"))) == expected
+    page.get_by_label(f"Specific to a context in {TERMS}").select_option("")
+    check_print(page, TERMS, len(terms))
+
+
+def test_wide_figures_and_long_tables_print_whole(opened, results):
+    check_print(opened(results("signatures")), "Channels", 96)
 
 
 def test_figures_and_tables_can_be_saved(opened, results):
@@ -184,17 +202,3 @@ def test_figures_and_tables_can_be_saved(opened, results):
         expected = truth[variable].where(truth["response"].notnull())
         np.testing.assert_allclose(np.array(drawn(plot, axis)[0], float), expected, atol=1e-3)
     assert all(map(str.startswith, drawn(plot, "hovertext")[0], evaluation["sample"].values))
-
-
-@pytest.mark.parametrize(("kind", "title"), [("fit", TERMS), ("signatures", "Channels")])
-def test_print_has_every_row_and_cuts_nothing_off(opened, results, kind, title):
-    page = opened(results(kind))
-    rows = len(cherdask.tables(results(kind))["terms.csv" if kind == "fit" else "clusters.csv"])
-    page.set_viewport_size({"width": 700, "height": 1000})  # an A4 or Letter page, inside its margins
-    page.emulate_media(media="print")
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert card(page, title).locator("tbody tr").count() == rows
-    edges = page.locator("table, .plot").evaluate_all("(all) => all.map((each) => each.getBoundingClientRect().right)")
-    assert max(edges) <= 700
-    page.evaluate("dispatchEvent(new Event('afterprint'))")
-    assert card(page, title).locator("tbody tr").count() == min(rows, 15)

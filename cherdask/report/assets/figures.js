@@ -10,14 +10,15 @@ function told(tips, ...readings) {
   return [tips.filter(Boolean).join(" · "), ...values].filter(Boolean).map(escaped).join("<br>");
 }
 
+// Where a spectrum is squeezed, what lies over its bars is drawn `fine`, so that it does not hide them.
 const TRACES = {
-  Points: (mark, { x, y }) => ({
+  Points: (mark, { x, y }, fine) => ({
     mode: "markers",
     x: mark.x.map((at, n) => at + (mark.shift?.[n] ?? 0)),
     y: mark.y,
     cliponaxis: false,
-    marker: { color: mark.colour, size: 2 * mark.radius, opacity: mark.opacity,
-      line: { color: "white", width: mark.opacity === 1 ? 0.5 : 0 } },
+    marker: { color: mark.colour, size: 2 * mark.radius * (fine ? 0.7 : 1), opacity: mark.opacity,
+      line: { color: "white", width: mark.opacity === 1 && !fine ? 0.5 : 0 } },
     error_x: mark.low && {
       array: mark.high.map((high, n) => high - mark.x[n]), arrayminus: mark.low.map((low, n) => mark.x[n] - low),
       color: mark.colour, thickness: 1.5, width: 0,
@@ -25,8 +26,8 @@ const TRACES = {
     hovertext: mark.x.map((at, n) => told([mark.tips[n] ?? y.names?.[mark.y[n]], !mark.shift && mark.name], [x, at], [y, mark.y[n]])
       + (mark.low && !isNaN(mark.low[n]) ? ` (${short(mark.low[n])} to ${short(mark.high[n])})` : "")),
   }),
-  Line: (mark) => ({
-    mode: "lines", x: mark.x, y: mark.y, hoverinfo: "skip",
+  Line: (mark, _, fine) => ({
+    mode: "lines", x: mark.x, y: mark.y, hoverinfo: "skip", opacity: fine ? 0.4 : 1,
     line: { color: mark.colour, width: mark.dashed || mark.thin ? 1 : 2, dash: mark.dashed ? "4px,3px" : "solid" },
   }),
   Bars: (mark, { x, y }) => ({
@@ -74,9 +75,10 @@ const named = (mark) => Boolean(mark.name) && (mark.sizes ?? mark.x).some((at, n
 function figureOf(panel, width) {
   const drawn = panel.marks.filter((mark) => TRACES[mark.is]);
   const bands = panel.marks.filter((mark) => mark.is === "Band");
+  const squeezed = width < 0.85 * panel.width;
   const data = drawn.map((mark) => ({
     name: escaped(mark.name ?? ""), showlegend: named(mark), hoverinfo: "text", meta: mark.link,
-    customdata: mark.link ? mark.tips : undefined, ...TRACES[mark.is](mark, panel),
+    customdata: mark.link ? mark.tips : undefined, ...TRACES[mark.is](mark, panel, squeezed && panel.x.crowded),
   }));
   const keys = drawn.filter(named).map((mark) => mark.name.length);
   const furtherRows = Math.max(Math.ceil(keys.length / Math.max(Math.floor(width / (50 + 6 * Math.max(0, ...keys))), 1)) - 1, 0);
@@ -87,7 +89,7 @@ function figureOf(panel, width) {
     margin: { l: 20, r: 14, b: 4, t: 8 + BAND * new Set(bands.map((band) => band.row)).size },
     font: { family: "Arial, 'Liberation Sans', sans-serif", size: 11, color: "#222b35" },
     hoverlabel: { bgcolor: "white", bordercolor: "#7b8794", font: { size: 12, color: "#222b35" }, align: "left" },
-    xaxis: axisOf(panel.x, false, width < 0.85 * panel.width), yaxis: axisOf(panel.y, true, false),
+    xaxis: axisOf(panel.x, false, squeezed), yaxis: axisOf(panel.y, true, false),
     showlegend: drawn.some(named),
     legend: { orientation: "h", traceorder: "normal", xref: "container", x: 0, yref: "container", y: 0,
       yanchor: "bottom", itemsizing: "constant", maxheight: 0.5 },

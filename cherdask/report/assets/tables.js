@@ -8,6 +8,7 @@ const FORMS = {
   text: String,
   strong: String,
   aside: String,
+  list: String,
   hidden: String, // It is saved, and may be filtered by.
   count: (value) => Math.round(value).toLocaleString("en"),
   percent: (value) =>
@@ -41,7 +42,7 @@ function columnsOf(column, cells, before) {
   }
   const of = (source, heading) => ({
     title: escaped(column.heading), name: heading, type: "cell", searchable: false, orderSequence: ["asc", "desc"],
-    className: own.texts ? column.form : "numeric dt-right", visible: column.form !== "hidden",
+    className: own.texts ? column.form.replace("list", "aside list") : "numeric dt-right", visible: column.form !== "hidden",
     data: ([row], use) => (use === "display" ? shown(row) : use === "export" ? source.saved(row) : source.read(row)),
   });
   if (!other || column.link) return [of(own, column.heading)];

@@ -25,11 +25,24 @@ from cherdask.report.panels import (
 
 POSSIBLE = 0.1  # A signature that was not called is still shown from this probability.
 _MOST_BARS = 300
+_SHARE = Axis("Mutations (%)", (0, 100))
 # Paul Tol's muted scheme, then some of his others, all made for colour blindness. Only one is a light blue.
 _PALETTE = (
     *("#88ccee", "#cc6677", "#332288", "#ddcc77", "#117733", "#aa4499", "#44aa99", "#882255"),
     *("#999933", "#ee8866", "#0077bb", "#ffaabb", "#bbcc33", "#663333", "#cc3311", "#225555"),
 )
+
+
+def signature_titles(result: xr.Dataset) -> np.ndarray:
+    """An extracted signature that is known goes by the reference's name too, as in "SBS96F (SBS1)"."""
+    names = result["signature"].values
+    if "verdict" not in result:
+        return names
+    from cherdask.extraction.comparison import KNOWN  # slow to import, and `assign` does without
+    from cherdask.extraction.summary import nearest_of
+
+    nearest = nearest_of(result)
+    return np.where((result["verdict"].values == KNOWN) & (nearest != names), names + " (" + nearest + ")", names)
 
 
 def activities(result: xr.Dataset) -> pd.DataFrame:
@@ -39,8 +52,9 @@ def activities(result: xr.Dataset) -> pd.DataFrame:
     frame = pd.DataFrame(
         {
             "sample": result["sample"].values[tumour],
-            "group": result["group"].values[tumour] if _grouped(result) else "",
+            "group": result["group"].values[tumour],
             "signature": result["signature"].values[signature],
+            "title": signature_titles(result)[signature],
             "called": exposure[shown] > 0,
             "probability": probability[shown],
             "mutations": exposure[shown].round(1),
@@ -55,7 +69,7 @@ def activities(result: xr.Dataset) -> pd.DataFrame:
 def composition(result: xr.Dataset) -> Chart:
     shares, names = _shares(result), result["sample"].values
     main, groups = shares.argmax(axis=1), result["group"].values.astype(str)
-    order = np.lexsort((-shares.max(axis=1), main, groups))
+    order = np.lexsort((-shares.max(axis=1), -shares.sum(axis=0)[main], groups))
     order = order[evenly(len(order), _MOST_BARS)]
     across = name_axis(names[order], "tumours", down=False)
     if _grouped(result) and len(order) > MOST_NAMES:
@@ -92,7 +106,7 @@ def prevalence(result: xr.Dataset) -> Chart:
         for size, *row in zip(sizes, having, medians, strict=True)
     ]
     percent = np.where(having > 0, 100 * having / sizes.to_numpy()[:, None], np.nan)
-    names = sizes.index.to_numpy(), result["signature"].values[exposure.columns]
+    names = sizes.index.to_numpy(), signature_titles(result)[exposure.columns]
     heat = Heat(percent, *names, (0, 100), SEQUENTIAL[1:], "Tumours (%)", np.array(tips, object))
     caption = "The share of each group's tumours in which a signature was called. A white cell means none."
     caption += f" Shown are the {MOST_NAMES} commonest." * (exposure.shape[1] == MOST_NAMES)
@@ -133,7 +147,7 @@ def tumour_exposures(result: xr.Dataset, rows: pd.DataFrame) -> Chart:
     """For each tumour, from its `activities`."""
     rows = rows.assign(
         owner=places(rows["sample"], result["sample"].values),
-        name=rows["signature"],
+        name=rows["title"],
         value=rows["mutations"],
         tip=rows["probability"].map("probability {:.0%}".format),
         kind=np.where(rows["called"], "called", "possible"),
@@ -150,10 +164,8 @@ def signature_profile(result: xr.Dataset) -> Chart:
     """For each signature."""
     spectrum = Spectrum(result["channel"].values.tolist())
     panel = spectrum.panel(each(100 * spectrum.ordered(result["profile"].values.T)), "Share (%)", "", "")
+    panel.title = each(signature_titles(result))
     return Chart("Spectrum", "The signature, as it was fitted.", [panel])
-
-
-_SHARE = Axis("Mutations (%)", (0, 100))
 
 
 def _grouped(result: xr.Dataset) -> bool:
@@ -166,8 +178,8 @@ def _shares(result: xr.Dataset) -> np.ndarray:
 
 def _stacked(result: xr.Dataset, shares: np.ndarray, tips: np.ndarray, **style: float) -> list[Bars]:
     """The signatures with the largest shares over the cohort have a colour each, the same in every panel."""
-    coloured = largest(_shares(result).sum(axis=0), len(_PALETTE))
-    parts = [(shares[:, n], _PALETTE[rank], result["signature"].values[n]) for rank, n in enumerate(coloured)]
+    coloured, titles = largest(_shares(result).sum(axis=0), len(_PALETTE)), signature_titles(result)
+    parts = [(shares[:, n], _PALETTE[rank], titles[n]) for rank, n in enumerate(coloured)]
     parts.append((np.delete(shares, coloured, axis=1).sum(axis=1), "#cfd5dc", "other signatures"))
     parts.append((np.where(shares.any(axis=1), 1 - shares.sum(axis=1), 0), INK, "unexplained"))
     return [

@@ -8,16 +8,17 @@ from cherdask.report.catalogs import exposure_charts as charts
 from cherdask.report.catalogs.methods import exposure_methods
 from cherdask.report.charts import Chart
 from cherdask.report.content import Chooser, Column, Report, Section, Table, places, table
+from cherdask.report.wording import joined_by
 from cherdask.schema.exposures import checked
 from cherdask.schema.extraction import EXTRACTION
 
 _TUMOUR = Column("sample", "Tumour", "strong", link="tumour")
-SIGNATURE = Column("signature", "Signature", "strong", link="signature")
-_GROUP = Column("group", "Group", filter=True)
+_SIGNATURE = Column("title", "Signature", "strong", to="signature", link="signature")
+_GROUP = Column("group", "Group", filter=True, quiet=True)
 _ACTIVITY_COLUMNS = [
     _TUMOUR,
     _GROUP,
-    SIGNATURE,
+    _SIGNATURE,
     Column("probability", "Probability", "percent"),
     Column("mutations", "Mutations", "count"),
     Column("low", "90% interval", "count", to="high"),
@@ -29,10 +30,11 @@ _TUMOUR_COLUMNS = [
     Column("mutations", "Mutations", "count"),
     Column("cosine", "Cosine", "score"),
     Column("explained", "Explained", filter=True),
-    Column("signatures", "Signatures, the largest first", "aside"),
+    Column("signatures", "Signatures, the largest first", "list"),
+    Column("ambiguous", "Cannot be told apart", "aside"),
 ]
 _SIGNATURE_COLUMNS = [
-    SIGNATURE,
+    _SIGNATURE,
     Column("tumours", "Tumours", "count"),
     Column("prevalence", "Share of tumours", "percent"),
     Column("mutations", "Mutations in all", "count"),
@@ -78,7 +80,7 @@ def exposure_sections(result: xr.Dataset) -> list[Section]:
         "Tumours that have it",
         "Those in which it was called, with most mutations first.",
         "It was called in no tumour.",
-        without=("signature",),
+        without=("title",),
     )
     # A tumour of the median burden opens the page, as the most typical.
     typical = int(np.argsort(result["counts"].values.sum(axis=0), kind="stable")[len(tumours) // 2])
@@ -88,7 +90,7 @@ def exposure_sections(result: xr.Dataset) -> list[Section]:
     by_signature = Chooser("signature", signatures, commonest, [charts.signature_profile(result), of_signature])
     if len(tumours) == 1:
         return [Section("The tumour", [by_tumour]), Section("Signature by signature", [by_signature])]
-    cohort = [charts.composition(result), *([charts.prevalence(result)] if rows["group"].any() else [])]
+    cohort = [charts.composition(result), *([charts.prevalence(result)] if rows["group"].nunique() > 1 else [])]
     return [
         Section(
             "The cohort", [*cohort, _signatures(called, len(tumours)), charts.quality(result), _tumours(result, called)]
@@ -99,7 +101,7 @@ def exposure_sections(result: xr.Dataset) -> list[Section]:
 
 
 def _signatures(called: pd.DataFrame, tumours: int) -> Table:
-    frame = called.groupby("signature", as_index=False).agg(
+    frame = called.groupby(["signature", "title"], as_index=False).agg(
         tumours=("sample", "size"),
         mutations=("mutations", "sum"),
         median=("mutations", "median"),
@@ -111,10 +113,8 @@ def _signatures(called: pd.DataFrame, tumours: int) -> Table:
 
 
 def _tumours(result: xr.Dataset, called: pd.DataFrame) -> Table:
-    frame = result[["group", "cosine", "explained"]].to_dataframe()
+    frame = result[["group", "cosine", "explained", "ambiguous"]].to_dataframe()
     frame["mutations"] = result["counts"].values.sum(axis=0)
-    frame["signatures"] = (called["signature"] + ", ").groupby(called["sample"]).sum().str[:-2]
-    if frame["group"].nunique() == 1:
-        del frame["group"]
-    caption = "Search for a signature to list the tumours that have it."
+    frame["signatures"] = joined_by(called["sample"], called["title"])
+    caption = "Signatures that cannot be told apart in a tumour can stand in for each other there. Trust their sum."
     return table("tumours", "Tumours", caption, frame.reset_index(), _TUMOUR_COLUMNS)

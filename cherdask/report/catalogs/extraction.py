@@ -5,20 +5,20 @@ import xarray as xr
 
 from cherdask.extraction.tables import extraction_tables
 from cherdask.report.catalogs import extraction_charts as charts
-from cherdask.report.catalogs.exposures import SIGNATURE, exposure_sections, exposure_tiles
+from cherdask.report.catalogs.exposures import exposure_sections, exposure_tiles
 from cherdask.report.catalogs.methods import extraction_methods
 from cherdask.report.charts import Chart
 from cherdask.report.content import Column, Report, Section, Table, table
 
 _COLUMNS = [
-    SIGNATURE,
+    Column("signature", "Signature", "strong", link="signature"),
     Column("tumours", "Tumours", "count"),
     Column("share", "Restarts that found it", "percent"),
     Column("stable", "Stable"),
     Column("verdict", "Verdict", filter=True),
     Column("nearest", "Closest reference"),
     Column("cosine", "Its cosine", "score"),
-    Column("mixture", "Closest mixture"),
+    Column("mixture", "Closest mixture", "list"),
     Column("mixture_cosine", "Mixture's cosine", "score"),
     Column("mixture_needed", "Cosine needed", "score"),
     Column("part_of", "Part of"),

@@ -38,7 +38,8 @@ def stability(result: xr.Dataset) -> Chart:
     names, shares, stable = result["signature"].values, 100 * result["share"].values, result["stable"].values
     kinds = [(stable, BLUE, "stable"), (~stable, ORANGE, "unstable")]
     bars = [Bars(np.where(which, shares, np.nan), colour, kind, names, lying=True) for which, colour, kind in kinds]
-    caption = "Each restart saw a different part of the tumours. A signature that was held fixed has no bar."
+    caption = "Each restart saw a different part of the tumours."
+    caption += " A signature that was held fixed has no bar." * bool(result["fixed"].any())
     return Chart("Stability", caption, [rows_panel(names, bars, Axis("Restarts that found it (%)", (0, 100)))])
 
 

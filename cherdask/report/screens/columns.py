@@ -4,7 +4,7 @@ from cherdask.report.content import Column
 
 DRUG = Column("drug", "Drug", "strong", link="drug")
 FEATURE = Column("feature", "Feature", "strong", to="title", link="feature")
-LAYER = Column("layer", "Layer", filter=True)
+LAYER = Column("layer", "Layer", filter=True, quiet=True)
 ACTS_IN = Column("acts_in", "Acts in")
 DIRECTION = Column("direction", "Direction", "aside")
 EFFECT = Column("effect", "Effect", "number")

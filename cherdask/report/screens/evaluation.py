@@ -8,7 +8,7 @@ from cherdask.report.content import Chooser, Column, Report, Section, Table, pla
 from cherdask.report.screens import evaluation_charts as charts
 from cherdask.report.screens.columns import DRUG, SAMPLES
 from cherdask.report.screens.methods import evaluation_methods
-from cherdask.report.wording import model_name
+from cherdask.report.wording import CHER_MODELS, joined_by, model_name
 
 _VERDICT_COLUMNS = [
     DRUG,
@@ -19,7 +19,7 @@ _VERDICT_COLUMNS = [
     Column("r2_lead", "CHER's lead", "score"),
     Column("r2_lead_low", "95% interval", "score", to="r2_lead_high"),
     Column("verdict", "Verdict", filter=True),
-    Column("beaten", "Clearly beats", "aside"),
+    Column("beaten", "Clearly beats", "list"),
 ]
 
 
@@ -52,12 +52,12 @@ def evaluation_report(evaluation: xr.Dataset) -> Report:
 
 
 def _verdicts(rows: pd.DataFrame) -> Table:
-    baselines = rows[~rows["model"].str.match("cher(_|$)")].dropna(subset="r2")
+    baselines = rows[~rows["model"].isin(CHER_MODELS)].dropna(subset="r2")
     best = baselines.sort_values("r2", ascending=False, kind="stable").drop_duplicates("drug").set_index("drug")
     best["cher"] = rows[rows["model"] == "cher"].set_index("drug")["r2"]
     best["r2_lead"] = best["cher"] - best["r2"]
     beaten = baselines[baselines["r2_lead_low"] > 0]
-    best["beaten"] = (beaten["name"] + ", ").groupby(beaten["drug"]).sum().str[:-2]
+    best["beaten"] = joined_by(beaten["drug"], beaten["name"])
     caption = (
         "Each drug, against the baseline that predicted it best, with the largest lead first. Picking that baseline "
         "by its held-out score favours it a little."

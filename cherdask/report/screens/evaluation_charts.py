@@ -11,7 +11,7 @@ from cherdask.report.charts import BLUE, GREY, INK, ORANGE, Axis, Bars, Chart, L
 from cherdask.report.content import places
 from cherdask.report.each import each, only_where
 from cherdask.report.panels import diagonal, intervals_panel, intervals_where_any, rows_panel, thinned
-from cherdask.report.wording import model_name, response_label
+from cherdask.report.wording import model_name, response_label, sample_tips
 from cherdask.schema.fits import readable_evaluation
 
 VERDICTS = {"CHER wins": BLUE, "no clear difference": GREY, "CHER loses": ORANGE}
@@ -100,10 +100,9 @@ def comparison(evaluation: xr.Dataset, rows: pd.DataFrame) -> Chart:
 
 def predictions(evaluation: xr.Dataset) -> Chart:
     """For each drug."""
-    cher, samples, strata = evaluation.sel(model="cher"), evaluation["sample"].values, evaluation["stratum"].values
+    cher, tips, strata = evaluation.sel(model="cher"), sample_tips(evaluation), evaluation["stratum"].values
     unpaired = 0 * (cher["predicted"].values + cher["response"].values)
     x, y = (cher[name].values + unpaired for name in ("predicted", "response"))
-    tips = np.where(strata == "all", samples, samples + " (" + strata + ")")
     r2, r, within = cher["score"].sel(metric=["r2", "pearson", "pearson_within"]).values.T
     facts = zip(r2, r, np.isfinite(x).sum(axis=0), strict=True)
     overall = [f"R² = {a:.2f} · r = {b:.2f} · {n:,} samples" for a, b, n in facts]

@@ -8,7 +8,7 @@ import xarray as xr
 
 from cherdask.cher.tables import fit_tables
 from cherdask.report.content import places
-from cherdask.report.wording import context_name, feature_title, with_titles
+from cherdask.report.wording import context_name, feature_title, joined_by, with_titles
 
 # A feature that is no term is shown if this share of the resampled models chose it, or if its q is this near.
 OFTEN, NEAR = 0.1, 0.5
@@ -56,7 +56,7 @@ def findings(fit: xr.Dataset) -> Findings:
     associations = _associations(rows("associations"), terms)
     others = _others(fit, rows("frequencies"), associations)
     drugs = tables["drugs.csv"].assign(split=lambda frame: frame["split"].map(context_name))
-    drugs["markers"] = drugs["drug"].map((terms["feature"] + ", ").groupby(terms["drug"]).sum().str[:-2])
+    drugs["markers"] = drugs["drug"].map(joined_by(terms["drug"], terms["feature"]))
     drugs = drugs.assign(**{name: fit[name].values for name in ("targets", "drug_class") if name in fit})
     effects = rows("effects").dropna(subset="effect", ignore_index=True)
     effects["acts_in"] = effects["context"].map(context_name)
@@ -119,4 +119,4 @@ def _others(fit: xr.Dataset, frequencies: pd.DataFrame, associations: pd.DataFra
         ["stands in for " + stands_for.map(feature_title), "explained by " + explained_by, "too little evidence"],
         "not chosen by the fit on all samples",
     )
-    return pairs.assign(q_value=q_value, why=why).reset_index()
+    return pairs.assign(q_value=q_value, why=why).reset_index().sort_values("frequency", ascending=False, kind="stable")

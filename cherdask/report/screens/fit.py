@@ -64,21 +64,21 @@ _CLASS_COLUMNS = [
     Q_VALUE,
     Column("drugs", "Drugs that show it", "count"),
     Column("members", "Drugs in the class", "count"),
-    Column("drug_names", "Which show it", "aside"),
+    Column("drug_names", "Which show it", "list"),
 ]
 _NAME = Column("feature", "Feature", "strong")
 _CORRELATE_COLUMNS = [_NAME, LAYER, DIRECTION, EFFECT, Q_VALUE]
 _PROGRAMME_COLUMNS = [
     Column("feature", "Programme", "strong"),
     LAYER,
-    Column("leading_features", "Leading features", "aside"),
+    Column("leading_features", "Leading features", "list"),
     Q_VALUE,
     Column("drugs", "Drugs", "count"),
-    Column("drug_names", "Their names", "aside"),
+    Column("drug_names", "Their names", "list"),
 ]
 _DRUG_COLUMNS = [
     DRUG,
-    Column("targets", "Targets"),
+    Column("targets", "Targets", "list"),
     Column("drug_class", "Class", filter=True),
     SAMPLES,
     Column("terms", "Terms", "count"),

@@ -56,18 +56,18 @@ def biomarkers(found: Findings) -> Chart:
 
 
 def similarity(found: Findings) -> Chart:
-    title = "Similarity of drugs"
-    if len(found.drugs) < 2:
+    title, fitted = "Similarity of drugs", found.drugs[~found.drugs["status"].str.startswith("skipped")]
+    if len(fitted) < 2:
         return Chart(title, otherwise="With one drug there is nothing to compare.")
-    drugs = found.drugs.nlargest(_MOST_COMPARED, "terms")["drug"].to_numpy()
+    drugs = fitted.nlargest(_MOST_COMPARED, "terms")["drug"].to_numpy()
     correlations = _correlations(found.fit.sel(drug=drugs))
     order = _clustered(correlations)
     heat = Heat(correlations[np.ix_(order, order)], drugs[order], drugs[order], (-1, 1), DIVERGING, "Correlation")
     caption = (
         "Correlation of the drugs' responses within any contexts, ordered by average-linkage clustering. A blank pair "
-        "shares too few samples, or has a constant response."
+        "shares too few samples."
     )
-    if len(drugs) < len(found.drugs):
+    if len(drugs) < len(fitted):
         caption += f" Shown are the {len(drugs)} drugs with most terms."
     return Chart(title, caption, [heat_panel(heat, "drugs", "drugs")])
 

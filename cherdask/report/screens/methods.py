@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import xarray as xr
 
+from cherdask.cher.cohort.contexts import Contexts
 from cherdask.cher.cohort.selection import conditions
 from cherdask.cher.replication.settings import LEVEL
 from cherdask.cher.summary import count_fitted
-from cherdask.report.wording import model_name, program
+from cherdask.report.wording import feature_title, model_name, program
 from cherdask.words import counted
 
 
@@ -15,6 +16,8 @@ def fit_methods(fit: xr.Dataset) -> str:
     options = fit.attrs["parameters"]
     if "term_probability" in fit:
         inference = (
+            "Duplicate samples were averaged, responses tied at an end were taken as censored, and skewed values "
+            "entered as logarithms. "
             "Terms come from one further search on all samples, of mutations, fusions and copy numbers first and then "
             "of all features given those. General sensitivity and programmes of a whole layer competed with the "
             "features. Each term has a probability that it, or a close stand-in, is real, under priors learnt from the "
@@ -23,6 +26,8 @@ def fit_methods(fit: xr.Dataset) -> str:
         )
         if fit.attrs["priors"].get("known"):
             inference += " Known targets and listed pairs had a higher prior, by a factor that was learnt too."
+        if "platform_gain" in fit:
+            inference += " Only features that a second screen has too were used, so that its samples can be predicted."
     else:  # A fit of store format 1.
         inference = (
             "One further fit on all samples gave each candidate its evidence, in bits beyond its drug's chance level. "
@@ -61,6 +66,14 @@ def replication_methods(result: xr.Dataset) -> str:
     )
 
 
+def _splits(result: xr.Dataset) -> list[str]:
+    """A fit knows those that it tried unasked too."""
+    if "contexts" not in result.attrs:
+        return result.attrs["parameters"]["split"]
+    sets = Contexts.from_json(result.attrs["contexts"]).sets
+    return list(dict.fromkeys(each.source for each in sets if each.is_feature))
+
+
 def _cher(result: xr.Dataset) -> Iterator[str]:
     options, strata = result.attrs["parameters"], len(set(result["stratum"].values))
     yield (
@@ -83,8 +96,8 @@ def _cher(result: xr.Dataset) -> Iterator[str]:
         yield "No context was adjusted for."
     if options["covariate"]:
         yield f"The models were adjusted for {', '.join(options['covariate'])}."
-    if options["split"]:
-        yield f"A term could act on one side of {', '.join(options['split'])}."
+    if splits := _splits(result):
+        yield f"A term could act in just the carriers or non-carriers of {', '.join(map(feature_title, splits))}."
     if options["group_by"]:
         yield f"Samples with the same {options['group_by']} were kept together."
     if options["rounds"] > 1 and result.attrs["sizes"].get("drug", result.sizes["drug"]) > 1:

@@ -1,5 +1,7 @@
 """The figures and the report of a replication."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -7,12 +9,13 @@ import xarray as xr
 from cherdask.cher.replication.tables import replication_tables
 from cherdask.report.charts import BLUE, GREY, ORANGE, SKY, Axis, Bars, Chart, Line, Mark, Panel, Points
 from cherdask.report.content import Column, Report, Section, table
-from cherdask.report.panels import MOST_NAMES, rows_panel, thinned
+from cherdask.report.panels import rows_panel, thinned
 from cherdask.report.screens.columns import ACTS_IN, LAYER
 from cherdask.report.screens.methods import replication_methods
 from cherdask.report.wording import context_name, with_titles
 from cherdask.schema.replication import CONTRADICTED, NOT_REPLICATED, REPLICATED, SAME_DIRECTION, STATUSES
 
+_MOST_DRUGS = 20
 _STATUSES = {REPLICATED: BLUE, SAME_DIRECTION: SKY, NOT_REPLICATED: GREY, CONTRADICTED: ORANGE}
 _COLUMNS = [
     Column("drug", "Drug", "strong"),
@@ -27,8 +30,11 @@ _COLUMNS = [
     Column("p_value", "p", "rough"),
     Column("status", "Status", filter=True),
     Column("unshared_status", "Without shared samples", filter=True),
-    Column("notes", "Notes", "aside"),
+    Column("notes", "Notes", "list"),
 ]
+_SHARED = (
+    " Samples that both screens hold repeat the measurement, but are no new evidence that a term holds for others."
+)
 
 
 def replication_rows(result: xr.Dataset) -> pd.DataFrame:
@@ -41,11 +47,12 @@ def replication_report(result: xr.Dataset) -> Report:
     rows = replication_rows(result)
     caption = (
         "Each term of the fit, tested in the other screen, with the clearest first. p is one-sided, in the fit's "
-        "direction. Samples that both screens hold repeat the measurement, but are no new evidence that the term holds "
-        "for other samples."
+        "direction."
     )
-    terms = table("terms", "Terms", caption, rows, _COLUMNS, "The fit has no terms.")
-    where = " in new samples" * bool(result.attrs["shared_samples"])
+    shared = bool(result.attrs["shared_samples"])
+    columns = [column for column in _COLUMNS if shared or column.name != "unshared_status"]
+    terms = table("terms", "Terms", caption + _SHARED * shared, rows, columns, "The fit has no terms.")
+    where = " in new samples" * shared
     tiles = [(f"{np.count_nonzero(rows['unshared_status'] == status):,}", status + where) for status in STATUSES]
     sections = [Section("Replication", [agreement(rows), terms])]
     return Report("Replication in another screen", tiles, sections, replication_methods(result))
@@ -55,23 +62,34 @@ def agreement(rows: pd.DataFrame) -> Chart:
     title, tested = "The terms in the other screen", rows[rows["status"].isin(_STATUSES)]
     if tested.empty:
         return Chart(title, otherwise="No term could be tested in the other screen.")
-    x, y = tested["effect"].to_numpy(float), tested["other_effect"].to_numpy(float)
-    tips = (tested["drug"] + ": " + tested["title"]).to_numpy()
-    across, up = (np.array([np.nanmin(each, initial=0), np.nanmax(each, initial=0)]) for each in (x, y))
-    marks: list[Mark] = [Line(across, (0, 0), GREY, dashed=True), Line((0, 0), up, GREY, dashed=True)]
-    for status, colour in _STATUSES.items():
-        at = thinned(x, np.where(tested["status"] == status, y, np.nan))
-        marks.append(Points(x[at], y[at], colour, 3.5, 0.8, status, tips[at]))
     counts = pd.crosstab(tested["drug"], tested["status"]).reindex(columns=list(_STATUSES), fill_value=0)
-    counts = counts.loc[counts.sum(axis=1).nlargest(MOST_NAMES).index]
+    counts = counts.loc[counts.sum(axis=1).nlargest(_MOST_DRUGS).index]
     drugs = counts.index.to_numpy()
     bars = [Bars(counts[name].to_numpy(float), colour, name, drugs, lying=True) for name, colour in _STATUSES.items()]
     caption = (
         "Each point is a term. In the upper right and lower left, the two screens agree on its direction. Each effect "
-        f"is in its own screen's units, so their sizes need not match. The bars are for up to {MOST_NAMES} drugs."
+        f"is in its own screen's units, so their sizes need not match. The bars are for the {len(drugs)} drugs with "
+        "most terms."
     )
-    effects = Panel(marks, Axis("Effect in the fit"), Axis("Effect in the other screen"), "Effects", "", 530, 420)
-    return Chart(title, caption, [effects, rows_panel(drugs, bars, Axis("Terms tested"), "By drug")])
+    panels = [_effects(tested, "other_effect", "status"), rows_panel(drugs, bars, Axis("Terms tested"), "By drug")]
+    if tested["shared_samples"].any():
+        caption += _SHARED
+        for panel in panels:
+            panel.subtitle = "with the samples that the fit had too"
+        if tested["unshared_status"].isin(_STATUSES).any():
+            panels.insert(0, replace(_effects(tested, "unshared_effect", "unshared_status"), subtitle="in new samples"))
+    return Chart(title, caption, panels)
+
+
+def _effects(tested: pd.DataFrame, effect: str, status: str) -> Panel:
+    x, y = tested["effect"].to_numpy(float), tested[effect].to_numpy(float)
+    tips = (tested["drug"] + ": " + tested["title"]).to_numpy()
+    across, up = (np.array([np.nanmin(each, initial=0), np.nanmax(each, initial=0)]) for each in (x, y))
+    marks: list[Mark] = [Line(across, (0, 0), GREY, dashed=True), Line((0, 0), up, GREY, dashed=True)]
+    for name, colour in _STATUSES.items():
+        at = thinned(x, np.where(tested[status] == name, y, np.nan))
+        marks.append(Points(x[at], y[at], colour, 3.5, 0.8, name, tips[at]))
+    return Panel(marks, Axis("Effect in the fit"), Axis("Effect in the other screen"), "Effects", "", 530, 420)
 
 
 def _notes(drug: str, other_drug: str, tested_in: str, note: str) -> str:

@@ -1,6 +1,5 @@
 """For each drug, or each feature, of a fit: how well its terms are supported, and where they act."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from cherdask.report.content import places
 from cherdask.report.each import each, members_of, only_where, repeated
 from cherdask.report.panels import MOST_PANELS, intervals_panel, intervals_where_any, shortened, spread
 from cherdask.report.screens.findings import OFTEN, PAIR, Findings
-from cherdask.report.wording import context_name, feature_title
+from cherdask.report.wording import context_name, feature_title, level_name
 
 _BITS = np.array([-10, 0, 3, 10, 30, 100, 300, 1000])
 _NULL_ROW, _MOST_POINTS, _SHOWN_SPLITS = -14, 200, 6
@@ -61,14 +60,10 @@ class EffectCharts:
     def _panel(self, rows: pd.DataFrame) -> Panel:
         overall, inside, outside = _CONTEXT_KINDS
         counts = rows["carriers"].fillna(rows["samples"]).astype(str)
-        # A level goes by its bare name, unless that is only a 0 or a 1.
-        names = {label: re.sub(r"^[^=]*[^!]=(?![01]$)", "", label) for label in rows["context"].unique()}
+        names = {label: shortened(level_name(label), 20) for label in rows["context"].unique()}
         rows = rows.assign(
             owner=pd.MultiIndex.from_frame(self.pairs[PAIR]).get_indexer(pd.MultiIndex.from_frame(rows[PAIR])),
-            name=rows["context"].map({label: shortened(name, 20) for label, name in names.items()})
-            + " ("
-            + counts
-            + ")",
+            name=rows["context"].map(names) + " (" + counts + ")",
             value=rows["effect"],
             kind=np.select([rows["context"] == "all", _acting(self.found)], [overall, inside], outside),
         )

@@ -1,17 +1,33 @@
 """The response against each term of a fit, for each drug or for each feature. `key` says which."""
 
+from dataclasses import dataclass
+from itertools import product
+
 import numpy as np
 import xarray as xr
 
 from cherdask.cher.wording import term_q
-from cherdask.report.charts import BLUE, GREY, INK, Axis, Chart, Line, Mark, Numbers, Panel, Points
+from cherdask.report.charts import BLUE, GREY, INK, Axis, Chart, Line, Mark, Panel, Points
 from cherdask.report.content import places
 from cherdask.report.each import each, members_of, repeated
 from cherdask.report.panels import MOST_PANELS, shortened, spread
 from cherdask.report.screens.findings import Findings
-from cherdask.report.wording import context_name, response_label
+from cherdask.report.wording import context_name, response_label, sample_tips
+from cherdask.runtime.graph import concatenate, spans
 
 _APART, _JITTER = 0.2, 0.32  # of the two clouds of points at 0, and of the two at 1
+_ENDS = 12  # of four bars, with a gap after each
+_TERMS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class _Measured:
+    """For each term, its samples with both values, and the ends of the segments that show its effect."""
+
+    inside: np.ndarray
+    outside: np.ndarray
+    across: np.ndarray  # (term, end)
+    up: np.ndarray
 
 
 class TermCharts:
@@ -25,9 +41,11 @@ class TermCharts:
         self.binary = (np.isin(self.values, (0, 1)) | np.isnan(self.values)).all(axis=1)[self.shown]
         contexts, self.context = np.unique(terms["context"].to_numpy(object), return_inverse=True)
         self.members = fit["member"].sel(context=contexts).values
-        samples, strata = fit["sample"].values, fit["stratum"].values
-        self.tips = np.where(strata == "all", samples, samples + " (" + strata + ")")
-        self.marks = [*self._clouds(), self._trends()]
+        self.tips = sample_tips(fit)
+        measured = concatenate(
+            *map(self._measured, spans(range(len(terms)), _TERMS_AT_ONCE) if len(terms) else [range(0)])
+        )
+        self.marks = [*self._clouds(measured), Line(each(measured.across), each(measured.up), INK)]
 
     def responses_by(self, key: str) -> Chart:
         found, terms = self.found, self.found.terms
@@ -53,14 +71,12 @@ class TermCharts:
             otherwise = each(f"This drug was {one}." if one.startswith("skipped") else lacking for one in statuses)
         return Chart("Response against each term", caption, [repeated(panel, members)], otherwise)
 
-    def _clouds(self) -> list[Mark]:
+    def _clouds(self, measured: _Measured) -> list[Mark]:
         """The samples outside the term's context, and those inside."""
         jitter, whole = _JITTER * spread(len(self.tips)), self.members.all(axis=1, keepdims=True)
         x, y = each(self.values, self.shown), each(self.responses, self.drug)
-        known = ~np.isnan(self.values[self.shown] + self.responses[self.drug])
-        inside = (known & self.members[self.context]).sum(axis=1)
-        contexts = zip(self.found.terms["context"], inside, strict=True)
-        others = each(f"others ({count:,})" for count in known.sum(axis=1) - inside)
+        contexts = zip(self.found.terms["context"], measured.inside, strict=True)
+        others = each(f"others ({count:,})" for count in measured.outside)
         acting = each(f"{shortened(context_name(context))} ({count:,})" for context, count in contexts)
         clouds: list[Mark] = []
         for members, side, colour, name in [(~self.members, -1, GREY, others), (self.members, 1, BLUE, acting)]:
@@ -70,20 +86,19 @@ class TermCharts:
             clouds.append(Points(x, y, colour, 2.4, 0.55, name, self.tips, shift))
         return clouds
 
-    def _trends(self) -> Line:
-        lines: list[tuple[Numbers, Numbers]] = []
-        for term, effect in enumerate(self.found.terms["coefficient"]):
-            x, y, inside = (
-                self.values[self.shown[term]],
-                self.responses[self.drug[term]],
-                self.members[self.context[term]],
-            )
-            known = ~np.isnan(x + y)
-            if self.binary[term]:
-                lines.append(_medians(x[known], y[known], inside[known], parted=not inside.all()))
-            else:
-                lines.append(_slope(x[known & inside], y[known & inside], effect))
-        return Line(each(x for x, _ in lines), each(y for _, y in lines), INK)
+    def _measured(self, span: range) -> _Measured:
+        """A continuous feature gets its slope, through the means. A binary one gets its groups' medians."""
+        x, y, members = self.values[self.shown[span]], self.responses[self.drug[span]], self.members[self.context[span]]
+        known = ~np.isnan(x + y)
+        inside = known & members
+        across, up = np.full((2, len(span), _ENDS if self.binary.any() else 2), np.nan)
+        acting, count = np.where(inside, x, np.nan), inside.sum(axis=1)
+        across[:, 0], across[:, 1] = np.fmin.reduce(acting, axis=1), np.fmax.reduce(acting, axis=1)
+        middle, level = ((np.where(inside, each, 0).sum(axis=1) / count)[:, None] for each in (x, y))
+        up[:, :2] = level + self.found.terms["coefficient"].to_numpy()[span, None] * (across[:, :2] - middle)
+        for row in np.flatnonzero(self.binary[span]):
+            across[row], up[row] = _medians(np.where(known[row], x[row], np.nan), y[row], members[row])
+        return _Measured(count, known.sum(axis=1) - count, across, up)
 
 
 def _as_modelled(fit: xr.Dataset) -> np.ndarray:
@@ -96,21 +111,15 @@ def _as_modelled(fit: xr.Dataset) -> np.ndarray:
     return values
 
 
-def _medians(x: np.ndarray, y: np.ndarray, inside: np.ndarray, *, parted: bool) -> tuple[list[float], list[float]]:
-    across: list[float] = []
-    up: list[float] = []
-    clouds = (
-        [(inside, _APART, 0.55 * _JITTER), (~inside, -_APART, 0.55 * _JITTER)] if parted else [(inside, 0, _JITTER)]
-    )
-    for level in (0, 1):
-        for members, centre, reach in clouds:
-            if len(group := y[members & (x == level)]):
-                across += [level + centre - reach, level + centre + reach, np.nan]
-                up += [np.median(group)] * 3
-    return across, up
-
-
-def _slope(x: np.ndarray, y: np.ndarray, effect: float) -> tuple[np.ndarray, np.ndarray]:
-    """Through the means."""
-    ends = np.array([x.min(), x.max()], float)
-    return ends, y.mean() + effect * (ends - x.mean())
+def _medians(x: np.ndarray, y: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """(across and up, end) of a short bar for each cloud of points."""
+    parted = [(inside, _APART, 0.55 * _JITTER), (~inside, -_APART, 0.55 * _JITTER)]
+    bars = np.full((2, _ENDS // 3, 3), np.nan)
+    clouds = product((0, 1), [(inside, 0, _JITTER)] if inside.all() else parted)
+    for number, (level, (members, centre, reach)) in enumerate(clouds):
+        if len(group := y[members & (x == level)]):
+            bars[0, number, :2], bars[1, number, :2] = (
+                (level + centre - reach, level + centre + reach),
+                np.median(group),
+            )
+    return bars.reshape(2, _ENDS)
