@@ -16,6 +16,7 @@ from cherdask.simulate.screens import plant_responses, recovery, simulate_featur
 from cherdask.starkmeans.analysis import signatures
 
 _SAME_SIGNATURE = 0.9  # cosine
+_COHORTS = ["early", "early", "late"]  # for trying `replicate`
 
 
 class Demo:
@@ -72,7 +73,7 @@ class Demo:
             **{
                 f"{layer}.csv": features.loc[:, screen["layer"].values == layer] for layer in ("expression", "mutation")
             },
-            "samples.csv": annotations(screen),
+            "samples.csv": annotations(screen).assign(cohort=np.resize(_COHORTS, screen.sizes["sample"])),
             "tumours.tsv": self.tumours.catalog["counts"].to_pandas().astype(int),
             "known_signatures.tsv": self.tumours.signatures.rename_axis("channel"),
             "catalog.tsv": self.catalog["counts"].to_pandas().astype(int),

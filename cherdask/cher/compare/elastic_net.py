@@ -104,7 +104,7 @@ class _Net:
 
     def check(self) -> _Check:
         rows = self._misses(self._fitted) * self._shares / (L1_RATIO * self._tried[:, None, None])
-        in_use = np.count_nonzero(self._weights[-1].any(axis=0))
+        in_use = int(self._weights[-1].any(axis=0).sum())
         return _Check(rows, self.shortlist, (_SPARE + _FOR_EACH_IN_USE * in_use) << self._failures)
 
     def accept(self, check: _Check) -> None:
@@ -116,7 +116,7 @@ class _Net:
             passed = int(np.append(check.largest.max(axis=1) > 1, True).argmax())
             self._failures = 0 if passed else self._failures + 1
         for fitted in self._fitted[:passed]:
-            self._errors.append(np.sum(self._test_shares * self._misses(fitted[:-1]) ** 2))
+            self._errors.append(float(np.sum(self._test_shares * self._misses(fitted[:-1]) ** 2)))
             if np.argmin(self._errors) == len(self._errors) - 1:
                 self.predicted = fitted[-1]
         # Without progress no column leaves, and shortlists grow, so that some try is sure to get further.

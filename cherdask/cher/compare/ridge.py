@@ -64,7 +64,7 @@ def library_ridge(x: Matrices, responses: np.ndarray, wanted: np.ndarray, penalt
 def _by_pattern(missing: np.ndarray, wanted: np.ndarray) -> list[list[int]]:
     drugs: dict[bytes, list[int]] = {}
     for drug in np.flatnonzero(wanted):
-        drugs.setdefault(missing[drug].tobytes(), []).append(drug)
+        drugs.setdefault(missing[drug].tobytes(), []).append(int(drug))
     return list(drugs.values())
 
 

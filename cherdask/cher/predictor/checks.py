@@ -1,5 +1,6 @@
 """Whether predictions for a screen can mean something: its features, its contexts and its scales."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +40,8 @@ def profile_features(application: Application) -> Profile:
     labels, continuous = _labels(application)[0], application.fit["continuous"].values
     given = application.baseline, application.placement.strata, labels, application.is_stratum
     arguments = ((block, continuous[block.place], *given) for block in application.blocks)
-    return fold_blocks("cher-profile", _profile, arguments, concatenate, on_workers=application.on_workers)
+    join: Callable[..., Profile] = concatenate
+    return fold_blocks("cher-profile", _profile, arguments, join, on_workers=application.on_workers)
 
 
 def unfounded(fit: xr.Dataset, applied: Applied, profile: Profile, notes: list[str]) -> np.ndarray:
