@@ -62,7 +62,7 @@ def fit(
     names = Names(cohort, found)
     arrays = names.variables(chosen.rounds) | stored.arrays(predictor, names.of_terms)
     note_findings(cohort, found)
-    parameters = chosen.plain() | {"permutations": round(float(found.null.fitted.sum()), 2)}
+    parameters = chosen.plain() | {"permuted_fits": len(found.null.fitted)}
     attrs = {"contexts": names.contexts.to_json(), "priors": names.priors(), **cohort.provenance(parameters)}
     fitted = FIT.build(arrays, **attrs)
     fitted = platform.rescaled(fitted) if platform else fitted

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, ClassVar
 
 from cherdask.errors import InputError
 from cherdask.schema.options import Names, Options, Seeded, check_range, option
@@ -41,6 +41,8 @@ def _conditions(given: tuple[str, ...]) -> dict[str, str]:
 @dataclass(frozen=True, kw_only=True)
 class CohortOptions(Options):
     """Which samples and drugs are fitted, and what is known of the samples."""
+
+    seeks_splits: ClassVar[bool] = True  # among the binary features, where none is named
 
     context: Names = option((), _CONTEXT_HELP, metavar="COLUMN")
     split: Names = option((), "Binary feature to try as a split.", metavar="LAYER:FEATURE")

@@ -148,8 +148,10 @@ def _tracked_by(fit: xr.Dataset) -> list[str]:
     explained = explained[explained["cause"].isin(upstream) & ~explained["feature"].isin(upstream)]
     terms = [fit[f"term_{name}"].values for name in ("drug", "feature", "tracks")]
     for drug, feature, cause in (*zip(*terms, strict=True), *explained.sort_values(["p", "feature"]).to_numpy()[:, :3]):
-        follow[drug, cause].append(feature)
-    return ["; ".join(list(dict.fromkeys(follow[pair]))[:_NAMED_FOLLOWERS]) for pair in zip(*terms[:2], strict=True)]
+        if cause:
+            follow[drug, cause].append(feature)
+    named = {pair: "; ".join(list(dict.fromkeys(own))[:_NAMED_FOLLOWERS]) for pair, own in follow.items()}
+    return [named.get(pair, "") for pair in zip(*terms[:2], strict=True)]
 
 
 def _transforms(fit: xr.Dataset, dim: str) -> list[str]:

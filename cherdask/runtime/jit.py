@@ -16,10 +16,12 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """Compile a serial function that releases the GIL, and keep the machine code between runs.
 
     It may call kernels and use constants of its own file, and of the files named kernel*.py beside it.
+    `fastmath` is not offered: numba optimises a callee anew inside each caller, and which copy runs depends on what
+    was compiled and what came from the cache, so results would differ from run to run.
     """
 
     def compile_function(function: Callable[..., Any]) -> Any:
-        compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=False, **options)(function)
         name = function.__qualname__
         function.__qualname__ = f"{name}_{_cache_tag(Path(function.__code__.co_filename).parent)}"
         with suppress(RuntimeError):  # With no writable folder there is no cache, and each process compiles.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import ClassVar
 
 from cherdask.cher.settings import CohortOptions
 from cherdask.errors import InputError
@@ -25,6 +26,8 @@ def _pairs(given: tuple[str, ...]) -> dict[str, str]:
 @dataclass(frozen=True, kw_only=True)
 class ReplicateOptions(CohortOptions):
     """Those that `fit` has too describe the other screen's samples."""
+
+    seeks_splits: ClassVar[bool] = False
 
     same_drug: Mapping[str, str] | None = option(None, "A drug's name there.", metavar="FIT=OTHER", parse=_pairs)
     same_layer: Mapping[str, str] | None = option(None, "A layer's name there.", metavar="FIT=OTHER", parse=_pairs)
