@@ -10,6 +10,7 @@ import xarray as xr
 from cherdask.cher.inference.regression import Z95
 from cherdask.schema.core import positions
 from cherdask.schema.fits import GENERAL_SENSITIVITY, readable_fit
+from cherdask.schema.rounding import significant
 from cherdask.words import listed
 
 _NAMED_DRUGS, _NAMED_FOLLOWERS = 20, 5
@@ -217,10 +218,6 @@ def _interval(suffix: str, effect: np.ndarray, error: np.ndarray) -> dict[str, n
         f"descriptive_low{suffix}": significant(effect - Z95 * error),
         f"descriptive_high{suffix}": significant(effect + Z95 * error),
     }
-
-
-def significant(values: np.ndarray, digits: int = 6) -> np.ndarray:
-    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
 def _directions(fit: xr.Dataset, effect: np.ndarray, carried: np.ndarray) -> list[str]:

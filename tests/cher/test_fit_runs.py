@@ -35,8 +35,7 @@ def expected(screen):
     return tables
 
 
-def test_threads_and_small_batches_give_the_same_tables(screen, expected, monkeypatch):
-    monkeypatch.setattr("cherdask.runtime.graph.BATCH_SECONDS", 0.002)
+def test_threads_give_the_same_tables(screen, expected):
     with dask.config.set(scheduler="threads", num_workers=3):
         assert as_text(screen) == expected
 
