@@ -35,7 +35,7 @@ def matches(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) 
     for cosines, agreed in zip(unit_rows(profiles) @ units.T, agreement, strict=True):
         fits, weights = _mixtures(gram, cosines)
         extra = int((fits - _LEAST_GAIN * np.arange(MOST_PARTS)).argmax())
-        needed = max(MATCH, CLOSE_MATCH - (1 - agreed))
+        needed = _needed(agreed)
         mixed = extra and fits[0] < CLOSE_MATCH and fits[extra] >= needed
         verdict = MIXTURE if mixed else KNOWN if fits[0] >= MATCH else NEW
         mutations = weights[extra] / lengths
@@ -46,13 +46,17 @@ def matches(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) 
 
 def splits(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Signatures × reference: the weights of the two signatures that make up a reference one which neither matches."""
-    reverse = matches(reference, np.full(len(reference), agreement.mean()), profiles)
-    return np.transpose(
-        [
-            each.weights * (each.verdict == MIXTURE and each.cosines.max() < MATCH and (each.weights > 0).sum() == 2)
-            for each in reverse
-        ]
-    )
+    units, lengths = unit_rows(profiles), np.linalg.norm(profiles, axis=1)
+    gram, found = units @ units.T, np.zeros((len(profiles), len(reference)))
+    for number, cosines in enumerate(unit_rows(reference) @ units.T):
+        (alone, together, *_), weights = _mixtures(gram, cosines)
+        if alone < MATCH and together >= max(_needed(agreement.mean()), alone + _LEAST_GAIN):
+            found[:, number] = weights[1] / lengths / (weights[1] / lengths).sum()
+    return found
+
+
+def _needed(agreement: float) -> float:
+    return max(MATCH, CLOSE_MATCH - (1 - agreement))
 
 
 def _mixtures(gram: np.ndarray, cosines: np.ndarray, barred: int = -1) -> tuple[np.ndarray, np.ndarray]:

@@ -20,14 +20,14 @@ _RESOLUTION = 2e-3  # of the mean channel. The prior's grid ends there, so small
 
 @dataclass(frozen=True)
 class Candidates:
-    """The free signatures of some restarts, a row for each, and each restart's `dispersion`."""
+    """The free signatures of some restarts, a row for each."""
 
     restart: np.ndarray
     profiles: np.ndarray
     root_errors: np.ndarray  # the posterior's, of the profiles' square roots
     sizes: np.ndarray  # the mean share of a tumour's mutations
-    supported: np.ndarray  # by the evidence, and not just added to reach a given rank
-    dispersion: np.ndarray
+    supported: np.ndarray  # by the evidence, and not just one tumour's, or added to reach a given rank
+    done: np.ndarray  # the restarts' numbers, with those that found nothing
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,6 @@ class Consensus:
     restarts: int
     clear: bool  # Each candidate is surely found by most restarts, or surely not.
     doubtful: int  # candidates left out, though a quarter of the restarts found them
-    dispersion: float
 
     @property
     def stable(self) -> np.ndarray:
@@ -52,7 +51,7 @@ class Consensus:
 
 def consensus_of(candidates: Candidates, rank: int | None, least: int) -> Consensus:
     """The signatures that half the restarts found, and the `least` commonest in any case; or the `rank` commonest."""
-    restarts = len(candidates.dispersion)
+    restarts = len(candidates.done)
     clusters = sorted(_clusters(candidates), key=lambda members: (-candidates.supported[members].sum(), -len(members)))
     found = np.array([candidates.supported[members].sum() for members in clusters], int)
     count = rank or max(least, int((2 * found >= restarts).sum()))
@@ -69,7 +68,6 @@ def consensus_of(candidates: Candidates, rank: int | None, least: int) -> Consen
         restarts=restarts,
         clear=all(beats(max(times, restarts - times), 0, min(times, restarts - times)) for times in found),
         doubtful=int((found[count:] >= _DOUBTFUL_SHARE * restarts).sum()),
-        dispersion=float(np.median(candidates.dispersion)),
     )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from cherdask.extraction import priors
 from cherdask.extraction.cohort import Cohort, padded
+from cherdask.extraction.departures import LEAST_PRICE, price_of
 from cherdask.extraction.noise import Noise
 from cherdask.extraction.priors import UNIT
 from cherdask.extraction.regressions import Regressions, products, triangle
@@ -19,8 +20,8 @@ from cherdask.extraction.regressions import Regressions, products, triangle
 _EXPOSURE_GRID, _CHANNEL_DEPTH = 14, 10
 _FIRST_PRECISION = 1e4
 _LEAST_EXPECTED = 0.02  # mutations in a channel, so that a stray one has a finite pull
-# In log evidence. A signature that only repeats its prior costs nothing else, and gains up to 5 by fitting that prior.
-_PRICE = 10
+# In effect, by their evidence: two tumours will do if one gives at least half of what the other does.
+_LEAST_WITNESSES = 1.8
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Fit:
     exposures: Regressions  # signature × tumour, in `UNIT`s
     expected: np.ndarray  # the spectra about which the likelihood is taken to be Gaussian
     noise: Noise
+    price: float = LEAST_PRICE  # of each free signature, in log evidence
 
     @classmethod
     def start(cls, cohort: Cohort, profiles: np.ndarray, *, held: bool) -> Self:
@@ -92,16 +94,31 @@ class Fit:
         costs = self.exposures.cost()[:, : cohort.tumours].sum() + self.signatures.cost()[:, : cohort.channels].sum()
         # Both sides have paid for the product of their uncertainties.
         paid_twice = (self._uncertainty(self.signatures.covariance()) * self.precision()).sum() / 2
-        return float((cells * cohort.real).sum() - costs + paid_twice) - _PRICE * (self.rank - self.signatures.held)
+        return float((cells * cohort.real).sum() - costs + paid_twice) - self.price * (self.rank - self.signatures.held)
 
     def margins(self) -> np.ndarray:
         """Roughly the evidence that each free signature adds, if the others could not change."""
         support = self.exposures.support()[self.signatures.held :, : self.cohort.tumours]
-        return support.sum(axis=1) - self.signatures.cost()[:, : self.cohort.channels].sum(axis=1) - _PRICE
+        return support.sum(axis=1) - self.signatures.cost()[:, : self.cohort.channels].sum(axis=1) - self.price
+
+    def private(self) -> np.ndarray:
+        """The free signatures that rest on one tumour. Each is a blend of all that sets that tumour apart."""
+        support = np.maximum(self.exposures.support()[self.signatures.held :, : self.cohort.tumours], 0)
+        alone = support.sum(axis=1) ** 2 < _LEAST_WITNESSES * (support**2).sum(axis=1)
+        return alone & (self.margins() < support.max(axis=1))
 
     def with_learnt_noise(self) -> Self:
         squares = (self.cohort.spectra - self.expected) ** 2 + self._uncertainty(products(self.signatures.mean))
-        return replace(self, noise=self.noise.learnt(self.cohort, self.expected, squares))
+        profiles, sizes = self.signatures.mean.T + 1e-12, np.maximum(self.exposures.mean, 1e-12)
+        purity = (profiles**2 @ sizes**2 / (profiles @ sizes) ** 2).astype(np.float32)
+        return replace(self, noise=self.noise.learnt(self.cohort, self.expected, squares, purity))
+
+    def with_learnt_price(self, random: np.random.Generator) -> Self:
+        """From the residuals of a draw of the exposures. Those of their mean are correlated even if the model holds."""
+        scale, profiles = np.sqrt(self.precision()), UNIT * self.signatures.mean
+        errors = self.exposures.errors(profiles @ (scale * random.standard_normal(scale.shape)), random)
+        residuals = (self.cohort.spectra - self.expected - profiles.T @ errors) * scale
+        return replace(self, price=price_of(residuals[: self.cohort.channels, : self.cohort.tumours]))
 
     def _uncertainty(self, moments: np.ndarray) -> np.ndarray:
         """The variance of each cell that comes from the exposures', for signatures with these packed moments."""

@@ -16,20 +16,25 @@ from cherdask.runtime.jit import entry, step
 Lanes: TypeAlias = Any  # A `simd.Vector`, whose operators exist only in compiled code.
 
 LANES = 8
+# Passes over the matrix take most of the time, so this many outer products are owed to it and added in one pass.
+SLOTS = 4
+_PLAIN, _SCALED = range(2)
 # The rows of a prior, of the sites, and of what a sweep reports on each coefficient.
 LOG_ABSENT, LOG_PRESENT, CENTRE, CURVATURE = range(4)
 PRECISION, SHIFT = range(2)
 MEAN, PRESENT, LOG_SIZE, LOG_SIZE_SQUARED = range(4)
 # Parts of log evidences, whose logarithms are taken only when needed: see `Regressions.cost` and `.support`.
-MASS, MISFIT, GAIN, VOLUME = range(4, 8)
-REPORTS = 8
+MASS, MISFIT, GAIN, VOLUME, MEAN_AT_UPDATE = range(4, 9)
+REPORTS = 9
 
 LOG_STEP = math.log(2)
 # A grid point's standard deviation over its mean: wide enough to be smooth, and narrow enough to stay positive.
 _WIDTH = 0.35
 # The Gaussians have tails below 0, which an estimate more than this many standard errors below 0 would reach for.
 _LOWEST = -2.0
-_VAGUEST = 1.0  # the least precision of a site: no coefficient is far above 1
+# Among similar signatures, plain updates cycle, and the evidence of one regression then jumps by hundreds. So each goes
+# only part of the way, and a site has at least this precision, over its coefficient's mean square.
+_STRIDE, _FIRMNESS = 0.7, 0.7
 _RIDGE = 1 + 2e-6  # keeps a singular matrix positive, whatever float32 did to it
 
 
@@ -54,29 +59,59 @@ def _exp(value: Lanes) -> Lanes:
 
 
 @step
-def _subtract_outer(matrix: np.ndarray, column: np.ndarray, pivot: int, factor: Lanes) -> None:
-    """Keep the pivot's column in `column`, and take factor × its outer product from the matrix."""
-    for row in range(len(column)):
-        simd.store(column, (row, 0), simd.load(matrix, (_at(row, pivot), 0), LANES))
+def _fetch(matrix: np.ndarray, owed: np.ndarray, pivot: int, slot: int) -> None:
+    """Put the pivot's column in this slot, as it will be once the outer products of the earlier slots are added."""
+    for row in range(len(owed)):
+        value = simd.load(matrix, (_at(row, pivot), 0), LANES)
+        for earlier in range(slot):
+            factor = simd.load(owed, (pivot, _SCALED, earlier, 0), LANES)
+            value = simd.multiply_add(factor, simd.load(owed, (row, _PLAIN, earlier, 0), LANES), value)
+        simd.store(owed, (row, _PLAIN, slot, 0), value)
+
+
+@step
+def _subtract_outer(matrix: np.ndarray, owed: np.ndarray, slot: int, factor: Lanes, last: bool) -> None:
+    """Take factor × the outer product of the slot's column from the matrix, once all slots are full or at the last."""
+    for row in range(len(owed)):
+        simd.store(owed, (row, _SCALED, slot, 0), simd.load(owed, (row, _PLAIN, slot, 0), LANES) * factor * -1.0)
+    if slot < SLOTS - 1 and not last:
+        return
     cell = 0
-    for row in range(len(column)):
-        scaled = simd.load(column, (row, 0), LANES) * factor * -1.0
+    for row in range(len(owed)):
+        for unused in range(slot + 1, SLOTS):
+            simd.store(owed, (row, _SCALED, unused, 0), simd.full(LANES, 0.0))
+            simd.store(owed, (row, _PLAIN, unused, 0), simd.full(LANES, 0.0))
+        scaled = (
+            simd.load(owed, (row, _SCALED, 0, 0), LANES),
+            simd.load(owed, (row, _SCALED, 1, 0), LANES),
+            simd.load(owed, (row, _SCALED, 2, 0), LANES),
+            simd.load(owed, (row, _SCALED, 3, 0), LANES),
+        )
         for other in range(row + 1):
-            held = simd.load(matrix, (cell, 0), LANES)
-            simd.store(matrix, (cell, 0), simd.multiply_add(scaled, simd.load(column, (other, 0), LANES), held))
+            value = simd.load(matrix, (cell, 0), LANES)
+            for each in range(SLOTS):
+                value = simd.multiply_add(scaled[each], simd.load(owed, (other, _PLAIN, each, 0), LANES), value)
+            simd.store(matrix, (cell, 0), value)
             cell += 1
 
 
 @step
-def _invert(matrix: np.ndarray, column: np.ndarray, report: np.ndarray, first: int) -> None:
+def _invert(matrix: np.ndarray, owed: np.ndarray, report: np.ndarray, first: int) -> None:
     """By the sweep operator. The pivots' inverses, whose product is the determinant, go to the report."""
-    for pivot in range(len(column)):
-        inverse = _inverse(simd.load(matrix, (_at(pivot, pivot), 0), LANES))
+    zero = simd.full(LANES, 0.0)
+    for pivot in range(len(owed)):
+        slot = pivot % SLOTS
+        _fetch(matrix, owed, pivot, slot)
+        inverse = _inverse(simd.load(owed, (pivot, _PLAIN, slot, 0), LANES))
         simd.store(report, (VOLUME, pivot, first), inverse)
-        _subtract_outer(matrix, column, pivot, inverse)
-        for row in range(len(column)):
-            simd.store(matrix, (_at(row, pivot), 0), simd.load(column, (row, 0), LANES) * inverse)
-        simd.store(matrix, (_at(pivot, pivot), 0), inverse * -1.0)
+        # From zeros, and with -1 for the pivot, the outer product also writes the pivot's own row.
+        for row in range(len(owed)):
+            simd.store(matrix, (_at(row, pivot), 0), zero)
+        for earlier in range(slot):
+            simd.store(owed, (pivot, _PLAIN, earlier, 0), zero)
+            simd.store(owed, (pivot, _SCALED, earlier, 0), zero)
+        simd.store(owed, (pivot, _PLAIN, slot, 0), simd.full(LANES, -1.0))
+        _subtract_outer(matrix, owed, slot, inverse, pivot == len(owed) - 1)
     for cell in range(len(matrix)):
         simd.store(matrix, (cell, 0), simd.load(matrix, (cell, 0), LANES) * -1.0)
 
@@ -118,7 +153,7 @@ def _tilt(
     simd.store(report, (LOG_SIZE, which, first), log_size * share)
     simd.store(report, (LOG_SIZE_SQUARED, which, first), log_square * share)
     simd.store(report, (MASS, which, first), mass)
-    simd.store(report, (MISFIT, which, first), top + (mean - estimate) * (mean - estimate) / variance * 0.5)
+    simd.store(report, (MISFIT, which, first), top)
     simd.store(report, (GAIN, which, first), top - nothing)
     return mean, square * share - mean * mean
 
@@ -132,7 +167,7 @@ def sweep(
     held: int,
     report: np.ndarray,
     matrix: np.ndarray,
-    column: np.ndarray,
+    owed: np.ndarray,
     grid: np.ndarray,
 ) -> None:
     """Update each site in turn, but for the first `held`, and fill in the report.
@@ -148,7 +183,7 @@ def sweep(
         for row in range(count):
             own = simd.load(matrix, (_at(row, row), 0), LANES)
             simd.store(matrix, (_at(row, row), 0), own * _RIDGE + simd.load(sites, (PRECISION, row, first), LANES))
-        _invert(matrix, column, report, first)
+        _invert(matrix, owed, report, first)
         for row in range(count):
             mean = simd.full(LANES, 0.0)
             for other in range(count):
@@ -157,7 +192,9 @@ def sweep(
             simd.store(report, (MEAN, row, first), mean)
 
         for which in range(held, count):
-            precision = _inverse(simd.load(matrix, (_at(which, which), 0), LANES))
+            slot = (which - held) % SLOTS
+            _fetch(matrix, owed, which, slot)
+            precision = _inverse(simd.load(owed, (which, _PLAIN, slot, 0), LANES))
             old = simd.load(report, (MEAN, which, first), LANES)
             # What the data and the other sites say, without this one.
             outer = simd.maximum(precision - simd.load(sites, (PRECISION, which, first), LANES), precision * 1e-9)
@@ -165,22 +202,25 @@ def sweep(
             variance = _inverse(outer)
             estimate = simd.maximum(pull * variance, simd.sqrt(variance) * _LOWEST)
             mean, spread = _tilt(estimate, variance, prior, grid, report, (which, first))
-            # A site that widened the posterior could leave the others without one, so it then only moves the mean.
-            sharper = simd.maximum(_inverse(simd.maximum(spread, variance * 1e-4)), outer + _VAGUEST)
+            mean, spread = (mean - old) * _STRIDE + old, spread * _STRIDE + _inverse(precision) * (1 - _STRIDE)
+            spread = simd.maximum(spread, variance * 1e-4)
+            square = simd.minimum(mean * mean + spread, 1.0)  # No coefficient is far above 1.
+            sharper = simd.maximum(_inverse(spread), outer + _inverse(square) * _FIRMNESS)
+            gap = mean - estimate
+            misfit = simd.load(report, (MISFIT, which, first), LANES) + gap * gap * outer * 0.5
+            simd.store(report, (MISFIT, which, first), misfit)
+            simd.store(report, (MEAN_AT_UPDATE, which, first), mean)
             simd.store(sites, (PRECISION, which, first), sharper - outer)
             simd.store(sites, (SHIFT, which, first), mean * sharper - pull)
-            narrowed = precision / sharper
-            _subtract_outer(matrix, column, which, precision - precision * narrowed)
-            simd.store(report, (VOLUME, which, first), simd.load(report, (VOLUME, which, first), LANES) * narrowed)
+            simd.store(report, (VOLUME, which, first), simd.load(report, (VOLUME, which, first), LANES) * precision)
             move = (mean - old) * precision
             for row in range(count):
-                moved = simd.load(report, (MEAN, row, first), LANES) + move * simd.load(column, (row, 0), LANES)
-                simd.store(report, (MEAN, row, first), moved)
+                moved = move * simd.load(owed, (row, _PLAIN, slot, 0), LANES)
+                simd.store(report, (MEAN, row, first), simd.load(report, (MEAN, row, first), LANES) + moved)
+            _subtract_outer(matrix, owed, slot, precision - precision * precision / sharper, which == count - 1)
 
         cell = 0
         for row in range(count):
-            volume = simd.load(report, (VOLUME, row, first), LANES) / simd.load(matrix, (_at(row, row), 0), LANES)
-            simd.store(report, (VOLUME, row, first), volume)
             mean = simd.load(report, (MEAN, row, first), LANES)
             for other in range(row + 1):
                 product = mean * simd.load(report, (MEAN, other, first), LANES)

@@ -20,11 +20,12 @@ _ITERATIONS = 3
 class Noise:
     """A channel's share m of a tumour's mutations has the variance grain × m + dispersion × m².
 
-    With Poisson counts the grain is one mutation's share. It is larger where mutations come in clumps.
+    With Poisson counts the grain is one mutation's share. It is larger where mutations come in clumps. The dispersion
+    is larger where one signature fills the channel, since each tumour has its own version of each signature.
     """
 
     grain: np.ndarray
-    dispersion: np.ndarray
+    dispersion: np.ndarray  # of each cell
     excess: np.ndarray  # how much noisier each tumour is than the usual one
 
     @classmethod
@@ -41,19 +42,23 @@ class Noise:
         counts, means = (each.astype(float) / self.grain for each in (spectra, expected))
         return xlogy(counts, means) - xlogy(counts, counts) - (counts + size) * np.log((means + size) / (counts + size))
 
-    def learnt(self, cohort: Cohort, expected: np.ndarray, squares: np.ndarray) -> Self:
-        """From the squared residuals. A tumour that plainly fits worse gets more noise, and so bends no signature."""
+    def learnt(self, cohort: Cohort, expected: np.ndarray, squares: np.ndarray, purity: np.ndarray) -> Self:
+        """From the squared residuals. A tumour that plainly fits worse gets more noise, and so bends no signature.
+
+        A cell's `purity` is the chance that two of its mutations come from the same signature.
+        """
         counting, noise = 1 / cohort.totals, self
         beyond_poisson = squares / expected - counting
         for _ in range(_ITERATIONS):
             weights = cohort.real / noise.per_share(expected)
-            # The variance of counts that come in clumps, of a Dirichlet multinomial, and of a negative binomial.
-            forms = np.stack([(form * weights).ravel() for form in (counting, 1, expected)], axis=1)
+            # The variance of counts that come in clumps, of a Dirichlet multinomial, and of a negative binomial
+            # for the whole channel or for each signature's part of it.
+            forms = np.stack([(form * weights).ravel() for form in (counting, 1, expected, expected * purity)], axis=1)
             misfit = (squares / expected * weights).sum(axis=0) + 1e-9
             wild = np.maximum(misfit / (_MOST_MISFIT * np.median(misfit[: cohort.tumours])), 1)
             tamed = beyond_poisson * weights / (noise.excess * wild)
-            clumps, constant, dispersion = nnls(forms, tamed.ravel())[0].astype(np.float32)
-            grain, dispersion = clumps * counting + constant, max(dispersion, _LEAST_DISPERSION)
+            clumps, constant, whole, parts = nnls(forms, tamed.ravel())[0].astype(np.float32)
+            grain, dispersion = clumps * counting + constant, np.maximum(whole + parts * purity, _LEAST_DISPERSION)
 
             usual = (grain + dispersion * expected) * weights
             information = (usual**2).sum(axis=0) + 1e-12

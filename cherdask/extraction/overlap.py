@@ -13,7 +13,11 @@ from cherdask.extraction.factorisation import Fit
 _SAME = 0.95
 # Pairs are parted fully above the higher correlation and in part between the two, so that no result hangs on a cut.
 _UNRELATED, _RELATED = 0.1, 0.3
-_OVERDRAFT = 0.04  # the share of what is taken out that may fall below 0, as noise does
+# Likewise for the share of each one's mutations that lie in tumours with the other.
+_APART, _TOGETHER = 0.4, 0.6
+# And for the share of the channels that a signature in effect has. A flat one would fit inside almost any other.
+_PEAKED, _FLAT = 0.1, 0.2
+_OVERDRAFT = 0.05  # the share of what is taken out that may fall below 0, as noise does
 _AMOUNTS = np.linspace(0, 0.9, 91)
 _REMNANT = 0.02  # of each channel stays
 
@@ -58,7 +62,16 @@ def merged(profiles: np.ndarray, sizes: np.ndarray, held: int) -> tuple[np.ndarr
 
 
 def _relations(fit: Fit) -> np.ndarray:
-    """From 0 to 1, by the correlation of two signatures' shares within groups, less two standard errors."""
+    """Hosts × guests, from 0 to 1. For a guest with peaks, it is enough to be in the same tumours as the host."""
+    inside = fit.shares @ fit.present.T / (fit.shares.sum(axis=1, keepdims=True) + 1e-9)
+    together = np.interp(np.minimum(inside, inside.T), (_APART, _TOGETHER), (0, 1))
+    peaked = np.interp(1 / (fit.profiles**2).sum(axis=1) / fit.cohort.channels, (_PEAKED, _FLAT), (1, 0))
+    correlated = np.interp(_correlations(fit), (_UNRELATED, _RELATED), (0, 1))
+    return np.maximum(correlated, together * peaked) * (1 - np.eye(fit.rank))
+
+
+def _correlations(fit: Fit) -> np.ndarray:
+    """Of the signatures' shares within groups, less two standard errors."""
     cohort = fit.cohort
     roots = np.zeros_like(fit.exposures.mean)
     roots[:, : cohort.tumours] = np.sqrt(fit.shares) * (fit.present > 0.5)
@@ -66,8 +79,7 @@ def _relations(fit: Fit) -> np.ndarray:
     centred = (roots - means[:, cohort.groups]) * cohort.real[0]
     centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9
     freedom = max(cohort.tumours - means.shape[1], 1)
-    correlations = centred @ centred.T - 2 / np.sqrt(freedom) - np.eye(fit.rank)
-    return np.clip((correlations - _UNRELATED) / (_RELATED - _UNRELATED), 0, 1)
+    return centred @ centred.T - 2 / np.sqrt(freedom)
 
 
 def _room(host: np.ndarray, guest: np.ndarray) -> float:

@@ -7,6 +7,7 @@ from cherdask.extraction.factorisation import Fit
 _STARTS, _ITERATIONS = 6, 6
 # In standard errors: the most that one cell counts for, and the least that shows a tumour to lean a direction's way.
 _MOST_RESIDUAL, _LEANING = 5, 1.5
+_MOST_EXCESS = 100  # so that one wild tumour does not get all the starts
 _BACKGROUND = 0.2  # of the leaning tumours' own spectrum, so that no channel of a candidate starts at 0
 
 
@@ -30,7 +31,7 @@ class Proposer:
             left = _less(left, direction)
         self._latest, profiles = [], []
         for _ in range(count):
-            direction, weights = self._direction(left)
+            direction, weights = self._direction(left, np.minimum(fit.noise.excess[:tumours], _MOST_EXCESS))
             self._latest.append(direction)
             left = _less(left, direction)
             excess = np.maximum(residuals @ weights, 1e-12) / (scale @ weights)
@@ -42,15 +43,18 @@ class Proposer:
         """On the latest proposal."""
         self._failed += self._latest
 
-    def _direction(self, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A one-sided power iteration from tumours that fit badly. Returns it with each tumour's weight in it."""
-        misfit = (residuals**2).sum(axis=0) ** 2 + 1e-12
+    def _direction(self, residuals: np.ndarray, excess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A one-sided power iteration from tumours that fit badly. Returns it with each tumour's weight in it.
+
+        Tumours that lack a signature have been given `excess` noise, which hides their misfit, so they count for more.
+        """
+        misfit = (residuals**2).sum(axis=0) ** 2 * excess + 1e-12
         directions = _unit(residuals[:, self._random.choice(len(misfit), _STARTS, p=misfit / misfit.sum())])
         for _ in range(_ITERATIONS):
             leaning = residuals.T @ directions
             weights = np.where(leaning > _LEANING, leaning * np.minimum(leaning / 4, 1) ** 2, 1e-9)
             directions = _unit(residuals @ weights)
-        gains = np.maximum(np.maximum(residuals.T @ directions, 0) ** 2 - 4, 0)
+        gains = np.maximum(np.maximum(residuals.T @ directions, 0) ** 2 - 4, 0) * (1 + np.log(excess))[:, None]
         best = (gains.sum(axis=0) - gains.max(axis=0)).argmax()  # One tumour alone is no signature.
         return directions[:, best], weights[:, best]
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from cherdask.extraction import kernel
+from cherdask.runtime import simd
 
 _HELD_PRECISION = 1e24
 
@@ -53,8 +54,10 @@ class Regressions:
 
     def swept(self, gram: np.ndarray, linear: np.ndarray, grid: int) -> Self:
         """One step nearer the posterior, for this likelihood and `grid` points in the slab. It uses up `gram`."""
-        sites, report = self.sites.copy(), np.zeros_like(self.report)
-        scratch = [np.empty((*shape, kernel.LANES)) for shape in ([len(gram)], [len(linear)], [grid, 2])]
+        sites, report = self.sites.copy(), np.empty_like(self.report)
+        report[:, : self.held] = 0
+        shapes = [len(gram)], [len(linear), 2, kernel.SLOTS], [grid, 2]
+        scratch = [simd.padded((*shape, kernel.LANES), float, kernel.LANES) for shape in shapes]
         kernel.sweep(gram, linear.astype(float), self.prior, sites, self.held, report, *scratch)
         return replace(self, sites=sites, report=report, mean=report[kernel.MEAN], moments=gram)
 
@@ -79,10 +82,20 @@ class Regressions:
     def covariance(self) -> np.ndarray:
         return self.moments - products(self.mean)
 
+    def errors(self, pull: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """A draw from the posterior, less its mean. `pull` is a draw of the noise in the likelihood's linear term."""
+        pull = pull + np.sqrt(self.sites[kernel.PRECISION]) * random.standard_normal(pull.shape)
+        cells = np.empty((len(pull), len(pull)), int)
+        cells[triangle(len(pull))] = cells.T[triangle(len(pull))] = np.arange(len(self.moments))
+        covariance = self.covariance()
+        return np.array([(covariance[row] * pull).sum(axis=0) for row in cells])
+
     def cost(self) -> np.ndarray:
         """Each free coefficient's part in the log likelihood at the mean less the log evidence."""
         free = self.report[:, self.held :]
-        return -np.log(free[kernel.MASS]) - free[kernel.MISFIT] - np.log(free[kernel.VOLUME]) / 2
+        (precision, shift), now, then = self.sites[:, self.held :], free[kernel.MEAN], free[kernel.MEAN_AT_UPDATE]
+        since = (now - then) * (shift - precision * (now + then) / 2)
+        return -np.log(free[kernel.MASS]) - free[kernel.MISFIT] - since - np.log(free[kernel.VOLUME]) / 2
 
     def support(self) -> np.ndarray:
         """The log evidence that would be lost if a coefficient had to be 0."""

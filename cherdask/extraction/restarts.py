@@ -85,7 +85,9 @@ def _restart(problem: Problem, rank: int | None, seed: int, number: int) -> Cand
     cohort = Cohort.of(problem.counts[:, kept], problem.groups[kept])
     random = generator(seed, "restart", number)
     fit = search(cohort, problem.fixed, rank or MOST_SIGNATURES, random)
-    supported, fit = fit.rank, filled_up(fit, rank, random) if rank else fit
+    # A private signature stays in the fit, where it keeps its tumour from bending the others.
+    supported = fit.signatures.held + np.flatnonzero(~fit.private())
+    fit = filled_up(fit, rank, random) if rank else fit
     profiles, sizes, held = parted(fit), fit.shares.mean(axis=1), fit.signatures.held
     profiles, sizes, rows = (profiles, sizes, np.arange(fit.rank)) if rank else merged(profiles, sizes, held)
     free = rows[held:]
@@ -94,6 +96,6 @@ def _restart(problem: Problem, rank: int | None, seed: int, number: int) -> Cand
         profiles=profiles[held:],
         root_errors=fit.root_errors()[free],
         sizes=sizes[held:],
-        supported=free < supported,
-        dispersion=np.median(fit.noise.dispersion[: cohort.tumours], keepdims=True),
+        supported=np.isin(free, supported),
+        done=np.array([number]),
     )

@@ -11,6 +11,7 @@ from cherdask.extraction.proposals import Proposer
 
 _TRIAL_STEPS, _SHORT_STEPS, _LAST_STEPS = 20, 5, 40
 _MOST_BIRTHS, _FAILED_ROUNDS, _SUSPECTS = 6, 4, 4
+_RANK_PER_BIRTH = 8  # A round of a large fit is dear, and a few more proposals add little to it.
 # What a single tumour has to itself cannot be told from that tumour's noise.
 _LEAST_CARRIERS = 1.5
 # A hasty death is judged before the others have adapted to it, so it is allowed this much loss of evidence.
@@ -19,7 +20,7 @@ _HASTY_LOSS = 20
 
 def search(cohort: Cohort, fixed: np.ndarray, most: int, random: np.random.Generator) -> Fit:
     """The `fixed` signatures that some tumour has, then as many free ones as the evidence supports, up to `most`."""
-    fit = _grown(_first_fit(cohort, fixed), Proposer(random), most + 2)  # Two more leave a choice.
+    fit = _grown(_first_fit(cohort, fixed), most + 2, random)  # Two more leave a choice.
     fit = _thinned(fit.with_learnt_noise(), most)
     return _without_idle(fit.with_learnt_noise().refined(_LAST_STEPS, momentum=0.85))
 
@@ -34,8 +35,8 @@ def _free(fit: Fit) -> int:
     return fit.rank - fit.signatures.held
 
 
-def _without(fit: Fit, free: int) -> Fit:
-    return fit.only(np.arange(fit.rank) != fit.signatures.held + free)
+def _without(fit: Fit, free: np.ndarray) -> Fit:
+    return fit.only(~np.isin(np.arange(fit.rank), fit.signatures.held + free))
 
 
 def _first_fit(cohort: Cohort, fixed: np.ndarray) -> Fit:
@@ -47,14 +48,15 @@ def _first_fit(cohort: Cohort, fixed: np.ndarray) -> Fit:
     return fit.only(carriers >= min(0.5, carriers.max()))
 
 
-def _grown(fit: Fit, proposer: Proposer, most: int) -> Fit:
-    """The noise is learnt again for each round, and falls as more is explained."""
-    births, failures, highest, thinned = 2, 0, fit.rank, False
+def _grown(fit: Fit, most: int, random: np.random.Generator) -> Fit:
+    """The noise and the price are learnt again for each round, and fall as more is explained."""
+    proposer, births, failures, highest, thinned = Proposer(random), 2, 0, fit.rank, False
     while failures < _FAILED_ROUNDS and _free(fit) < most:
-        before = fit.with_learnt_noise().refined(_SHORT_STEPS)
-        fit = _better(before, before.adding(proposer.propose(before, min(births, most - _free(before)))))
+        before = fit.with_learnt_noise().refined(_SHORT_STEPS).with_learnt_price(random)
+        births = min(max(births, before.rank // _RANK_PER_BIRTH), _MOST_BIRTHS, most - _free(before))
+        fit = _better(before, before.adding(proposer.propose(before, births)))
         if (gained := fit.rank - before.rank) > 0:
-            births = min(max(1, fit.rank // 2), 2 * gained, _MOST_BIRTHS)
+            births = min(max(1, fit.rank // 2), 2 * gained)
             if fit.rank > highest:  # Winning back what was lost is no progress, and could go on for ever.
                 failures, highest = 0, fit.rank
             continue
@@ -67,28 +69,28 @@ def _grown(fit: Fit, proposer: Proposer, most: int) -> Fit:
 
 def _better(fit: Fit, larger: Fit) -> Fit:
     """Evidences compare only under one noise. The smaller fit's own hides part of the gain, and the larger's adds."""
-    larger, evidence = larger.refined(_TRIAL_STEPS), fit.evidence()
-    pruned = _without_idle(larger)
-    best = pruned if pruned.evidence() > evidence else fit
-    if best.rank > fit.rank:
-        return best
-    tighter = _without_idle(larger.with_learnt_noise().refined(2 * _SHORT_STEPS))
-    if tighter.rank <= fit.rank:
-        return best
-    second_gain = tighter.evidence() - replace(fit, noise=tighter.noise).refined(_SHORT_STEPS).evidence()
-    return tighter if larger.evidence() - evidence + second_gain > 0 else best
+    larger = _without_idle(larger.refined(3 * _SHORT_STEPS).with_learnt_noise().refined(2 * _SHORT_STEPS))
+    if larger.rank <= fit.rank:
+        return larger
+    gain = larger.evidence() - replace(fit, noise=larger.noise).refined(_SHORT_STEPS).evidence()
+    gain += replace(larger, noise=fit.noise).refined(_SHORT_STEPS).evidence() - fit.evidence()
+    return larger if gain > 0 else fit
 
 
 def _without_idle(fit: Fit) -> Fit:
-    """Drop at once the signatures that plainly do not pay for themselves."""
+    """Drop at once the signatures that plainly do not pay for themselves: all together, or else the worst."""
     while _free(fit) and fit.rank > 1:
         lonely = fit.present[fit.signatures.held :].sum(axis=1) < _LEAST_CARRIERS
         margins = np.where(lonely, -np.inf, fit.margins())
         if margins.min() > 0:
             break
-        trial = _without(fit, int(margins.argmin())).refined(_SHORT_STEPS)
-        if not lonely.any() and trial.evidence() < fit.evidence() - _HASTY_LOSS:
-            break
+        idle, worst = np.flatnonzero(margins < -fit.price / 2 - _HASTY_LOSS), margins.argmin(keepdims=True)
+        for dropped in (idle, worst) if 1 < len(idle) < fit.rank else (worst,):
+            trial = _without(fit, dropped).refined(_SHORT_STEPS)
+            if lonely[dropped].all() or trial.evidence() >= fit.evidence() - _HASTY_LOSS:
+                break
+        else:
+            return fit
         fit = trial
     return fit
 

@@ -84,7 +84,7 @@ def test_the_noise_is_learnt_and_an_outlier_gets_its_own(clump, dispersion):
     counts[:, 0] = 1e6 * random.dirichlet(np.ones(96))
     cohort = Cohort.of(counts, np.zeros(400))
     expected = (profile * np.ones(400)).astype(np.float32)
-    noise = Noise.start(cohort).learnt(cohort, expected, (cohort.spectra - expected) ** 2)
+    noise = Noise.start(cohort).learnt(cohort, expected, (cohort.spectra - expected) ** 2, np.ones_like(expected))
     assert np.median(noise.dispersion) == pytest.approx(dispersion, rel=0.15)
     assert np.median(noise.grain * cohort.totals) == pytest.approx(clump, rel=0.15)
     assert noise.excess[0] > 10 > noise.excess[1:].max()
@@ -97,7 +97,7 @@ def test_a_wild_genome_does_not_set_the_noise_of_exomes():
     cohort, expected = Cohort.of(counts, np.zeros(400)), (profile * np.ones(400)).astype(np.float32)
     noise = Noise.start(cohort)
     for _ in range(3):
-        noise = noise.learnt(cohort, expected, (cohort.spectra - expected) ** 2)
+        noise = noise.learnt(cohort, expected, (cohort.spectra - expected) ** 2, np.ones_like(expected))
         assert np.median(noise.dispersion) == pytest.approx(0.02, abs=0.01)
 
 
