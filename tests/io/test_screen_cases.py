@@ -103,7 +103,7 @@ def test_any_setting_is_named_and_can_be_chosen_or_ignored(column, first, second
     np.testing.assert_array_equal(imported(skip_columns={"response": [column]}), np.arange(0.5, 12, 2) / 4)
 
 
-@pytest.mark.parametrize("column", ["replicate", "Plate ID", "bio_rep"])
+@pytest.mark.parametrize("column", ["replicate", "Plate ID", "bio_rep", "Well Position", "assay_plate_barcode"])
 def test_true_replicates_are_averaged(run, column):
     response = twice(column, "A", "B").assign(reading=[f"r{i}" for i in range(12)]).to_csv()
     screen = run("--measure", "auc", response=response, x=table_for(LINES))
@@ -123,6 +123,35 @@ def test_responses_without_the_id_that_the_features_use(run, response):
     assert screen["response"].sel(drug="d").to_series().to_dict() == {"L1": 0.1, "L2": 0.2}
     assert list(features(screen)) == ["GA"]
     assert any("left out 2 rows without a" in sentence for sentence in screen.attrs["record"])
+
+
+def test_pharmacogxs_experiments(run):
+    rows = ["a_d_1,a,d,0.1,NA,1", "a_d_2,a,d,0.3,NA,0.912", "b_d_1,b,d,0.4,2.31,1.07", "c_d_1,c,d,0.5,0.118,2.44"]
+    response = "\n".join([",sampleid,treatmentid,aac,ic50,HS", *rows, "c_e_1,c,e,0.6,8,1"])
+    screen = run("--measure", "aac", response=response)
+    assert screen["response"].sel(drug="d").to_series().to_dict() == {"a": 0.2, "b": 0.4, "c": 0.5}
+
+
+def test_the_remedy_keeps_the_commonest_value_or_skips_every_column(run):
+    response = "sample,drug,qc,note,auc\na,d,FAIL,x,1\na,d,PASS,y,2\nb,d,PASS,z,3\n"
+    message = run(response=response, code=2)
+    assert "--keep qc=PASS" in message
+    assert run(*message.rsplit("give ")[-1].strip(".\n").split(), response=response)["response"][0] == 1.5
+
+
+@pytest.mark.parametrize("x", ["sample,g,h\na,1,\nb,,1\nc,1,1\n", "sample,gene,value\na,g,1\na,h,1\nb,g,1\n"])
+def test_a_layer_that_marks_only_what_is_present(run, x):
+    assert "only 1s and gaps" in run(x=x, code=2)
+
+
+def test_layers_must_share_samples_even_without_a_response(run):
+    assert "no samples in common" in run(response=None, y=table_for(["a-01A", "b-01A"]), code=2)
+    chained = run(response=None, y=table_for("pq"), z=table_for("ap"))
+    assert list(chained["sample"].values) == list("abcpq")
+
+
+def test_a_drug_with_its_spread_in_each_cell_is_no_annotation(run):
+    assert "is text among numbers" in run(response="sample,d,e\na,1.5 ± 0.1,1\nb,2.5 ± 0.2,2\n", code=2)
 
 
 def test_gdscs_long_table_of_genetic_features(run):
@@ -154,6 +183,12 @@ def test_a_gene_on_two_sheets_is_not_averaged(tmp_path):
             pd.DataFrame(value, pd.Index(["G"], name="gene"), LINES).to_excel(book, sheet_name=sheet)
     found = features(import_screen(features={"x": tmp_path / "x.xlsx"}))
     assert found.loc["L1"].to_dict() == {"G (counts)": 40, "G (tpm)": 1.5}
+
+
+@pytest.mark.parametrize("name", ["NA", "---", "1-Mar"])
+def test_genes_that_have_lost_their_names_are_not_averaged(run, name):
+    screen = run(x=f"gene,a,b\n{name},1,2\nG,1,1\n{name},3,4\nG,3,5\n")
+    assert features(screen).to_dict("list") == {f"{name} (2)": [1, 2], f"{name} (4)": [3, 4], "G": [2, 3]}
 
 
 def test_two_probes_of_a_gene_stay_apart(run):
@@ -203,7 +238,7 @@ def test_cell_model_passports(run, layout, ids):
 
 def test_a_row_of_the_header_chooses_columns(run):
     x = "model_name,a,a,b\nsource,Broad,Sanger,Sanger\nsymbol,,,\nG,1,2,3\n"
-    assert "--keep x=source=Broad" in run(x=x, code=2)
+    assert "--keep x=source=Sanger" in run(x=x, code=2)
     assert features(run("--keep", "x=source=Sanger", x=x)).to_dict("list") == {"G": [2, 3]}
 
 

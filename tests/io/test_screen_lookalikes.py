@@ -23,6 +23,9 @@ def values(screen, name="features"):
         ("serum", "0.1 0.01 0.1 0.05"),
         ("num_data", "7 8 8 8"),
         ("notes", "fine hypoxia fine fine"),
+        ("Experiment", "hypoxia normoxia hypoxia hypoxia"),
+        ("Experiment", "24 72 24 24"),
+        ("ceiling", "1.25 12.5 1.25 3.33"),
         ("candidate", "yes no yes yes"),
         ("NLME_RESULT_ID", "290 342 290 290"),
         ("release_date", "2019-01-01 2023-01-01 2019-01-01 2019-01-01"),
@@ -33,7 +36,17 @@ def test_one_repeat_under_another_setting_is_no_replicate(run, column, cells):
     assert f"--keep {column}=" in run("--measure", "auc", response=f"sample,drug,{column},auc\n{''.join(rows)}", code=2)
 
 
-@pytest.mark.parametrize(("column", "cells"), [("ic50", "40 80 9 7"), ("file", "f1 f2 f3 f4"), ("row_id", "1 2 3 4")])
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ("ic50", "40 80 9 7"),
+        ("ic50", "8 2.5 8 8"),
+        ("file", "f1 f2 f3 f4"),
+        ("row_id", "1 2 3 4"),
+        ("Experiment", "1 2 1 1"),
+        ("trial", "Trial_1 Trial_2 Trial_1 Trial_1"),
+    ],
+)
 def test_replicates_may_differ_in_a_measure_or_a_label(run, column, cells):
     rows = (f"{line},d,{cell},0.{i}\n" for i, (line, cell) in enumerate(zip("aabc", cells.split(), strict=True)))
     screen = run("--measure", "auc", response=f"sample,drug,{column},auc\n{''.join(rows)}")
@@ -68,6 +81,7 @@ def test_one_drug_measured_in_two_ways(run):
     "response",
     [
         "sample,Age,doubling time (h),d\na,61,20.5,0.1\nb,45,31.2,0.2\nc,70,48,0.3\n",
+        "depmap_id,lineage_1,lineage_6,d\na,Lung,,0.1\nb,Skin,,0.2\nc,Lung,,0.3\n",
         "sample,replicate,dose,d\na,1,10,0.1\nb,1,10,0.2\nc,2,10,0.3\n",
         "improve_sample_id,improve_drug_id,time,dose_response_value\na,d,72,0.1\nb,d,72,0.2\nc,d,72,0.3\n",
         "Cell Name,Small Molecule Name,GRmax\na,d,0.1\nb,d,0.2\nc,d,0.3\n",

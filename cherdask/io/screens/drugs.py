@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import id_key
 from cherdask.io.screens.record import Record
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import MISSING
+from cherdask.io.tables.ids import id_key
 from cherdask.io.tables.reading import Table, plain_name
 from cherdask.schema.inputs import LIST_SEPARATOR
 from cherdask.words import counted, examples, listed

@@ -12,7 +12,7 @@ from cherdask.errors import InputError
 from cherdask.io.screens.censoring import count_piles, note_censoring
 from cherdask.io.screens.joining import check_overlap, join
 from cherdask.io.screens.layers import read_matrices, tidy_layer
-from cherdask.io.screens.layout import Input, dtype_of, id_keys
+from cherdask.io.screens.layout import Input, dtype_of
 from cherdask.io.screens.matrix import Matrix
 from cherdask.io.screens.mutations import list_columns
 from cherdask.io.screens.r_names import restore_ids
@@ -21,6 +21,7 @@ from cherdask.io.screens.rosters import Roster, apply_roster
 from cherdask.io.screens.samples import SampleTable
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.choosing import chosen, defaults_only
+from cherdask.io.tables.ids import id_keys
 from cherdask.io.tables.reading import Source, Table, read_table
 from cherdask.words import examples
 
@@ -219,5 +220,8 @@ def _reconcile(
         elif matrix.is_variant_list:
             option = source.option("--sequenced", "FILE")
             source.note(f"a sample without a row is missing, not wild type; {option} lists those sequenced")
-        if matrix is not first and inputs[0].role == "response":
+    for source in inputs[1:]:
+        matrix = matrices[source.role]
+        rest = (id_keys(other.samples) for other in matrices.values() if other is not matrix)
+        if "response" in matrices or id_keys(matrix.samples).isdisjoint(itertools.chain(*rest)):
             check_overlap(source, matrix, inputs[0], first)

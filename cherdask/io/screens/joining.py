@@ -11,10 +11,11 @@ import xarray as xr
 
 from cherdask.errors import InputError
 from cherdask.io.screens.drugs import describe_drugs
-from cherdask.io.screens.layout import Input, id_key, id_keys
+from cherdask.io.screens.layout import Input
 from cherdask.io.screens.matrix import Matrix
 from cherdask.io.screens.record import Record
 from cherdask.io.screens.samples import SampleTable, annotation
+from cherdask.io.tables.ids import id_key, id_keys
 from cherdask.io.tables.reading import Table, plain_name
 from cherdask.io.tables.scratch import DiskArray, Values, picked
 from cherdask.runtime.memory import check_memory
@@ -24,7 +25,7 @@ from cherdask.words import counted, examples
 
 
 def check_overlap(source: Input, matrix: Matrix, first: Input, first_matrix: Matrix) -> None:
-    """A layer must share samples with the response. Ids that nearly match are shown, not merged."""
+    """A layer must share samples with the first input. Ids that nearly match are shown, not merged."""
     own, theirs = id_keys(matrix.samples), id_keys(first_matrix.samples)
     loose = {plain_name(sample): sample for sample in sorted(first_matrix.samples) if id_key(sample) not in own}
     near = [

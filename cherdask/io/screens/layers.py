@@ -8,14 +8,15 @@ import pandas as pd
 
 from cherdask.errors import InputError
 from cherdask.io.screens import wide
-from cherdask.io.screens.layout import HEADER, Input, Known, check_has_header, find_samples, id_keys, undecided
+from cherdask.io.screens.layout import HEADER, Input, Known, check_has_header, find_samples, undecided
 from cherdask.io.screens.long import long_name_column, read_long
 from cherdask.io.screens.matrix import Matrix
 from cherdask.io.screens.mutations import is_mutation_list, read_mutations
+from cherdask.io.tables import vocabulary
+from cherdask.io.tables.ids import id_keys
 from cherdask.words import counted, examples
 
 _SYMBOL_AND_ID = re.compile(r"(\S+) \((\d+|ENSG[\d.]+)\)")
-_DATE = re.compile(r"\d{1,2}-(mar|sept?|dec|oct)|\d{4}-\d\d-\d\d( 00:00:00)?", re.IGNORECASE)
 
 
 def read_matrices(inputs: Sequence[Input], table_ids: Sequence[set[str]]) -> dict[str, Matrix]:
@@ -66,18 +67,25 @@ def _read(source: Input, where: int, known: set[str]) -> Matrix:
 def tidy_layer(source: Input, matrix: Matrix, *, symbols: bool) -> None:
     """Drop the samples and features without any value, and check the features' names."""
     features, samples = np.zeros(len(matrix.names), bool), np.zeros(len(matrix.samples), bool)
+    only_ones, has_gaps = True, False
     for part, values in matrix.blocks():
         missing = np.isnan(values)
+        only_ones, has_gaps = only_ones and bool((missing | (values == 1)).all()), has_gaps or bool(missing.any())
         features[part] = ~missing.all(axis=0)
         samples |= ~missing.all(axis=1)
     if not features.any():
         raise InputError(f"{source.table.name} holds no values. Export it again, or leave this layer out.")
+    if only_ones and has_gaps:
+        raise InputError(
+            f"{source.table.name} holds only 1s and gaps, and a gap is missing, so no feature would vary. Write 0 "
+            "where a feature is absent, or list the variants with just a column of samples and one of genes."
+        )
     for noun, kept, labels in (("feature", features, matrix.names), ("sample", samples, matrix.samples)):
         if not kept.all():
             source.note(f"left out {counted(int((~kept).sum()), noun)} without any value: {examples(labels[~kept])}")
     matrix.keep_variables(features)
     matrix.keep_samples(samples)
-    if dates := [name for name in matrix.names if _DATE.fullmatch(name)]:
+    if dates := [name for name in matrix.names if vocabulary.is_date(name)]:
         source.note(f"a spreadsheet seems to have turned gene names into dates: {examples(dates)}", warn=True)
     if symbols:
         short = np.array([m[1] if (m := _SYMBOL_AND_ID.fullmatch(name)) else name for name in matrix.names], object)

@@ -1,8 +1,7 @@
 """Where a table keeps its samples: in one of its columns, or in its header."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from cherdask.errors import InputError
 from cherdask.io.screens.record import Record
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import MISSING, is_fraction, looks_numeric, reads_as_words
+from cherdask.io.tables.ids import id_key, id_keys
 from cherdask.io.tables.reading import Table
 from cherdask.words import examples
 
@@ -20,15 +20,6 @@ HEADER = -1
 _EDGE = 20
 _NOT_WORDS = {*MISSING, "true", "false", "inf", "-inf"}
 _GDSC_COLUMN = re.compile(r"^DATA\.(?=\d)")
-
-
-def id_key(sample: str) -> str:
-    """What two spellings of one id have in common. Punctuation counts: T-T and TT are different lines."""
-    return unicodedata.normalize("NFKC", sample).casefold()
-
-
-def id_keys(samples: Iterable[str]) -> set[str]:
-    return {id_key(sample) for sample in set(samples)} - {""}
 
 
 def is_text(source: "Input", column: int) -> bool:

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import Input, id_key, is_text
-from cherdask.io.screens.matrix import Matrix, check_not_empty, distinct, lookalikes
+from cherdask.io.screens.layout import Input, is_text
+from cherdask.io.screens.matrix import Matrix, check_not_empty, lookalikes
 from cherdask.io.screens.naming import variable_columns, variable_names
 from cherdask.io.screens.repeats import check_one_metric, check_replicates
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import MISSING, for_each
+from cherdask.io.tables.ids import distinct, id_key
 from cherdask.io.variants.columns import describes_variants
 from cherdask.runtime.memory import check_memory
 from cherdask.words import counted, examples
@@ -35,6 +36,7 @@ def long_name_column(source: Input, id_column: int) -> int | None:
         i for i in texts if vocabulary.is_metric(plain := table.plain_header[i]) or vocabulary.is_condition(plain)
     }
     varying = [i for i in texts if i not in settings and not _constant_within(codes, table.text(i))]
+    varying = [i for i in varying if table.header[i]] or varying  # R writes its row names under no header.
     if len(varying) > 1:
         columns = examples((table.header[i] for i in varying), 20)
         raise InputError(

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import Input, id_key
+from cherdask.io.screens.layout import Input
 from cherdask.io.tables.scratch import Values, parts, picked
 
 _JOINERS = re.compile(r"[\s_]|(?<=[a-z])[-.](?=\w)|\.$")
@@ -55,17 +54,6 @@ class Matrix:
             totals[self.names[position]] += int(counts[position])
         if totals:
             self.censored[kind] = dict(sorted(totals.items()))
-
-
-def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Codes into the distinct labels, where letter case does not count and the commonest spelling stands."""
-    codes, spellings = pd.factorize(labels)
-    counts = np.bincount(codes, minlength=len(spellings))
-    merged, keys = pd.factorize(np.array([id_key(spelling) for spelling in spellings], object))
-    best = np.empty(len(keys), object)
-    for i in sorted(range(len(spellings)), key=lambda i: (-counts[i], spellings[i]), reverse=True):
-        best[merged[i]] = spellings[i]
-    return merged[codes], best
 
 
 def lookalikes(codes: np.ndarray, labels: np.ndarray) -> list[str]:

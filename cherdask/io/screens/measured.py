@@ -13,7 +13,7 @@ from cherdask.io.tables.cells import Numbers, is_fraction, looks_numeric
 from cherdask.io.tables.columns import Packed, Table
 from cherdask.io.tables.scratch import put
 
-_WITH_UNIT = re.compile(r"[-+<>]?[\d.,]+ ?(%|[munpµμ]M)")
+_WITH_UNIT = re.compile(r"[-+<>]?[\d.,]+ ?(%|[munpµμ]M|(±|\+/?-).*)")
 _FIRST_ROWS = 1000
 # Coordinates and gene ids are whole numbers, and orders of magnitude above ratios and logarithms.
 _ANOTHER_SCALE = 20

@@ -10,9 +10,10 @@ import pandas as pd
 from cherdask.errors import InputError
 from cherdask.io.screens.layout import Input, is_text
 from cherdask.io.screens.long import measure_columns
-from cherdask.io.screens.matrix import Matrix, check_not_empty, distinct
+from cherdask.io.screens.matrix import Matrix, check_not_empty
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import for_each
+from cherdask.io.tables.ids import distinct
 from cherdask.io.tables.reading import plain_name
 from cherdask.io.variants import columns
 from cherdask.io.variants.consequences import Effect, consequence_columns, effects, is_driver
@@ -36,6 +37,7 @@ def list_columns(header: list[str], named: list[str]) -> list[int]:
         return []
     samples = vocabulary.sample_id_columns(dict(enumerate(map(plain_name, header))))
     needed = ("value", *_GENES, *columns.DETAILS, *columns.VERDICTS, *columns.DRIVER_FLAGS, *map(plain_name, named))
+    needed += columns.LOCUS["position"] if columns.named(header, *columns.ALLELE_READS) else ()
     return samples and sorted({*samples, *columns.named(header, *needed)})
 
 

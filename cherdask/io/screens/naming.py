@@ -7,6 +7,8 @@ from cherdask.io.screens.layout import Input, is_text
 from cherdask.io.screens.repeats import kept_apart
 from cherdask.io.tables.cells import MISSING
 
+NO_NAMES = [*MISSING, "---"]
+
 
 def variable_columns(source: Input) -> tuple[int | None, int | None]:
     """The columns that name and that identify each row's drug or feature."""
@@ -33,5 +35,5 @@ def variable_names(source: Input, name: int, identifier: int | None) -> np.ndarr
         return names
     ids = source.table.text(identifier)
     ids = np.where(pd.Index(ids, object).isin([*MISSING, "0"]), "", ids)
-    names = np.where((ids != "") & pd.Index(names, object).isin([*MISSING, "---"]), ids, names)
+    names = np.where((ids != "") & pd.Index(names, object).isin(NO_NAMES), ids, names)
     return kept_apart(source, names, {"id": ids})

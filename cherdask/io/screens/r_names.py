@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cherdask.io.screens.layout import Input, id_key, id_keys
+from cherdask.io.screens.layout import Input
 from cherdask.io.screens.matrix import Matrix
+from cherdask.io.tables.ids import id_key, id_keys
 from cherdask.words import counted, examples
 
 _NOT_ALLOWED = re.compile(r"[^\w.]")

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import Input, id_key, is_text
-from cherdask.io.screens.matrix import Matrix, distinct
+from cherdask.io.screens.layout import Input, is_text
+from cherdask.io.screens.matrix import Matrix
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import is_fraction
+from cherdask.io.tables.ids import distinct, id_key
 from cherdask.io.tables.reading import plain_name
 from cherdask.io.tables.scratch import put
 from cherdask.words import counted, examples, listed
@@ -21,6 +22,7 @@ Details = Mapping[str, np.ndarray]  # What else a table says of each entry, by t
 _MOST_SETTINGS = 20
 _ENOUGH_ROWS = 10  # In fewer, a setting too may happen to differ in every row.
 _FILE = re.compile("file(name)?$|path$")
+_THREE_DIGITS = re.compile(r"[1-9]([.,]?\d)+[.,]?[1-9]")
 
 
 def check_replicates(
@@ -40,12 +42,13 @@ def check_replicates(
         column, *others = sorted(differing, key=lambda column: len(set(table.text(column))))
         name, (first, second) = table.header[column], differing[column]
         doses = " at several doses" * vocabulary.is_dose(table.plain_header[column])
+        skips = " ".join(source.option("--skip-column", shlex.quote(table.header[i])) for i in (column, *others))
         raise InputError(
             f"{table.place(first)}: this sample and {noun} occur{doses or ' again'}, in row {table.rows[second]}, "
             f"and the rows are not replicates. {_remedy(source, name, table.text(column))} "
             + (f"They also differ in {listed(repr(table.header[i]) for i in others)}. " if others else "")
             + ("Or give one summary of each curve, such as its area. " if doses else "")
-            + f"To average them all the same, give {source.option('--skip-column', shlex.quote(name))}."
+            + f"To average them all the same, give {skips}."
         )
     if table.sheets is not None and (apart := table.sheets[pairs[:, 0]] != table.sheets[pairs[:, 1]]).any():
         raise InputError(
@@ -84,22 +87,28 @@ def _may_vary(source: Input, column: int, samples: int, variables: np.ndarray) -
     if vocabulary.is_condition(plain) or vocabulary.sample_id_rank(plain) is not None:
         return False
     codes, values = pd.factorize(table.text(column))
-    if (is_label := vocabulary.is_identifier(name) or _FILE.search(plain)) or is_text(source, column):
+    if vocabulary.numbers_repeats(plain, values):
+        return True
+    if (is_label := not name or vocabulary.is_identifier(name) or _FILE.search(plain)) or is_text(source, column):
         are_own = len(values) >= 0.9 * len(table) and all(re.search(r"\d|^$", cell) for cell in values)
         return are_own and samples > 2 and bool(is_label or len(table) >= _ENOUGH_ROWS)
+    has_fractions = any(map(is_fraction, values))
     if vocabulary.is_measure(plain):
-        return len(values) > min(_MOST_SETTINGS, len(table) / 2)
-    if not any(map(is_fraction, values)):  # People choose whole numbers.
+        return has_fractions or len(values) > min(_MOST_SETTINGS, len(table) / 2)
+    if not has_fractions:  # People choose whole numbers.
         return False
     if len(values) <= _MOST_SETTINGS:
-        return len(values) == len(table)
+        # Rows share a measure's caps and gaps, but its other values are long, and each row's own.
+        own = sum(bool(_THREE_DIGITS.search(cell)) for cell in values[np.bincount(codes) == 1])
+        return len(values) == len(table) or 2 * own > len(table)
     # Each drug may have doses of its own, which its samples share.
     kinds = pd.Series(codes).groupby(variables).nunique()
     return bool(kinds.max() > _MOST_SETTINGS or 3 * kinds.sum() > len(table))
 
 
 def _remedy(source: Input, name: str, cells: np.ndarray) -> str:
-    choice = source.option("--keep", shlex.quote(f"{name}={min(filter(None, cells))}"))
+    commonest = pd.Series(cells[cells != ""], dtype=object).mode()[0]
+    choice = source.option("--keep", shlex.quote(f"{name}={commonest}"))
     return f"They differ in {name!r} ({examples(cell or 'empty' for cell in set(cells))}): choose one, as in {choice}."
 
 

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import Input, id_key, id_keys
-from cherdask.io.screens.matrix import Matrix, distinct
+from cherdask.io.screens.layout import Input
+from cherdask.io.screens.matrix import Matrix
 from cherdask.io.screens.samples import SampleTable
 from cherdask.io.tables.cells import label
+from cherdask.io.tables.ids import distinct, id_key, id_keys
 from cherdask.io.tables.reading import first_text, read_table, split_sheet
 from cherdask.runtime.storage import Location, locate
 from cherdask.words import counted, examples

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import check_has_header, id_key, id_keys, is_bare_numbers
-from cherdask.io.screens.matrix import Matrix, distinct, lookalikes
+from cherdask.io.screens.layout import check_has_header, is_bare_numbers
+from cherdask.io.screens.matrix import Matrix, lookalikes
 from cherdask.io.screens.record import Record
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import reads_as_words
 from cherdask.io.tables.choosing import ticked
+from cherdask.io.tables.ids import distinct, id_key, id_keys
 from cherdask.io.tables.reading import Table
 from cherdask.words import counted, examples
 

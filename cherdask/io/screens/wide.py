@@ -4,15 +4,17 @@ import re
 from collections.abc import Callable, Iterable
 
 import numpy as np
+import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import Input, id_key, id_keys, is_text
+from cherdask.io.screens.layout import Input, is_text
 from cherdask.io.screens.matrix import Matrix, check_not_empty
 from cherdask.io.screens.measured import is_id_column, measured_columns
-from cherdask.io.screens.naming import variable_columns, variable_names
+from cherdask.io.screens.naming import NO_NAMES, variable_columns, variable_names
 from cherdask.io.screens.repeats import Details, average_repeats, kept_apart, refuse_repeats
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import MISSING, is_fraction
+from cherdask.io.tables.ids import id_key, id_keys
 from cherdask.io.tables.scratch import DiskArray, Values, put
 from cherdask.words import counted, examples
 
@@ -154,11 +156,21 @@ def _settled(
     if source.role == "response":
         refuse_repeats(source, "drug", matrix.names, axis, places, details)
     matrix.names = kept_apart(source, matrix.names, details)
+    matrix.names = kept_apart(source, matrix.names, {axis.removesuffix("s"): _where_nameless(matrix.names, places)})
     bounded = bounds[np.isin(bounds[:, 0], matrix.rows), 1]
     matrix.count("bound", np.bincount(bounded, minlength=matrix.values.shape[1])[matrix.columns])
     _clip_infinite(matrix)
     average_repeats(source, matrix)
     return matrix
+
+
+def _where_nameless(names: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The places of repeats such as `NA` or `1-Mar`, each of which may be another gene; empty for the rest."""
+    found = np.full(len(names), "", object)
+    for i in np.flatnonzero(pd.Index(names, object).duplicated(keep=False)):
+        if names[i] in NO_NAMES or vocabulary.is_date(names[i]):
+            found[i] = str(places[i])
+    return found
 
 
 def _clip_infinite(matrix: Matrix) -> None:

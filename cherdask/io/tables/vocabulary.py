@@ -1,7 +1,7 @@
 """The names that public screens give their columns, best first. Case and punctuation do not count."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 
@@ -29,7 +29,7 @@ DRUGS = Variables(
         "pert_iname",
         "perturbagen",
     ],
-    ["drug_id", "compound_id", "master_cpd_id", "broad_id", "nsc", "improve_drug_id"],
+    ["drug_id", "compound_id", "master_cpd_id", "broad_id", "nsc", "improve_drug_id", "treatment_id"],
 )
 FEATURES = Variables(
     "feature",
@@ -101,17 +101,20 @@ _MEASURE = re.compile(
 )
 _METRIC = re.compile(r"((dose)?response)?(metric|measure(ment)?|endpoint|readout)(name|type)?|units?")
 _REPEAT = re.compile(
-    r"(bio|biological|tech|technical)?rep(licate|eat)?s?(id|no|num|number|name)?"
-    r"|(plate|well|run|batch|scan|barcode)(id|no|num|number|name|barcode)?|(experiment|exp)(id|no|num|number)"
+    r"(bio|biological|tech|technical)?(rep(lica|licate|eat)?|duplicate)s?(id|no|num|number|name)?"
+    r"|(assay)?(plate|well|run|batch|scan|barcode)(id|no|num|number|name|barcode|pos|position)?"
+    r"|(plate|well)(row|col|column)|(experiment|expt?|trial)(id|no|num|number)"
     r"|(assay|experiment|exp|plate|read|run|scan|screen(ing)?|seeding|test|treatment)?date(created)?"
 )
+_TRIAL = "experiment|expt?|trial"
 _TRAIT = re.compile(
     r"age(at.*|in.*|years?)?|sex|gender|stage|grade|passage(no|number)?|ploidy|(tumou?r)?purity"
-    r"|doublingtime.*|growthrate|seedingdensity|msi(status)?"
+    r"|doublingtime.*|growthrate|seedingdensity|msi(status)?|lineage\d"
 )
 VAGUE_NAMES = {"id", "name", "group", "tissue", "type", "mutationtype", "channel", "datasetname", "datasource"}
 _SAMPLE_VALUE = re.compile(r"ACH-\d{6}|SIDM\d+|TCGA-\w\w-.*|CVCL_\w+|GSM\d+|(sample|patient|line)[ _-]?\d+", re.I)
 _CCLE_VALUE = re.compile(r"\w+_(LUNG|BREAST|SKIN|OVARY|PANCREAS|LARGE_INTESTINE|[A-Z_]+_(TISSUE|SYSTEM|TRACT))")
+_DATE = re.compile(r"\d{1,2}-(mar|sept?|dec|oct)|\d{4}-\d\d-\d\d( 00:00:00)?", re.IGNORECASE)
 _GENE_VALUE = re.compile(r"\S+ \(\d+\)|ENS[GT]\d+.*|TP53|EGFR|KRAS|BRAF|PTEN|MYC|(?i:gene)[ _-]?\d+")
 
 
@@ -168,12 +171,22 @@ def tells_repeats_apart(plain: str) -> bool:
     return _REPEAT.fullmatch(plain) is not None
 
 
+def numbers_repeats(plain: str, cells: Iterable[str]) -> bool:
+    """`Experiment` labels repeats if it holds 1 and 2, or Exp1 and Exp2, but not if it holds hypoxia."""
+    return re.fullmatch(_TRIAL, plain) is not None and all(re.fullmatch(rf"(?i)({_TRIAL})?[ _#-]*\d", x) for x in cells)
+
+
 def is_identifier(name: str) -> bool:
     return _IDENTIFIER.fullmatch(name) is not None
 
 
 def is_dose(plain: str) -> bool:
     return _DOSE.fullmatch(plain) is not None
+
+
+def is_date(name: str) -> bool:
+    """What a spreadsheet makes of a gene such as MARCH1, and equally of MARC1."""
+    return _DATE.fullmatch(name) is not None
 
 
 def sample_likeness(labels: list[str]) -> int:

@@ -14,7 +14,6 @@ class Caller:
     rule: str  # for the record
     signature: str = ""  # a pattern that the header or the first record has
     by_reads: bool = False  # GT is a placeholder, and AD says who has the allele
-    by_record: bool = False  # GT is a placeholder, and each record is the tumour's
     status: str | None = None  # the INFO key that tells somatic calls from the others
     somatic: tuple[str, ...] = ()  # its values for a somatic call
     also_passing: tuple[str, ...] = ()
@@ -23,6 +22,7 @@ class Caller:
     normal_column: int | None = None  # where it writes the normal; None if it need have none, or names it
     joint: bool = False  # any number of normals, then tumours, then appended samples; the others call a pair
     tumour_name: str | None = None  # the INFO key that names the tumour
+    germline_tag: str | None = None  # the INFO key by which it marks inherited variants, where it had no normal
     unfiltered: bool = False  # the header says that its filtering step has not been run
 
 
@@ -78,9 +78,21 @@ _CALLERS = (
         somatic_genotype="SGT",
         normal_column=0,
     ),
-    Caller("cgpPindel", "each record is the tumour's call", r"\tGT:PP:NP:", by_record=True, normal_column=0),
+    Caller("cgpPindel", "each record is the tumour's call", r"\tGT:PP:NP:", normal_column=0),
     Caller("MuTect", PLAIN.rule, r"^##FILTER=<ID=REJECT,.*confident somatic mutation", normal_column=0),
-    Caller("DRAGEN", PLAIN.rule, r"^##DRAGENCommandLine=.*--tumor-", normal_column=0),
+    Caller(
+        "DRAGEN",
+        PLAIN.rule,
+        # Its options may be in a file. Its germline mode gives a somatic quality (SQ) on the mitochondrion only.
+        r"^##DRAGENCommandLine=.*--tumor-|^(?!(chr)?MT?\t).*\tGT:SQ:",
+        normal_column=0,
+        germline_tag="GermlineStatus",
+    ),
+    Caller("CaVEMan", PLAIN.rule, r"^##cavemanVersion", normal_column=0),
+    Caller("TNscope", PLAIN.rule, r"^##SentieonCommandLine\.TNscope"),
+    Caller("DeepSomatic", PLAIN.rule, r"^##FILTER=<ID=GERMLINE,.*Non somatic variants"),
+    Caller("ClairS", PLAIN.rule, r"^##source=ClairS"),
+    Caller("LoFreq", PLAIN.rule, r"^##source=lofreq"),
 )
 
 

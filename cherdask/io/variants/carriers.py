@@ -59,7 +59,8 @@ def _vouched(block: Block, calls: Calls, caller: Caller) -> np.ndarray:
     """The alleles that the caller itself calls somatic in the only tumour. GT cannot overrule that."""
     if len(calls.samples) > 1:
         return np.zeros(len(block), bool)
-    stated = block.judged(block.info(caller.status), bool) if caller.status else caller.by_record
+    by_pindel = ~(block.lacks("PP") | block.lacks("NP"))  # Its records are often joined to CaVEMan's.
+    stated = block.judged(block.info(caller.status), bool) if caller.status else by_pindel
     return stated & (block.alts == 1)
 
 

@@ -11,7 +11,7 @@ from cherdask.io.tables.columns import plain_name
 _GENE_MODEL = "(refgene|ensgene|knowngene|ccdsgene|wgencodegencode).*"  # ANNOVAR appends its database's name.
 
 LOCUS = {
-    "contig": ("chromosome", "chrom", "chr"),
+    "contig": ("chromosome", "chrom", "chr", "seqnames"),
     "position": ("startposition", "chromosomestart", "posstart", "genomestart", "pos", "position", "start(pos)?"),
     "ref": ("referenceallele", "referencegenomeallele", "genomicwtallele", "ref(allele)?", "reference"),
     "alt": (
@@ -23,6 +23,7 @@ LOCUS = {
         "alternateallele",
         "tumorseqallele1",
         "mut",
+        "(variant|mutant|tumou?r)allele|var",
     ),
 }
 LOCUS_NAMES = tuple(name for names in LOCUS.values() for name in names)
@@ -30,7 +31,9 @@ FILTERS = ("(vcf|variant)?filter(s|status)?", "judgement")
 ANNOVAR_EXTRAS = (r"otherinfo\d*",)
 FORMAT_KEYS = re.compile(r"GT(:\w+)*|DP(:\w+)+")  # A VCF's FORMAT, as one of those extras.
 ANNOVAR_GENES = (f"gene{_GENE_MODEL}",)
-STATUSES = ("(mutation)?(somatic)?status", "(biological)?(validation|verification)status", "type")
+STATUSES = ("(mutation)?(somatic)?status", "(biological)?(validation|verification)status", "type", "ms|vs")
+ALLELE_READS = ("(t|tumou?r)?(alt|var)(count|reads)",)
+COVERING_READS = ("(t|tumou?r)?ref(count|reads)", "(t|tumou?r)depth")
 ANNOVAR_CONSEQUENCES = (f"exonicfunc({_GENE_MODEL})?", f"func({_GENE_MODEL})?")
 SURE_CONSEQUENCES = (
     "variantclassification",
@@ -53,7 +56,7 @@ PROTEIN_CHANGES = (
 CODING_CHANGES = ("hgvsc", "c?dna(change|mutation)", "mutationcds", "cdsmutation")
 DRIVER_FLAGS = ("hotspot", "cancerdriver")
 DETAILS = (*CONSEQUENCES, *PROTEIN_CHANGES, *CODING_CHANGES, "varianttype", "variant", *LOCUS["ref"][:3])
-VERDICTS = (*FILTERS, *ANNOVAR_EXTRAS, *STATUSES, "isdefaultentry.*")
+VERDICTS = (*FILTERS, *ANNOVAR_EXTRAS, *STATUSES, *ALLELE_READS, *COVERING_READS, "isdefaultentry.*")
 
 
 def named(header: Sequence[str], *patterns: str) -> list[int]:

@@ -21,7 +21,7 @@ class Effect(IntEnum):
     CHANGING = 3
 
 
-# The terms of MAF, the Sequence Ontology, ANNOVAR, VAGrENT and COSMIC, as `plain_name` spells them.
+# The terms of MAF, the Sequence Ontology, Funcotator, ANNOVAR, VAGrENT and COSMIC, as `plain_name` spells them.
 _SILENT = re.compile(
     r"(substitutioncoding)?silent.*|synonymous.*|(stop|start)retained.*|intron.*|.*utr([35].*)?|.*primeutr.*"
     r"|[35]utr.*|[35](prime)?flank|igr|promoter.*|(up|down)stream.*|int(er|ra)genic.*|(linc|nc)?rna.*|noncoding.*"
@@ -29,13 +29,19 @@ _SILENT = re.compile(
     r"|splicedonor5thbase.*|(codingsequence|codingtranscript|exon|gene|sequence|transcript)variant|exonregion"
     r"|sequencefeature|startgained|regulatoryregion.*|tfbindingsite.*|tfbs.*|targetedregion|wt|wildtype"
     r"|incompleteterminalcodon.*|conservedintron.*|conservedintergenic.*"
+    r"|(five|three)primeflank|codingsynonymous|splicebranch.*"
 )
 _CHANGING = re.compile(
     r"missense|nonsense(?!mediated)|nonsyn|nonsilent|frameshift|inframe|outofframe|nonstop|readthrough|truncat|splic"
     r"|stop(gain|los[st]|codon)|start(los[st]|codon)|initiatorcodon|translationstart|proteinaltering|exon(loss|skip)"
     r"|transcript(ablation|amplification)|featureelongation|fusion$|cdsdisrupted|com(plex|pound)sub|wholegenedel"
+    r"|(internal|partial)tandemdup|^[ip]td$|multihit|rareaminoacid|largedeletion"
 )
-_UNSTATED = {*map(plain_name, MISSING), "unknown", "exonic"}
+_UNSTATED = {*map(plain_name, MISSING), "unknown", "couldnotdetermine", "exonic", "exon", "transcript", "custom"}
+_UNSTATED |= {
+    "structuralinteractionvariant",
+    "proteinproteincontact",
+}  # SnpEff's words for a place, whatever the change.
 _SAME_RESIDUE = re.compile(r"([A-Za-z]{1,3}|\*)\d+\1|.*(=|%3D)")
 _NEW_RESIDUE = re.compile(r"([A-Za-z]{1,3}|[*-])?\d+.*[A-Za-z*?].*|0")
 _SPLICE_SITE = re.compile(r"c\.(.*_)?\d+[-+][12](?!\d)")
@@ -65,8 +71,9 @@ def effects(table: Table, consequences: Sequence[int]) -> np.ndarray:
     for column, judge in judges:
         if (unsettled := found < Effect.SILENT).any():
             found[unsettled] = np.maximum(found[unsettled], for_each(table.text(column)[unsettled], judge, np.uint8))
-    if any(for_each(table.text(column), _of_protein).any() for column in proteins if (found < Effect.SILENT).any()):
-        found[found < Effect.SILENT] = Effect.SILENT  # The table spells out changes of protein, and has none here.
+    blank = found == Effect.UNSTATED  # An unknown class stays in doubt: large changes often have no notation.
+    if blank.any() and any(for_each(table.text(column), _of_protein).any() for column in proteins):
+        found[blank] = Effect.SILENT  # The table spells out changes of protein, and has none here.
     return found
 
 

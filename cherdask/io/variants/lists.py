@@ -9,9 +9,10 @@ from cherdask.errors import InputError
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import MISSING
 from cherdask.io.tables.choosing import default_entries
+from cherdask.io.tables.ids import distinct
 from cherdask.io.tables.reading import Table, plain_name, read_table
 from cherdask.io.variants import columns
-from cherdask.io.variants.calls import Alleles, Calls, distinct
+from cherdask.io.variants.calls import Alleles, Calls
 from cherdask.io.variants.rules import Sieve, sift_rows
 from cherdask.io.variants.settings import Counting
 
@@ -22,7 +23,7 @@ _MAF_NAMES = {
     "ref": "Reference_Allele",
     "alt": "Tumor_Seq_Allele2",
 }
-_SAMPLES = ("tumorsamplebarcode", "icgcdonorid", "sample", "sampleid", "modelid")
+_SAMPLES = ("tumorsamplebarcode", "icgcdonorid", "sample", "sampleid", "modelid", "tumou?r(id|name)")
 _SPECIMEN = "icgcspecimenid"
 _EXPONENT = r"^\d(\.\d+)?e\+\d\d$"
 
@@ -36,7 +37,8 @@ def read_list(path: str, settings: Counting) -> Calls:
     cells["alt"] = _new_alleles(table, cells, names["alt"])
     cells["position"] = _written_out(cells["position"])
     calls = Calls(path, [], "a table of variants", unit="row")
-    calls.samples, sample = distinct(pa.array(_samples(table, calls), pa.string()))
+    sample, samples = distinct(_samples(table, calls))
+    calls.samples = list(samples)
     sieve = Sieve(len(table), calls.skipped)
     if (defaults := default_entries(table)) is not None:
         sieve.drop(~defaults, "not DepMap's default entry")

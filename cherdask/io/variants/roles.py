@@ -67,6 +67,7 @@ def _named_normals(header: Header, tumours: set[str], patterns: Sequence[str]) -
     samples, capitals, pedigree = header.samples, set(map(str.upper, header.samples)), _pedigree(header)
     names = {name for name in samples if _is_named_as_normal(name.upper(), capitals)} - tumours
     names.update(header.declared("normal_sample=(.+)"))
+    names.update(header.declared(r'SentieonCommandLine.*--normal_sample[ =]([^\s"]+)'))
     names.update(name for name in samples for text in patterns if is_named(name, text))
     roots = {original for _, original in pedigree} - tumours
     # A pedigree may also start from a primary tumour, and leave the normal out.

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
 from cherdask.io.tables.cells import for_each
 from cherdask.io.tables.columns import Table, plain_name
@@ -23,6 +24,7 @@ _NOT_SOMATIC = re.compile(
     r"|wildtype|wt|reference|uncalled|posttranscriptional.*"
 )
 _REFUTED = re.compile(r"(testedand)?(invalid(ated)?|not(verified|valid))|art[ie]fact|falsepositive")
+_SOME_READS = re.compile(r"[1-9]\d*")
 
 
 class Sieve:
@@ -57,6 +59,18 @@ def sift_rows(table: Table, sieve: Sieve, *, ignore_filter: bool = False, exempt
             if table.plain_header[column] == "mutationstatus" and (statuses == "somatic").any():
                 refuted |= statuses == "none"
             sieve.drop(refuted, "refuted by validation")
+    sieve.drop(_only_genotyped(table, exempt), "no read has it in this sample")
+
+
+def _only_genotyped(table: Table, exempt: Collection[int]) -> np.ndarray:
+    """Tables of related tumours list each one's variants in all. A 0 by itself may only mean "not counted"."""
+    kinds = (columns.ALLELE_READS, columns.COVERING_READS, columns.LOCUS["position"])
+    found = [[i for i in columns.named(table.header, *names) if i not in exempt] for names in kinds]
+    if not all(found):
+        return np.zeros(len(table), bool)
+    reads, covering, positions = (table.text(places[0]) for places in found)
+    seen = pd.Index(positions, object).isin(positions[for_each(reads, _SOME_READS.fullmatch)])
+    return (reads == "0") & for_each(covering, _SOME_READS.fullmatch) & seen
 
 
 def _filter_columns(table: Table) -> list[int]:

@@ -53,7 +53,8 @@ def read_vcf(path: str, settings: Counting) -> Calls:
 def _blocks(texts: Iterable[str], header: Header) -> Iterator[Block]:
     """A sample's column is named by a tab and the sample."""
     names = (FIXED + [f"\t{sample}" for sample in header.samples])[: len(header.columns)]
-    unread = ("id", "quality") if header.caller.status or header.caller.allele_filter else ("id", "quality", "info")
+    needs_info = header.caller.status or header.caller.allele_filter or header.caller.germline_tag
+    unread = ("id", "quality") if needs_info else ("id", "quality", "info")
     wanted, first = [name for name in names if name not in unread], 1
     for text in texts:
         if text.strip():
@@ -91,6 +92,8 @@ def _read_block(block: Block, calls: Calls, caller: Caller, settings: Counting) 
     if not settings.ignore_filter:
         _sift_by_filter(block, sieve, calls, caller)
     sieve.drop(is_not_somatic(block, caller), NOT_SOMATIC)
+    if caller.germline_tag and not calls.normals:  # A matched normal is better evidence than a database.
+        sieve.drop(block.judged(block.info(caller.germline_tag), lambda tag: tag.startswith("Germline")), NOT_SOMATIC)
     alleles = Alleles(block.alleles, sieve, calls, indels=settings.channels == "ID83")
     if calls.samples == [""]:
         return alleles.of_samples(np.flatnonzero(sieve.kept), np.zeros(sieve.kept.sum(), int))
