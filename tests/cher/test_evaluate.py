@@ -89,9 +89,7 @@ def test_models_rank_as_the_planted_signal_implies(evaluation):
     assert "clear" not in evaluation.attrs["summary"][2]
 
 
-@pytest.mark.parametrize("spare", [1, 512])
-def test_the_elastic_net_equals_scikit_learns_own_cross_validation(spare, monkeypatch):
-    monkeypatch.setattr(elastic_net, "_SPARE", spare)  # With 1, most steps fail their check at first.
+def test_the_elastic_net_equals_scikit_learns_own_cross_validation(monkeypatch):
     random = np.random.default_rng(0)
     x = (1 + random.normal(size=(100, 300)) + random.normal(size=(100, 1))).astype(np.float32)
     y = np.array([x[:90, 7 : 7 + count] @ random.normal(size=count) for count in (0, 3, 6, 9)])
@@ -100,10 +98,12 @@ def test_the_elastic_net_equals_scikit_learns_own_cross_validation(spare, monkey
     y /= np.nanstd(y, axis=1)[:, None]
     folds = np.where(np.isnan(y), -1, np.arange(90) % 5)
     parts = [HeldPart(start, x.T[start : start + 128].copy()) for start in range(0, 300, 128)]
-    for ours, own, fold in zip(elastic_net.tuned_elastic_nets(parts, y, folds), y, folds, strict=True):
+    usual = elastic_net.tuned_elastic_nets(parts, y, folds)
+    monkeypatch.setattr(elastic_net, "_SPARE", 1)  # Most steps now fail their check at first.
+    for *ours, own, fold in zip(usual, elastic_net.tuned_elastic_nets(parts, y, folds), y, folds, strict=True):
         model = ElasticNetCV(alphas=30, eps=0.05, cv=PredefinedSplit(fold[fold >= 0]), tol=1e-6, max_iter=10**5)
         model.fit(x[:90][fold >= 0].astype(float), own[fold >= 0])
-        np.testing.assert_allclose(ours, model.predict(x), atol=0.01)
+        np.testing.assert_allclose(ours, [model.predict(x)] * 2, atol=0.01)
 
 
 @pytest.mark.parametrize(("features", "missing"), [(300, 0), (300, 7), (20, 0), (20, 7)])
