@@ -65,7 +65,21 @@ def check_print(page, title, rows):
     assert card(page, title).locator("tbody tr").count() == min(rows, 15)
 
 
-def test_every_report_leads_with_its_findings_and_is_legible_on_a_phone(opened, any_result):
+def check_taps(page, result):
+    """They name a bar and a cell."""
+    choose(page, "tumour", tumour := result["sample"].values[5])
+    counts = result["counts"].sel(sample=tumour).to_series()
+    bars = card(page, "Spectrum and reconstruction").locator(".bars .point")
+    tallest = np.argmax(bars.evaluate_all("(bars) => bars.map((bar) => bar.getBBox().height)"))
+    page.touchscreen.tap(*middle_of(bars.nth(tallest)))
+    assert f"{counts.idxmax()}Mutations: {counts.max():,.0f}" in page.locator(".hovertext").all_text_contents()
+    x, y = middle_of(card(page, "Where each signature acts").locator(".hm image"))
+    page.touchscreen.tap(x - 45, y + 10)
+    tip = card(page, "Where each signature acts").locator(".hovertext").text_content()
+    assert re.match(r"Type02 × SIM1\d+ of 10 tumours", tip)
+
+
+def test_every_report_leads_with_its_findings_and_is_legible_on_a_phone(opened, results, any_result):
     page = opened(any_result, phone=True)
     said, stated = page.locator("#findings li").all_text_contents(), any_result.attrs["summary"]
     assert said[0] == stated[0] and said[len(stated) :] == any_result.attrs["notes"]
@@ -78,21 +92,8 @@ def test_every_report_leads_with_its_findings_and_is_legible_on_a_phone(opened, 
     thinnest = """(texts) => Math.min(10, ...texts.filter((text) => text.textContent).map((text) =>
         parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)))"""
     assert page.locator(".plot text").evaluate_all(thinnest) > 9.9  # pixels
-
-
-def test_a_tap_names_a_bar_and_a_cell(opened, results):
-    result = results("exposures")
-    tumour = result["sample"].values[5]
-    page = opened(result, "#" + urlencode({"tumour": tumour}), phone=True)
-    counts = result["counts"].sel(sample=tumour).to_series()
-    bars = card(page, "Spectrum and reconstruction").locator(".bars .point")
-    tallest = np.argmax(bars.evaluate_all("(bars) => bars.map((bar) => bar.getBBox().height)"))
-    page.touchscreen.tap(*middle_of(bars.nth(tallest)))
-    assert f"{counts.idxmax()}Mutations: {counts.max():,.0f}" in page.locator(".hovertext").all_text_contents()
-    x, y = middle_of(card(page, "Where each signature acts").locator(".hm image"))
-    page.touchscreen.tap(x - 45, y + 10)
-    tip = card(page, "Where each signature acts").locator(".hovertext").text_content()
-    assert re.match(r"Type02 × SIM1\d+ of 10 tumours", tip)
+    if any_result is results("exposures"):
+        check_taps(page, any_result)
 
 
 def test_the_address_holds_the_choices_through_links_and_history(opened, results):
@@ -117,6 +118,8 @@ def test_the_address_holds_the_choices_through_links_and_history(opened, results
     check(second, second)
     assert page.evaluate("document.activeElement.textContent") == second
     assert page.evaluate("document.activeElement.tagName") == "H3"
+    # Until the reload, only figures that were drawn above come back, so their drawing is spared.
+    page.evaluate("() => { Plotly.newPlot = (plot) => { plot.on = () => {}; }; }")
     page.go_back()
     check("Trametinib 9", second)
     assert 0 < card(page, TERMS).get_by_role("link", name=second).first.bounding_box()["y"] < 720
