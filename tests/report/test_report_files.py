@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import cherdask
 from cherdask.cher.wording import term_q
+from cherdask.report.catalogs import exposures
 from cherdask.report.charts import Chart
 from cherdask.report.each import members_of
 from cherdask.report.embedding import embedded
@@ -78,6 +79,16 @@ def test_a_report_shows_carriers_and_leaves_skipped_drugs_out_of_its_headline():
     assert report.tiles[2][0] == "1 of 1"
     terms = report.sections[0].blocks[0]
     assert terms.cells["carriers"].values[0] == features["g0"].sum()
+
+
+def test_of_too_many_tumours_the_unexplained_keep_their_pages_and_all_are_counted(results, monkeypatch):
+    monkeypatch.setattr(exposures, "_MOST_TUMOURS", 6)
+    result = results("exposures")
+    cohort, by_tumour, _ = exposures.exposure_sections(result)
+    (chooser,) = by_tumour.blocks
+    assert len(chooser.names) == 6 and "6 of the 20 tumours" in chooser.about
+    assert set(chooser.names) > set(result["sample"].values[~result["explained"].values]) != set()
+    assert cohort.blocks[2].cells["tumours"].values.sum() == np.count_nonzero(result["exposure"])
 
 
 def test_splits_on_features_read_as_carriers_and_the_least_q_as_a_bound():

@@ -41,8 +41,12 @@ def _attribution(result: xr.Dataset) -> str:
         learnt += " Priors were borrowed from an earlier cohort."
     return (
         "For each tumour, a reversible-jump Markov chain sampled which signatures are present and their sizes, under a "
-        f"negative binomial likelihood and with room for an unknown signature. {learnt} Probabilities and 90% "
-        "intervals are those of the posterior. A tumour is flagged as not explained where it is likely that more than "
+        f"negative binomial likelihood and with room for an unknown signature. {learnt} Probabilities are "
+        "those of the posterior, pooled over three independent replicas of the learning. An interval runs from the 5th "
+        "percentile of all draws to the 95th of those that hold the signature, and is widened where the signatures fit "
+        "a group inexactly. A small signature that may only patch the misfit of a large, similar one gives its "
+        "mutations back to that one, unless it is common in the group. "
+        "A tumour is flagged as not explained where it is likely that more than "
         f"{UNEXPLAINED_SHARE:.0%} of its mutations come from none of the signatures, or where its spectrum is "
         "further from its reconstruction than noise allows."
     )
