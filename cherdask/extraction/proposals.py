@@ -39,6 +39,16 @@ class Proposer:
             profiles.append(excess / excess.sum() + _BACKGROUND * background / background.sum())
         return np.array(profiles)
 
+    def overlaps(self, fit: Fit, count: int) -> np.ndarray:
+        """What pairs of large signatures have in common.
+
+        A process that nearly every tumour has may be spread over other signatures, and then leaves little over.
+        """
+        first, second = np.triu_indices(fit.rank, 1)
+        common, sizes = np.minimum(fit.profiles[first], fit.profiles[second]) + 1e-9, fit.shares.mean(axis=1) + 1e-9
+        promise = common.sum(axis=1) ** 2 * np.minimum(sizes[first], sizes[second])
+        return common[np.argsort(self._random.exponential(size=len(promise)) / promise)[:count]]
+
     def give_up(self) -> None:
         """On the latest proposal."""
         self._failed += self._latest

@@ -11,6 +11,7 @@ from cherdask.extraction.proposals import Proposer
 
 _TRIAL_STEPS, _SHORT_STEPS, _LAST_STEPS = 20, 5, 40
 _MOST_BIRTHS, _FAILED_ROUNDS, _SUSPECTS = 6, 4, 4
+OV = 2
 _RANK_PER_BIRTH = 8  # A round of a large fit is dear, and a few more proposals add little to it.
 # What a single tumour has to itself cannot be told from that tumour's noise.
 _LEAST_CARRIERS = 1.5
@@ -54,7 +55,8 @@ def _grown(fit: Fit, most: int, random: np.random.Generator) -> Fit:
     while failures < _FAILED_ROUNDS and _free(fit) < most:
         before = fit.with_learnt_noise().refined(_SHORT_STEPS).with_learnt_price(random)
         births = min(max(births, before.rank // _RANK_PER_BIRTH), _MOST_BIRTHS, most - _free(before))
-        fit = _better(before, before.adding(proposer.propose(before, births)))
+        proposed = np.vstack([proposer.propose(before, births), proposer.overlaps(before, OV * bool(failures))])
+        fit = _better(before, before.adding(proposed))
         if (gained := fit.rank - before.rank) > 0:
             births = min(max(1, fit.rank // 2), 2 * gained)
             if fit.rank > highest:  # Winning back what was lost is no progress, and could go on for ever.
