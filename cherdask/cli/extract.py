@@ -5,10 +5,9 @@ from typing import Any
 import click
 
 from cherdask.cli.catalog_options import catalog_options, compare_option
-from cherdask.cli.options import flags
+from cherdask.cli.options import flags, taken
 from cherdask.cli.running import computing_options, run_into, say
 from cherdask.extraction.settings import Settings
-from cherdask.schema.options import declared
 
 
 @click.command("extract")
@@ -31,7 +30,7 @@ def command(
     from cherdask.extraction.analysis import extract
     from cherdask.io.catalogs import read_catalog
 
-    chosen = {name: options.pop(name) for name, _, _ in declared(Settings)}
+    chosen = taken(Settings, options)
     counts = read_catalog(catalog, groups=groups, sheet=sheet)
     chosen |= {name: read_catalog(path) for name, path in (("compare", compare), ("fixed", fixed)) if path}
     run_into(out, lambda: extract(counts, **chosen), inputs=[catalog, groups, compare, fixed], **options)

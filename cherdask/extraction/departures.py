@@ -8,8 +8,8 @@ cohort would buy signatures until it ran out of channels.
 import numpy as np
 from scipy.stats import chi2
 
-# In log evidence. A signature that only repeats its prior costs nothing else, and gains up to 5 by fitting that prior.
-LEAST_PRICE = 10.0
+# In log evidence. In simulations, what a lower price adds is as often a blend of rare signatures as a true one.
+LEAST_PRICE = 25.0
 
 _MOST_RESIDUAL = 4  # standard errors
 _USUAL_INFLATION = 1.2  # The fit's approximations alone give this much, in counts drawn from the model.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cherdask.extraction.cohort import Cohort
+from cherdask.extraction.cohort import Cohort, padded
 from cherdask.extraction.kernel import LOG_SIZE, LOG_SIZE_SQUARED, PRESENT
 from cherdask.extraction.regressions import Regressions, prior_of
 
@@ -12,6 +12,7 @@ UNIT = 4.0
 _SURE = 0.999
 # Of logs. Narrower than this, a signature could pass for a constant part of all tumours, or the grid would show.
 _LEAST_EXPOSURE_VARIANCE, _LEAST_CHANNEL_VARIANCE = 0.5, 0.3
+_EVEN_SIGNATURES = 3  # imagined beside the real ones, so that the peaks of a few are not expected of all
 
 
 def first_exposure_prior(shape: tuple[int, ...]) -> np.ndarray:
@@ -50,8 +51,15 @@ def exposure_prior(exposures: Regressions, cohort: Cohort) -> np.ndarray:
 
 
 def channel_prior(signatures: Regressions, channels: int) -> np.ndarray:
-    """Each signature's channels are log-normal: narrowly if it is flat, and widely if it has peaks."""
-    count, total, square = signatures.report[[PRESENT, LOG_SIZE, LOG_SIZE_SQUARED], :, :channels].sum(2, keepdims=True)
-    centre = total / (count + 1e-3)
-    variance = np.maximum((square - total * centre + 4) / (count + 2), _LEAST_CHANNEL_VARIANCE)
-    return prior_of(np.full(signatures.mean.shape, _SURE), centre, variance)
+    """Each signature's channels are log-normal: narrowly if it is flat, and widely if it has peaks.
+
+    A channel that is low in the *other* signatures, as those of rare contexts are, is expected to be low in this one.
+    """
+    present, size, square = signatures.report[[PRESENT, LOG_SIZE, LOG_SIZE_SQUARED], :, :channels]
+    count = present.sum(axis=1, keepdims=True)
+    level = size.sum(axis=1, keepdims=True) / (count + 1e-3)
+    above = size - present * level
+    centre = level + (above.sum(axis=0) - above) / (present.sum(axis=0) - present + _EVEN_SIGNATURES)
+    scatter = (square - 2 * centre * size + present * centre**2).sum(axis=1, keepdims=True)
+    variance = np.maximum((scatter + 4) / (count + 2), _LEAST_CHANNEL_VARIANCE)
+    return prior_of(np.full(signatures.mean.shape, _SURE), padded(centre), variance)

@@ -11,8 +11,9 @@ from cherdask.extraction.proposals import Proposer
 
 _TRIAL_STEPS, _SHORT_STEPS, _LAST_STEPS = 20, 5, 40
 _MOST_BIRTHS, _FAILED_ROUNDS, _SUSPECTS = 6, 4, 4
-OV = 2
-_RANK_PER_BIRTH = 8  # A round of a large fit is dear, and a few more proposals add little to it.
+_OVERLAPS = 2  # proposed in each round, once the residuals have failed
+# A round of a large fit is dear, and a few more proposals add little to that. So it tries more at once, and less often.
+_RANK_PER_BIRTH, _LARGE = 8, 32
 # What a single tumour has to itself cannot be told from that tumour's noise.
 _LEAST_CARRIERS = 1.5
 # A hasty death is judged before the others have adapted to it, so it is allowed this much loss of evidence.
@@ -55,7 +56,7 @@ def _grown(fit: Fit, most: int, random: np.random.Generator) -> Fit:
     while failures < _FAILED_ROUNDS and _free(fit) < most:
         before = fit.with_learnt_noise().refined(_SHORT_STEPS).with_learnt_price(random)
         births = min(max(births, before.rank // _RANK_PER_BIRTH), _MOST_BIRTHS, most - _free(before))
-        proposed = np.vstack([proposer.propose(before, births), proposer.overlaps(before, OV * bool(failures))])
+        proposed = np.vstack([proposer.propose(before, births), proposer.overlaps(before, _OVERLAPS * bool(failures))])
         fit = _better(before, before.adding(proposed))
         if (gained := fit.rank - before.rank) > 0:
             births = min(max(1, fit.rank // 2), 2 * gained)
@@ -63,7 +64,7 @@ def _grown(fit: Fit, most: int, random: np.random.Generator) -> Fit:
                 failures, highest = 0, fit.rank
             continue
         proposer.give_up()
-        births, failures = 1, failures + 1
+        births, failures = 1, failures + (2 if fit.rank >= _LARGE else 1)
         if not thinned:
             fit, thinned = _thinned(fit, most), True
     return fit
