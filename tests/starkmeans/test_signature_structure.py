@@ -43,6 +43,19 @@ def test_p_values_are_uniform_without_structure(monkeypatch):
     assert p_values.mean() == pytest.approx(0.55, abs=0.1)
 
 
+def test_groups_of_unequal_noise_are_not_taken_for_structure(monkeypatch):
+    monkeypatch.setattr(structure, "_LOOKS", (9,))
+    random = np.random.default_rng(0)
+    rates = 1000 * random.lognormal(0, 1.2, (40, 96, 1)) * random.lognormal(0, 2, (40, 1, 30))
+    catalogues = random.poisson(rates * random.lognormal(0, np.tile([0.02, 0.7], 15), rates.shape)).astype(float)
+    assert np.mean([structure.structure_p(counts, 0) for counts in catalogues]) > 0.45
+
+
+def test_ranks_are_those_of_a_stable_sort():
+    values = np.random.default_rng(0).integers(-9, 9, (5, 40)) / 7
+    np.testing.assert_array_equal(structure._ranks(values), values.argsort(kind="stable").argsort())
+
+
 def test_stopping_early_keeps_p_values_uniform(monkeypatch):
     monkeypatch.setattr(structure, "_ENOUGH_HITS", 2)
     monkeypatch.setattr(structure, "_LOOKS", (4, 19))

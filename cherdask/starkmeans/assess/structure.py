@@ -32,7 +32,13 @@ _ENOUGH_HITS = 10  # null statistics as large as the observed one, at which Besa
 # are exceeded by chance less than once in a million.
 _NEAR_NORMAL, _OVERWHELMING = 10, 10
 _GLANCED_GROUPS = 250  # where real tumours already show overwhelming structure
-_FIT_ROUNDS = 10
+_FIT_ROUNDS, _FIT_TOLERANCE = 10, 1e-4
+# Groups differ in their noise if this share have a chi-squared so many standard errors out: thrice what chance gives.
+_MANY_UNLIKE, _UNLIKE_ERRORS = 0.15, 2
+# Among fewer groups, their own dispersions would take up real structure.
+_FEWEST_UNLIKE = 10
+# No group's dispersion is under this share of the common one, or the spectrum could become that group's own.
+_LEAST_OWN_SHARE = 0.01
 _SECONDS_PER_CELL = 4e-7
 
 
@@ -56,7 +62,7 @@ class Evidence:
 @dataclass(frozen=True)
 class _OneSpectrum:
     means: np.ndarray
-    dispersion: float  # φ in variance = mean + φ mean²
+    dispersion: np.ndarray  # φ in variance = mean + φ mean²: one for all groups, or one for each
 
 
 def evidence_in(cohort: Cohort, seed: int) -> Evidence:
@@ -76,7 +82,7 @@ def evidence_in(cohort: Cohort, seed: int) -> Evidence:
 def structure_p(counts: np.ndarray, seed: int) -> float:
     """The p-value against one spectrum for all groups, about which each count varies on its own.
 
-    The null's counts are negative binomial, with the spectrum, the groups' depths and the dispersion
+    The null's counts are negative binomial, with the spectrum, the groups' depths and their dispersions
     fitted to the data. Two groups leave one degree of freedom per channel, too few to correlate.
     """
     counts, least_p = _without_empties(counts), 1 / (1 + _LOOKS[-1])
@@ -146,7 +152,7 @@ def _draw(null: _OneSpectrum, seed: int, draws: range) -> np.ndarray:
     statistics = np.empty(len(draws))
     for place, draw in enumerate(draws):
         random, spread = generator(seed, "null", draw), null.dispersion
-        rates = null.means * random.gamma(1 / spread, spread, null.means.shape) if spread else null.means
+        rates = null.means * random.gamma(1 / spread, spread, null.means.shape) if spread.any() else null.means
         statistics[place] = _covariation(_without_empties(random.poisson(rates).astype(float)))
     return statistics
 
@@ -162,26 +168,53 @@ def _covariation(counts: np.ndarray) -> float:
     null = _fit_one_spectrum(counts)
     residuals = (counts - null.means) / np.sqrt(null.means * (1 + null.dispersion * null.means))
     # Ranks within each group keep outliers, or a group that is merely noisier, from passing for a pattern.
-    ranks = residuals.argsort(axis=0, kind="stable").argsort(axis=0) - (len(counts) - 1) / 2
+    ranks = _ranks(residuals.T).T
     rows = unit_rows(ranks - ranks.mean(axis=1, keepdims=True))
     products = rows.T @ rows if rows.shape[1] < len(rows) else rows @ rows.T
     return float(((products**2).sum() - (rows**2).sum()) / (len(rows) * (len(rows) - 1)))
 
 
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Within each row, with ties in order. A plain sort of keys that end in their place is the fastest stable one."""
+    places, keys = np.arange(values.shape[1]), values.astype(np.float32, order="C").view(np.int32).astype(np.int64)
+    keys = np.where(keys < 0, -(keys & (2**31 - 1)), keys) << 32 | places  # A float's first bit is its sign.
+    keys.sort()
+    ranks = np.empty(keys.shape)
+    np.put_along_axis(ranks, keys & (2**32 - 1), places, axis=1)
+    return ranks
+
+
 def _fit_one_spectrum(counts: np.ndarray) -> _OneSpectrum:
-    """Means spectrum × depth, and the dispersion, by quasi-likelihood."""
-    spectrum, depths = counts.sum(axis=1) / counts.sum(), counts.sum(axis=0)
-    freedom, dispersion = (len(spectrum) - 1) * (len(depths) - 1), 0.0
+    """Means spectrum × depth, and the dispersions, by quasi-likelihood.
+
+    Where groups differ in their noise, each gets its own. Otherwise the noisy ones would blur the spectrum, and the
+    quiet ones would all depart from it in the same way.
+    """
+    channels, groups = counts.shape
+    freedom, means = (channels - 1) * (groups - 1) / groups, np.outer(counts.sum(axis=1), counts.sum(axis=0))
+    shared, chi_squared = _refit(counts, _OneSpectrum(means / counts.sum(), np.zeros(1)), freedom, least=0)
+    unlike = np.abs(chi_squared - freedom) > _UNLIKE_ERRORS * np.sqrt(2 * freedom)
+    if not shared.dispersion.any() or groups < _FEWEST_UNLIKE or unlike.mean() < _MANY_UNLIKE:
+        return shared
+    each = _OneSpectrum(shared.means, shared.dispersion.repeat(groups))
+    return _refit(counts, each, freedom, least=_LEAST_OWN_SHARE * shared.dispersion[0])[0]
+
+
+def _refit(counts: np.ndarray, start: _OneSpectrum, freedom: float, least: float) -> tuple[_OneSpectrum, np.ndarray]:
+    """The fit, with as many dispersions as the `start` has, and each group's chi-squared."""
+    means, dispersion = start.means, start.dispersion
     for _ in range(_FIT_ROUNDS):
-        means = np.outer(spectrum, depths)
         weights = 1 / (1 + dispersion * means)
         squares = (counts - means) ** 2 * weights
-        chi_squared = (squares / means).sum()
-        if not dispersion and chi_squared <= freedom:
+        by_group = (squares / means).sum(axis=0)
+        sums = (by_group, (squares * weights).sum(axis=0))
+        chi_squared, slope = (values.reshape(len(dispersion), -1).mean(axis=1) for values in sums)
+        excess = chi_squared / freedom - 1
+        if ((np.abs(excess) < _FIT_TOLERANCE) | ((excess < 0) & (dispersion == least))).all():
             break
         # Newton's step towards chi_squared = freedom, on the reciprocal, which is nearly linear in φ.
-        dispersion = max(dispersion + (chi_squared / freedom - 1) * chi_squared / (squares * weights).sum(), 0)
-        weights = 1 / (1 + dispersion * means)
+        dispersion = np.maximum(dispersion + excess * chi_squared / np.maximum(slope, NEGLIGIBLE), least)
+        weights, depths = 1 / (1 + dispersion * means), means.sum(axis=0)
         spectrum = (weights * counts).sum(axis=1) / (weights @ depths)
-        depths = (weights * counts).sum(axis=0) / (spectrum @ weights)
-    return _OneSpectrum(np.outer(spectrum, depths), float(dispersion))
+        means = np.outer(spectrum, (weights * counts).sum(axis=0) / (spectrum @ weights))
+    return _OneSpectrum(means, dispersion), by_group
