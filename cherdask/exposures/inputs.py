@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cherdask.channels import channel_set
-from cherdask.channels.counts import is_whole, proportion_total
+from cherdask.channels.checks import check_counted, check_same_channels, check_signatures_filled
+from cherdask.channels.counts import is_whole
 from cherdask.errors import InputError
 from cherdask.io.catalogs import as_catalog
 from cherdask.words import listed
@@ -28,13 +28,7 @@ def counted_catalog(catalog: Table, groups: Mapping[Any, Any] | pd.Series | None
     """A catalogue that holds counts of mutations, and gives each sample a group."""
     catalog = as_catalog(catalog, groups=groups)
     counts = catalog["counts"].to_numpy()
-    if not counts.any():
-        raise InputError("The catalogue has no mutations: every count is 0.")
-    if total := proportion_total(counts):
-        raise InputError(
-            f"Each sample of the catalogue sums to {total}, so it holds proportions or signatures. "
-            "Give counts of mutations: how sure an exposure is depends on how many there are."
-        )
+    check_counted(counts, "The catalogue", "Give counts: how sure an exposure is depends on how many there are.")
     if not is_whole(counts) and not (counts >= 1).any():
         raise InputError("No count in the catalogue reaches 1, so it holds rates or shares. Give counts of mutations.")
     if "group" not in catalog:
@@ -52,20 +46,13 @@ def signature_profiles(signatures: Table, catalog: xr.Dataset) -> pd.DataFrame:
     if isinstance(signatures, xr.Dataset) and "profile" in signatures:
         signatures = pd.DataFrame(signatures["profile"].transpose("channel", "signature").to_pandas())
     frame = pd.DataFrame(as_catalog(signatures)["counts"].to_pandas())
-    ours, theirs = set(catalog["channel"].to_numpy()), set(frame.index)
-    if ours != theirs:
-        fault = f"lack {listed(sorted(ours - theirs))}" if ours - theirs else f"add {listed(sorted(theirs - ours))}"
-        raise InputError(
-            f"The signatures have other channels ({_described(theirs)}) than the catalogue ({_described(ours)}): "
-            f"they {fault}. Give signatures for the same channels."
-        )
+    check_same_channels(frame.index, catalog["channel"].to_numpy(), "The table of signatures")
     if frame.shape[1] > MOST_SIGNATURES:
         raise InputError(
             f"There are {frame.shape[1]:,} signatures, and at most {MOST_SIGNATURES} can be fitted. "
             "Check that --signatures names the signatures, and not a catalogue."
         )
-    if empty := list(frame.columns[~frame.any()]):
-        raise InputError(f"The signatures {listed(empty)} are 0 in every channel. Remove them.")
+    check_signatures_filled(frame.to_numpy(), frame.columns.to_numpy())
     frame = frame.loc[catalog["channel"].to_numpy(), sorted(frame.columns, key=_natural_order)]
     units = (frame / np.linalg.norm(frame, axis=0)).to_numpy()
     if twins := [" and ".join(frame.columns[pair]) for pair in np.argwhere(np.triu(units.T @ units > _SAME_COSINE, 1))]:
@@ -123,8 +110,3 @@ def _several(names: Iterable[str]) -> Iterable[str]:
 
 def _natural_order(name: str) -> list[Any]:
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", name))]
-
-
-def _described(channels: set[str]) -> str:
-    name = channel_set(channels)
-    return f"{len(channels):,} channels" if name == "other" else name

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 import xarray as xr
 
+from cherdask.channels.checks import check_signatures_filled
 from cherdask.errors import InputError
 from cherdask.io.catalogs import as_catalog
 from cherdask.runtime.graph import fingerprint
@@ -95,8 +96,8 @@ def _further_inputs(
     """All inputs by name, checked, and the cohort to validate on."""
     inputs, other = {"catalog": catalog}, None
     if compare is not None:
-        inputs["compare"] = checks.with_same_channels(compare, catalog, "The reference (--compare)")
-        checks.check_reference(inputs["compare"])
+        reference = inputs["compare"] = checks.with_same_channels(compare, catalog, "The reference (--compare)")
+        check_signatures_filled(reference["counts"].to_numpy(), reference["sample"].to_numpy())
     if validate is not None:
         what = "The other catalogue (--validate)"
         inputs["validate"] = checks.with_same_channels(validate, catalog, what)

@@ -3,15 +3,13 @@
 import pandas as pd
 import xarray as xr
 
-from cherdask.channels import channel_set
-from cherdask.channels.counts import proportion_total
+from cherdask.channels.checks import check_counted, check_same_channels
 from cherdask.errors import InputError
 from cherdask.io.catalogs import as_catalog
 from cherdask.runtime.memory import check_memory
 from cherdask.starkmeans.cohort import Cohort, cohort_of
 from cherdask.starkmeans.points import varies
 from cherdask.starkmeans.settings import MOST_CHANNELS, MOST_TYPES, SignatureOptions
-from cherdask.words import listed
 
 _BYTES_PER_PAIR = 24  # at the peak, which is the table of distances behind the silhouettes
 
@@ -30,14 +28,9 @@ def check_rows(rows: int) -> None:
 
 def counted_cohort(catalog: xr.Dataset, what: str, *, pool: bool) -> Cohort:
     """The cohort of a catalogue that holds counts of mutations."""
-    counts = catalog["counts"].to_numpy()
-    if not counts.any():
-        raise InputError(f"{what} has no mutations: every count is 0.")
-    if total := proportion_total(counts):
-        raise InputError(
-            f"Each sample of {what[0].lower()}{what[1:]} sums to {total}, so it holds proportions or signatures. "
-            "Give counts of mutations; reference signatures go with --compare."
-        )
+    check_counted(
+        catalog["counts"].to_numpy(), what, "Give counts of mutations; reference signatures go with --compare."
+    )
     return cohort_of(catalog, pool=pool)
 
 
@@ -71,21 +64,5 @@ def check_groups_differ(cohort: Cohort) -> None:
 def with_same_channels(data: xr.Dataset | pd.DataFrame, catalog: xr.Dataset, what: str) -> xr.Dataset:
     """`data` as a catalogue, which must have the channels of `catalog`."""
     other = as_catalog(data)
-    ours, theirs = (set(each["channel"].to_numpy()) for each in (catalog, other))
-    if ours != theirs:
-        fault = f"lacks {listed(sorted(ours - theirs))}" if ours - theirs else f"adds {listed(sorted(theirs - ours))}"
-        raise InputError(
-            f"{what} has other channels ({_described(theirs)}) than the catalogue ({_described(ours)}): "
-            f"it {fault}. Give one for the same channels."
-        )
+    check_same_channels(other["channel"].to_numpy(), catalog["channel"].to_numpy(), what)
     return other
-
-
-def check_reference(reference: xr.Dataset) -> None:
-    if empty := list(reference["sample"].to_numpy()[~reference["counts"].to_numpy().any(axis=0)]):
-        raise InputError(f"The reference signatures {listed(empty)} are 0 in every channel. Remove them.")
-
-
-def _described(channels: set[str]) -> str:
-    name = channel_set(channels)
-    return f"{len(channels):,} channels" if name == "other" else name
