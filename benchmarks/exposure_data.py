@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from cherdask.io.catalogs import read_catalog
@@ -39,6 +40,15 @@ def like_pcawg(shared: Path, types: list[str], mutations: int, each: int = 100) 
     chosen = published[types_of(published).isin(types)]
     chosen = chosen.groupby(types_of(chosen)).head(each)
     return tumours_from(frame(shared / COSMIC), mutations * chosen.div(chosen.sum(axis=1), axis=0), seed=mutations)
+
+
+def tissue_versions(signatures: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    """Each differs by about 25% in a channel: in equal parts by its 5' base, by its 3' base, and on its own."""
+    channels, logs = signatures.index, np.zeros(signatures.shape)
+    for labels in (channels.str[:5], channels.str[2:], channels):
+        numbers, distinct = pd.factorize(labels)
+        logs += random.normal(0, 0.14, (len(distinct), signatures.shape[1]))[numbers]
+    return (signatures * np.exp(logs)).pipe(lambda table: table / table.sum())
 
 
 def types_of(table: pd.DataFrame | pd.Series) -> pd.Index:

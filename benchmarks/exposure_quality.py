@@ -12,22 +12,20 @@ from pathlib import Path
 import dask
 import numpy as np
 import pandas as pd
-import xarray as xr
-from common import PCAWG, TCGA, chosen_parts, show
-from exposure_data import ATTRIBUTION, COSMIC, frame, like_pcawg, pcawg_exposures, published_set, scores, types_of
-from exposure_peer import peer_exposures, run_peer
+from common import PCAWG, TCGA, chosen_parts, run_into, show
+from exposure_data import ATTRIBUTION, COSMIC, frame, pcawg_exposures, published_set, scores, types_of
+from exposure_honesty import honesty, show_calibration
+from exposure_peer import run_peer
+from exposure_simulations import flat, inexact, odd_ones, simulated
 
 from cherdask.exposures.assignment import assign
 from cherdask.exposures.inputs import counted_catalog
 from cherdask.exposures.regions import for_regions
 from cherdask.exposures.tables import exposure_tables
 from cherdask.io.results import write_result
-from cherdask.simulate.catalogs import tumours_from
 
-# The method's constants were chosen on these types of the published set, and on Breast, Prost and Eso of PCAWG.
+# The method's constants were chosen on these types of the published set.
 TUNED_ON = ["Breast-AdenoCA", "Eso-AdenoCA", "Kidney-RCC"]
-HELD_OUT = ["Liver-HCC", "Lymph-BNHL", "Ovary-AdenoCA", "Panc-AdenoCA", "Skin-Melanoma"]
-_BINS = [0, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1]
 
 
 def published(shared: Path) -> None:
@@ -45,62 +43,9 @@ def published(shared: Path) -> None:
         each = scores(result["exposure"].to_pandas(), truth)
         tuned = types_of(each).isin(TUNED_ON)
         split = {"types tuned on": each["score"][tuned].mean(), "other types": each["score"][~tuned].mean()}
-        rows.append({"set": name, **each.mean(), **split, **_honesty(result, truth)})
+        rows.append({"set": name, **each.mean(), **split, **honesty(result, truth)})
     show("Jiang, Wu and Rozen's 500 spectra", pd.DataFrame(rows))
-    _show_calibration([runs[kind] for kind in sets])
-
-
-def simulated(shared: Path) -> None:
-    """The same 30 tumours of each type are scored alone, in cohorts of 10, and among 100."""
-    rows, runs = [], []
-    for depth in (100, 1000, 10_000):
-        tumours = like_pcawg(shared, HELD_OUT, depth)
-        counts, signatures, truth = tumours.catalog["counts"].to_pandas(), tumours.signatures, tumours.exposures
-        judged = truth.groupby(types_of(truth)).head(30).index
-
-        def in_cohorts(names: pd.Index, size: int, counts=counts, signatures=signatures) -> xr.Dataset:
-            results = [assign(counts[names[at : at + size]], signatures) for at in range(0, len(names), size)]
-            return xr.concat(
-                [each[["exposure", "probability", "low", "high", "explained"]] for each in results], "sample"
-            )
-
-        results = {
-            1: assign(counts[judged], signatures, separately=True),
-            10: in_cohorts(judged, 10),
-            100: in_cohorts(truth.index, 100),
-        }
-        peer = scores(peer_exposures(counts[judged], signatures), truth)["score"].mean()
-        for size, result in results.items():
-            ours = scores(result["exposure"].to_pandas().loc[judged], truth)["score"].mean()
-            row = {"mutations": depth, "cohort": size, "cherdask": ours, "SigProfilerAssignment": peer}
-            rows.append(row | _honesty(result, truth))
-            runs.append((result, truth))
-    show("Simulated from PCAWG's exposures, against all of COSMIC", pd.DataFrame(rows))
-    _show_calibration(runs)
-
-
-def odd_ones(shared: Path) -> None:
-    """Among 200 tumours, single ones have a signature that the rest lack: one of COSMIC's, or one that is withheld."""
-    cosmic, rows = frame(shared / COSMIC), []
-    rare, withheld = (
-        ["SBS3", "SBS4", "SBS7a", "SBS22a", "SBS31", "SBS44", "SBS88"],
-        ["SBS11", "SBS16", "SBS28", "SBS90"],
-    )
-    for depth, share in ((300, 0.3), (3000, 0.3), (3000, 0.1)):
-        expected = like_pcawg(shared, ["Panc-Endocrine", "Lymph-CLL", "Thy-AdenoCA"], depth).exposures.head(200)
-        expected = expected.reindex(columns=cosmic.columns, fill_value=0).astype(float)
-        expected[rare + withheld] = 0.0
-        expected.index = [f"S{number:03}" for number in range(len(expected))]
-        for sample, name in zip(expected.index, rare + withheld, strict=False):
-            expected.loc[sample] *= 1 - share
-            expected.loc[sample, name] = share * depth
-        result = assign(tumours_from(cosmic, expected, dispersion=0.01).catalog, cosmic.drop(columns=withheld))
-        called, flagged = result["exposure"].to_pandas()[rare] > 0, ~result["explained"].to_numpy()
-        found, novel = np.diag(called), flagged[len(rare) : len(rare + withheld)]
-        row = {"mutations": depth, "share": share, "missed": " ".join(np.array(rare)[~found]) or "none"}
-        row |= {"false calls": called.sum().sum() - found.sum(), f"flagged of {len(withheld)}": novel.sum()}
-        rows.append(row | {"others flagged": flagged.sum() - novel.sum()})
-    show("One tumour of 200", pd.DataFrame(rows))
+    show_calibration([runs[kind] for kind in sets])
 
 
 def pcawg(shared: Path) -> None:
@@ -133,12 +78,19 @@ def pcawg(shared: Path) -> None:
         "SBS5 and SBS40 as one": agreement(flat_as_one(ours), flat_as_one(theirs)),
     }
     show("Agreement with the published exposures", pd.DataFrame(rows).reset_index(names="figure"))
-    print("", *result.attrs["summary"], sep="\n")
+    print("", *result.attrs["summary"], ours.astype(bool).sum().nlargest(12).to_dict(), sep="\n")
+
+    again = assign(frame(shared / PCAWG), frame(shared / COSMIC), seed=1)
+    shares = [(each["exposure"].to_pandas() > 0).groupby(types_of(ours)).mean() for each in (result, again)]
+    gaps = (shares[0] - shares[1]).abs()[types_of(ours).value_counts().sort_index() >= 40].stack()
+    sure = result["probability"].values > 0.9
+    figures = {"calls repeated": (again["exposure"].values > 0)[ours > 0].mean()}
+    show("Another seed", figures | {"above 0.9, then under 0.5": (again["probability"].values[sure] < 0.5).mean()})
+    show("Its largest changes of a type's share of carriers", gaps.nlargest(6).reset_index())
 
 
 def exomes(shared: Path) -> None:
     """Whether each cancer type of 40 tumours or more gets the warning about exomes."""
-
     rows = []
     for name, path, reference in (
         ("exomes, signatures for genomes", TCGA, COSMIC),
@@ -204,28 +156,27 @@ def speed(shared: Path) -> None:
     show("Growth with the tumours, without the tables", pd.DataFrame(rows))
 
 
-def _aligned(result: xr.Dataset, truth: pd.DataFrame) -> np.ndarray:
-    return truth.reindex(index=result["sample"].values, columns=result["signature"].values, fill_value=0).to_numpy()
-
-
-def _honesty(result: xr.Dataset, truth: pd.DataFrame) -> dict[str, float]:
-    """How often intervals hold the truth, leaving out the many signatures that are rightly given 0 to 0."""
-    true, called = _aligned(result, truth), result["exposure"].values > 0
-    covered = (result["low"].values <= true) & (true <= result["high"].values)
-    coverage = {"covered, of called": covered[called].mean(), "of present": covered[true > 0].mean()}
-    return coverage | {"flagged": 1 - result["explained"].values.mean()}
-
-
-def _show_calibration(runs: list[tuple[xr.Dataset, pd.DataFrame]]) -> None:
-    stated = np.concatenate([result["probability"].values.ravel() for result, _ in runs])
-    present = np.concatenate([_aligned(*run).ravel() > 0 for run in runs])
-    pairs = pd.DataFrame({"stated": stated.astype(float), "present": present})
-    bins = pairs.groupby(pd.cut(stated, _BINS, include_lowest=True), observed=True)
-    show("Calibration", bins.mean().assign(pairs=bins.size()))
+def large(shared: Path) -> None:
+    """The whole command on one worker and on two. The tumours are PCAWG's genomes, drawn again at half their depth."""
+    genomes, random, rows = frame(shared / PCAWG), np.random.default_rng(0), []
+    for size in (20_000, 100_000):
+        drawn = genomes.sample(size, axis=1, replace=True, random_state=0)
+        names = [f"{name}_{number}" for number, name in enumerate(drawn)]
+        with tempfile.TemporaryDirectory() as name:
+            path = Path(name, "counts.csv")
+            pd.DataFrame(random.poisson(drawn / 2), drawn.index, names).to_csv(path)
+            command = ("assign", path, "--signatures", shared / COSMIC, "--workers")
+            one, two = (run_into(Path(name), *command, count) for count in (1, 2))
+        row = {"tumours": size, "1 worker, s": one.seconds, "2 workers, s": two.seconds}
+        rows.append(row | {"speed-up": one.seconds / two.seconds, "peak MB": two.peak_megabytes})
+    show("Large cohorts", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":
-    every = {part.__name__: part for part in (published, simulated, odd_ones, pcawg, exomes, layout, speed)}
+    every = {
+        part.__name__: part
+        for part in (published, simulated, inexact, odd_ones, flat, pcawg, exomes, layout, speed, large)
+    }
     folder, parts = chosen_parts(__doc__, every)
     with dask.config.set(scheduler="synchronous"):
         for part in parts.values():

@@ -14,7 +14,7 @@ from cherdask.runtime.records import map_arrays
 from cherdask.runtime.seeds import generator
 
 # Sweeps of each replica. Each sweep of the final run gives a draw.
-_COLD_START, _WARM_START, _ROUND, _FINAL = 10, 4, 6, 80
+_COLD_START, _WARM_START, _ROUND, _FINAL = 10, 4, 4, 64
 # Keeps one stray mutation, in a channel where the signatures are all but 0, from calling for another signature.
 _STRAY_SHARE = 1e-4
 _LEAST_LIKENESS = 0.02
@@ -124,7 +124,7 @@ def _run(
 
 def _first_states(totals: np.ndarray, priors: Prior) -> np.ndarray:
     """All is put down to an unknown signature, whose noise lets the first real ones in easily."""
-    states = np.zeros(priors.centre.shape)
+    states = np.zeros(priors.centre.shape, np.float32)
     states[:, -TRAITS - 1], states[:, SCALE] = totals, np.log(totals)
     states[:, DISPERSION] = priors.centre[:, DISPERSION]
     return states

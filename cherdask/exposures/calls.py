@@ -19,8 +19,8 @@ _POSSIBLE = 0.02
 # Leaving out a signature that is this likely never raises the expected score.
 _CERTAIN = 0.9
 # Two signatures are ambiguous if one of them is in doubt, their mutations are this much opposed, and the deviation
-# that they trade is this share of the larger. Looser limits name few more wrong calls, and join sure signatures.
-_IN_DOUBT, _OPPOSED, _TRADED = 0.1, -0.2, 0.08
+# that they trade is this share of the larger. Looser limits name few more wrong calls, and make long chains.
+_IN_DOUBT, _OPPOSED, _TRADED = 0.1, -0.35, 0.12
 
 
 @dataclass(frozen=True)
@@ -39,20 +39,19 @@ def calls_from(draws: np.ndarray, totals: np.ndarray, widening: np.ndarray) -> C
     """`draws` is (tumour, draw, component), of the mutations caused. `widening` stretches the calls' intervals."""
     present, tumours = draws[:, :, :-1] > 0, np.arange(len(draws))[:, None]
     probability = present.sum(axis=1, dtype=np.int16) / draws.shape[1]
-    possible = max(1, (probability >= _POSSIBLE).sum(axis=1).max())
-    ranked = np.argsort(-probability, axis=1, kind="stable")[:, :possible]
-    caused, chance = np.minimum(draws[tumours, :, ranked], totals[:, None, None].round()), probability[tumours, ranked]
-    ordered = np.sort(caused)
+    ranked = np.argsort(-probability, axis=1, kind="stable")[:, : _widest(probability, _POSSIBLE)]
+    caused = np.minimum(draws[tumours, :, ranked], totals[:, None, None].round(), dtype=np.float32)
+    ordered, chance = np.sort(caused), probability[tumours, ranked]
 
     unknown = np.minimum(np.median(draws[:, :, -1], axis=1).round(), totals)
     unexplained = np.where(unknown > UNEXPLAINED_SHARE * totals, np.where(chance[:, 0] < 0.5, totals, unknown), 0)
-    sizes = _best_calls(caused, ordered, present.sum(axis=2, dtype=np.int16), np.maximum(totals - unknown, 1))
+    sizes = _best_calls(caused, ordered, chance, present.sum(axis=2, dtype=np.int16), (totals - unknown).clip(1))
     exposure = _whole(sizes, np.rint(totals - unexplained))
-    low, high = _intervals(ordered * (chance >= _POSSIBLE)[:, :, None], exposure, widening)
+    low, high = _intervals(ordered, chance, exposure, widening)
 
     def by_signature(values: np.ndarray, dtype: type) -> np.ndarray:
         every = np.zeros(probability.shape, dtype)
-        every[tumours, ranked] = values
+        every[tumours, ranked[:, : values.shape[1]]] = values
         return every
 
     return Calls(
@@ -65,34 +64,42 @@ def calls_from(draws: np.ndarray, totals: np.ndarray, widening: np.ndarray) -> C
     )
 
 
-def _intervals(ordered: np.ndarray, exposure: np.ndarray, widening: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _widest(chance: np.ndarray, least: float) -> int:
+    """The most signatures that are this probable in any one tumour."""
+    return max(1, (chance >= least).sum(axis=1).max())
+
+
+def _intervals(
+    ordered: np.ndarray, chance: np.ndarray, exposure: np.ndarray, widening: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Here and below, draws are (tumour, signature, draw), with the most probable signature first."""
     low = np.minimum(ordered[:, :, round(_TAIL * (ordered.shape[2] - 1))], exposure)
     # Counting the draws that lack it would cut off the sizes that a doubtful signature has when it is there.
-    high = np.maximum(_quantile_where_present(ordered, 1 - _TAIL), exposure)
+    high = np.maximum(_quantile_where_present(ordered, chance, 1 - _TAIL) * (chance >= _POSSIBLE), exposure)
     stretch = (widening[:, None] - 1) * (exposure > 0)
     return np.ceil(low * (low / exposure.clip(1)) ** stretch), np.rint(high + stretch * (high - exposure))
 
 
-def _quantile_where_present(ordered: np.ndarray, level: float) -> np.ndarray:
-    above = np.rint((1 - level) * np.maximum(np.count_nonzero(ordered, axis=2) - 1, 0)).astype(int)
+def _quantile_where_present(ordered: np.ndarray, chance: np.ndarray, level: float) -> np.ndarray:
+    above = np.rint((1 - level) * np.maximum(chance * ordered.shape[2] - 1, 0)).astype(int)
     return np.take_along_axis(ordered, -1 - above[:, :, None], axis=2)[:, :, 0]
 
 
-def _best_calls(caused: np.ndarray, ordered: np.ndarray, present: np.ndarray, totals: np.ndarray) -> np.ndarray:
+def _best_calls(
+    caused: np.ndarray, ordered: np.ndarray, chance: np.ndarray, present: np.ndarray, totals: np.ndarray
+) -> np.ndarray:
     """The mutations of each tumour's first few signatures: as many as give the highest expected score.
 
     The score is precision + recall − the share of mutations that are misplaced. Among sizes with a given total, the
     expected absolute error is least when all stand at the same quantile.
     """
-    chance = (caused > 0).mean(axis=2)
     fewest, most = ((chance > level).sum(axis=1).clip(1) for level in (_CERTAIN, _TAIL))
-    # No call is a token one.
-    quantiles = np.maximum(ordered[:, : most.max()], _quantile_where_present(ordered, _TAIL)[:, : most.max(), None])
+    least = _quantile_where_present(ordered, chance, _TAIL).clip(1)  # No call is a token one.
     best, scores = np.zeros(chance.shape), np.full(len(chance), -np.inf)
     for count in range(fewest.min(), most.max() + 1):
         (rows,) = np.nonzero((fewest <= count) & (count <= most))
-        own, levels, total = caused[rows, :count], quantiles[rows, :count].clip(1), totals[rows, None]
+        own, total = caused[rows, :count], totals[rows, None].astype(np.float32)
+        levels = np.maximum(ordered[rows, :count], least[rows, :count, None])
         level = (levels.sum(axis=1)[:, :-1] < total).sum(axis=1)
         sizes = levels[np.arange(len(rows)), :, level]
         sizes *= total / sizes.sum(axis=1, keepdims=True)
@@ -116,6 +123,8 @@ def _rivalries(caused: np.ndarray, chance: np.ndarray) -> np.ndarray:
     def pairs(operation: np.ufunc, values: np.ndarray) -> np.ndarray:
         return operation(values[:, :, None], values[:, None])
 
+    width = _widest(chance, _IN_DOUBT)
+    caused, chance = caused[:, :width].astype(float), chance[:, :width]
     mean = caused.mean(axis=2)
     centred = (caused - mean.round()[:, :, None]) * (chance >= _IN_DOUBT)[:, :, None]  # Whole, so sums are exact.
     covariance = centred @ centred.transpose(0, 2, 1) / caused.shape[2] - pairs(np.multiply, centred.mean(axis=2))

@@ -21,9 +21,9 @@ from cherdask.runtime.graph import batch, batch_size, compute, concatenate, gath
 from cherdask.runtime.records import map_arrays
 
 # Twice as many rounds gain under 0.01 of the score.
-POOL_ROUNDS, ROUNDS = 6, 12
+POOL_ROUNDS, ROUNDS = 6, 18
 # More tumours of one group than this would hardly change its priors.
-MOST_TEACHERS = 500
+MOST_TEACHERS = 300
 
 # Few tumours take no time, so their chains run up to this many times longer.
 _MOST_PATIENCE, _FEW = 4, 40

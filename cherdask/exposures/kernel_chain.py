@@ -93,7 +93,7 @@ def _start(chain: Chain, state: np.ndarray, misfit: float) -> None:
             mix.members[mix.length[0]], mix.sizes[mix.length[0]] = component, state[component]
             mix.length[0] += 1
     chain.traits[SCALE], chain.traits[DISPERSION] = state[SCALE], state[DISPERSION]
-    chain.noise[0], chain.noise[1] = math.exp(state[DISPERSION]), misfit
+    chain.noise[0], chain.noise[1] = math.exp(chain.traits[DISPERSION]), misfit
 
 
 @step

@@ -84,7 +84,7 @@ def _choose_subject(choices: np.ndarray) -> int:
     level, below = (1 - np.random.random()) * choices[-1], simd.full(WIDE, np.uint32(0))
     for block in range(0, len(choices), WIDE):
         below = simd.where(simd.load(choices, block, WIDE) < level, below + 1, below)
-    return np.int64(simd.total(below))
+    return np.int64(simd.total(below))  # type: ignore[return-value]
 
 
 @step

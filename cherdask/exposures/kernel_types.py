@@ -88,7 +88,8 @@ def new_chain(components: int, channels: int) -> Chain:
         return simd.padded(shape, np.float32, WIDE)
 
     places = components + 1
-    mix = Mix(np.zeros(places, np.uint32), *zeros(4, places), np.zeros(places, bool), np.zeros(1, np.int64))
+    sizes, odds, centre, spread = zeros(4, places)
+    mix = Mix(np.zeros(places, np.uint32), sizes, odds, centre, spread, np.zeros(places, bool), np.zeros(1, np.int64))
     quadratic = Quadratic(zeros(channels), np.zeros(components), *zeros(2, places), *zeros(2, places, places))
     scratch = (zeros(components), zeros(places), zeros(2, places), *zeros(2, channels), zeros(3, places, WIDE))
     return Chain(zeros(channels), zeros(components, channels), mix, np.zeros(TRAITS), np.zeros(2), quadratic, *scratch)

@@ -8,11 +8,11 @@ import numpy as np
 
 # Signatures are known by COSMIC's names, and others are treated alike. These are coarse tiers of common knowledge,
 # which a cohort soon overrules: the clock-like signatures, which nearly all tumours have; those of many cancers;
-# and, from SBS45 on, possible artefacts and what was only found in special cohorts.
+# and, mostly from SBS45 on, possible artefacts and what was only found in special cohorts.
 _CLOCK_LIKE, _CLOCK_LIKE_RATE = {"SBS1", "SBS5", "ID1", "ID2"}, 0.9
 _WIDESPREAD = {*(f"SBS{n}" for n in (2, 13, "17a", "17b", 18, 40, "40a")), "DBS2", "DBS4", "ID5", "ID8"}
 _WIDESPREAD_RATE = 0.2
-_SELDOM_SEEN, _SELDOM_FACTOR = re.compile(r"SBS(27|43|4[5-9]|[5-9]\d|\d{3})[a-z]?"), 0.1
+_SELDOM_SEEN, _SELDOM_FACTOR = re.compile(r"SBS(10[cd]|27|43|4[5-9]|[5-9]\d|\d{3})[a-z]?"), 0.1
 # How many of the rest a tumour is expected to have, however many are offered.
 _OTHERS_PRESENT, _MOST_RATE = 1.0, 0.4
 _ALL_PRESENT = 3.0

@@ -38,7 +38,7 @@ LEAST_COSINE, _WOBBLES = 0.95, 3
 
 def channel_tallies(counts: np.ndarray, profiles: np.ndarray, states: np.ndarray, fit: Fit) -> np.ndarray:
     """(tumour, 2, channel): mutations seen, and expected without bias, as Poisson counts that would tell as much."""
-    sizes, bias = states[:, :-TRAITS], fit.bias
+    sizes, bias = states[:, :-TRAITS].astype(float), fit.bias
     noise = np.exp(states[:, [DISPERSION]]).repeat(sizes.shape[1], axis=1)
     noise[:, -1] = UNKNOWN_DISPERSION
     plain, excess = sizes @ profiles, (noise * sizes**2) @ profiles**2
@@ -60,6 +60,11 @@ def misfit_of(tallies: np.ndarray) -> float:
     return math.exp(best.x) if 2 * (surprise(_LOG_MISFITS[0]) - best.fun) > _EVIDENCE else 0.0
 
 
+def inexactness(misfit: float) -> float:
+    """From 0, where the signatures are exact, to 1, where they plainly are not."""
+    return min(misfit / _PLAIN_MISFIT, 1)
+
+
 def fit_of(counts: np.ndarray, plain: np.ndarray | None, tallies: np.ndarray, misfit: float, peers: int) -> Fit:
     """From the `tallies` of each tumour's peers, and its expected counts without bias, if it has been fitted before.
 
@@ -72,7 +77,7 @@ def fit_of(counts: np.ndarray, plain: np.ndarray | None, tallies: np.ndarray, mi
     residual = np.zeros(len(counts)) if plain is None else _residual_variance(counts, plain * bias)
     residual = replicated(by_replica(residual).min(axis=1))  # What any replica fits is no misfit.
     alone = _PEERS / (_PEERS + peers)
-    own, doubt = residual * (_PATCHED + alone * (_PATCHED_ALONE - _PATCHED)), max(alone, min(misfit / _PLAIN_MISFIT, 1))
+    own, doubt = residual * (_PATCHED + alone * (_PATCHED_ALONE - _PATCHED)), max(alone, inexactness(misfit))
     return Fit(np.ascontiguousarray(bias), np.maximum(misfit, doubt * np.minimum(own, _MOST_OWN_MISFIT)))
 
 

@@ -12,6 +12,7 @@ from scipy import sparse
 from cherdask.exposures.blocks import Tumours
 from cherdask.exposures.kernel_types import SCALE, TRAITS
 from cherdask.exposures.knowledge import Knowledge
+from cherdask.exposures.misfit import inexactness
 from cherdask.exposures.priors import Experience, Lessons, experience_from
 
 # In a pool of this many mutations, counting noise is well below the misfit of real tumours.
@@ -45,10 +46,13 @@ def experience_for_pools(knowledge: Knowledge, lent: Lessons, taught: Lessons) -
 
 
 def experience_from_pools(knowledge: Knowledge, lent: Lessons, taught: Lessons) -> Experience:
-    """At first, a tumour is given up to even odds of having what its group's pools have."""
+    """At first, a tumour is given up to even odds of having what its group's pools have.
+
+    Not where the signatures are inexact: what pools have is then as likely a patch, which the group would keep.
+    """
     experience = experience_from(knowledge, Lessons(lent.moments, lent.tallies + taught.tallies))
     held = taught.moments[:, 0, :-TRAITS] / (taught.moments[:, 0, [SCALE]] + 1)
-    return replace(experience, rates=np.maximum(experience.rates, held / 2))
+    return replace(experience, rates=np.maximum(experience.rates, held / 2 * (1 - inexactness(experience.misfit))))
 
 
 def experience_after_pools(knowledge: Knowledge, lessons: Lessons, first: Experience) -> Experience:

@@ -14,12 +14,12 @@ def core_tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
     """The tables of any result that holds exposures."""
     result = checked(result, whole=["channel"])
     samples, names = result["sample"].to_numpy(), result["signature"].to_numpy()
-    whole = {name: result[name].to_numpy().round().astype(np.int64) for name in ("exposure", "low", "high")}
+    whole = {name: result[name].to_numpy().astype(np.int64) for name in ("exposure", "low", "high")}
     exposures = pd.DataFrame(whole["exposure"], columns=names)
     exposures.insert(0, "sample", samples, allow_duplicates=True)
-    activities = {
-        "sample": np.repeat(samples, len(names)),
-        "signature": np.tile(names, len(samples)),
+    activities = {  # As text, the names would be most of this table's memory.
+        "sample": pd.Categorical(samples).repeat(len(names)),
+        "signature": pd.Categorical(names).take(np.tile(np.arange(len(names)), len(samples))),
         "probability": result["probability"].to_numpy().astype(float).round(4).ravel(),
         "mutations": whole["exposure"].ravel(),
         "low": whole["low"].ravel(),
@@ -37,7 +37,7 @@ def core_tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
     }
     return {
         "exposures.csv": exposures,
-        "activities.csv": pd.DataFrame(activities),
+        "activities.csv": pd.DataFrame(activities, copy=False),
         "samples.csv": pd.DataFrame(by_sample),
     }
 

@@ -81,6 +81,27 @@ def test_a_misfit_that_a_group_shares_is_not_patched_with_more_signatures():
     assert list(carriers[:3]) == [60] * 3 and carriers[3:].sum() < 6
 
 
+def test_a_deep_tumour_by_itself_gives_up_all_of_its_many_signatures():
+    tumours = tumours_from(MANY, mixes(3, **{f"SIM{number}": 40_000 for number in range(1, 15)}))
+    found = assign(tumours.catalog, MANY, separately=True)
+    assert misplaced(found, tumours.exposures) < 0.02 and found["dispersion"].max() < 0.005
+
+
+def test_intervals_hold_the_error_of_inexact_signatures():
+    random, names = np.random.default_rng(0), [f"SIM{number}" for number in range(1, 5)]
+    groups = [
+        tumours_from(
+            (SIGNATURES * random.gamma(20, 1 / 20, SIGNATURES.shape)).pipe(lambda table: table / table.sum()),
+            mixes(8, group, **dict.fromkeys(names, 5000)).rename(index=f"T{group}::{{}}".format),
+        )
+        for group in range(12)
+    ]
+    found = assign(pd.concat([each.catalog["counts"].to_pandas() for each in groups], axis=1), SIGNATURES)
+    truth = pd.concat([each.exposures for each in groups])
+    low, high = (found[end].to_pandas().loc[truth.index, names] for end in ("low", "high"))
+    assert 0.85 < ((low <= truth) & (truth <= high)).mean(axis=None) < 0.99
+
+
 def test_a_signature_that_only_the_cohort_can_show_is_not_taken_for_a_misfit():
     tumours = tumours_from(MANY, mixes(100, SIM1=150, SIM2=40, SIM5=12))
     assert (assign(tumours.catalog, MANY)["exposure"].sel(signature="SIM5") > 0).mean() > 0.8
@@ -172,7 +193,7 @@ def test_tables_follow_labels(result):
     whole, some = cherdask.tables(result), cherdask.tables(result.sel(sample=chosen).sortby("channel", ascending=False))
     for name, table in some.items():
         rows = whole[name].set_index(table.columns[0]).loc[table.iloc[:, 0].unique()].reset_index()
-        pd.testing.assert_frame_equal(table, rows, check_dtype=False, check_names=False)
+        pd.testing.assert_frame_equal(table, rows, check_dtype=False, check_names=False, check_categorical=False)
     few = cherdask.tables(result.sel(sample=chosen[0], signature=names))
     assert list(few) == ["exposures.csv", "activities.csv", "samples.csv"]
     assert list(few["activities.csv"]["mutations"]) == list(result["exposure"].sel(sample=chosen[0], signature=names))

@@ -19,12 +19,12 @@ def in_vectors(values):
     return np.pad(values, (0, -len(values) % WIDE)).astype(np.float32)
 
 
-def run(counts, profiles, prior, state, *, misfit=0.0, sweeps=20_000, draws=4000):
-    priors = Prior(*(np.array([each], float) for each in (*prior, np.zeros(len(profiles)))))
+def run(counts, profiles, prior, state, *, misfit=0.0, patching=0.0, sweeps=20_000, draws=4000):
+    priors = Prior(*(np.array([each], float) for each in (*prior, np.full(len(profiles), patching))))
     moments, drawn = np.zeros((1, 3, len(state))), np.zeros((1, draws, len(profiles)), np.float32)
     fit, chain = Fit(np.ones((1, len(counts))), np.array([misfit])), new_chain(*profiles.shape)
     likeness, seeds = profiles @ profiles.T + 0.01, np.array([7], np.uint32)
-    arguments = (fit, priors, seeds, Schedule(100, sweeps), chain, np.array([state], float), moments, drawn)
+    arguments = (fit, priors, seeds, Schedule(100, sweeps), chain, np.array([state], np.float32), moments, drawn)
     run_chains(np.array([counts], float), profiles, likeness, *arguments)
     return moments[0], drawn[0]
 
@@ -96,3 +96,14 @@ def test_the_chain_holds_more_members_than_a_vector_does():
     state = [0] * 40 + [sizes.sum(), *centre[-2:]]
     _, draws = run(random.poisson(sizes @ profiles), profiles, prior, state, sweeps=200, draws=9)
     np.testing.assert_allclose(np.median(draws, axis=0), sizes, rtol=0.05)
+
+
+@pytest.mark.parametrize(("misfit", "size", "kept"), [(0.1, 30, 0.25), (0.1, 900, 1), (0, 30, 1)])
+def test_only_a_small_look_alike_of_an_inexact_signature_may_be_a_patch(misfit, size, kept):
+    profiles = np.array([[0.7, 0.2, 0.1], [0.6, 0.1, 0.3], [1 / 3] * 3])
+    sizes = np.array([1000, size])
+    prior = ([50, 50, -np.inf], np.log([*sizes, 1, 1, 1e-3]), [1e-3] * 5, [1, 1, 0])
+    counts, state = np.rint(sizes @ profiles[:2]), [*sizes, 0, 0, np.log(1e-3)]
+    moments, draws = run(counts, profiles, prior, state, misfit=misfit, patching=0.75, sweeps=1000, draws=1000)
+    assert (draws[:, 1] > 0).mean() == pytest.approx(kept, abs=0.05) and moments[0, 1] == pytest.approx(int(kept == 1))
+    assert draws.sum(axis=1).mean() == pytest.approx(counts.sum(), rel=0.01)

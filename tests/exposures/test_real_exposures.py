@@ -26,6 +26,8 @@ def test_real_genomes_have_their_textbook_signatures_and_few_others(shared, geno
     assert lung["SBS4"] > 0.8 and ovary["SBS4"] + breast["SBS4"] + brain["SBS4"] < 0.1
     assert bladder[["SBS2", "SBS13"]].min() > 0.8 and breast[["SBS2", "SBS13"]].min() > 0.2
     assert 0.2 < breast["SBS3"] < 0.6 and 0.4 < ovary["SBS3"] < 1 and lung["SBS3"] < 0.2
+    # Temozolomide's SBS11 makes this glioblastoma hypermutated, and its look-alikes only patch it.
+    assert result["probability"].sel(sample="CNS-GBM::SP25494", signature=["SBS7a", "SBS23"]).max() < 0.5
     assert called.sum(axis=1).median() <= 6 and result["explained"].mean() > 0.95
 
 
