@@ -166,6 +166,12 @@ def test_a_sample_is_not_a_total_by_its_name_alone(tmp_path, frame, word):
             assert (catalog["counts"].sel(channel=list(frame.index), sample=list(frame)) == frame.to_numpy()).all()
 
 
+def test_summaries_and_a_footnote_are_not_counts(tmp_path, frame):
+    summed = frame.assign(All=frame.sum(axis=1), Mean=frame.mean(axis=1), SD=frame.std(axis=1))
+    (tmp_path / "counts.csv").write_text(summed.to_csv() + "* from WGS" + "," * summed.shape[1])
+    xr.testing.assert_equal(read_catalog(tmp_path / "counts.csv"), as_catalog(frame))
+
+
 def test_a_dataset_is_sorted_with_its_groups(frame):
     catalog = as_catalog(frame, groups={"a": "x", "b": "y", "c": "y"}).assign_attrs(record=["kept"])
     shuffled = catalog.isel(sample=[2, 0, 1], channel=slice(None, None, -1)).transpose()

@@ -151,7 +151,7 @@ def test_layers_must_share_samples_even_without_a_response(run):
 
 
 def test_a_drug_with_its_spread_in_each_cell_is_no_annotation(run):
-    assert "is text among numbers" in run(response="sample,d,e\na,1.5 ± 0.1,1\nb,2.5 ± 0.2,2\n", code=2)
+    assert "is text among numbers" in run(response="sample,d,e\na,1.5 (0.1),1\nb,2.5 (0.2),2\n", code=2)
 
 
 def test_gdscs_long_table_of_genetic_features(run):

@@ -12,11 +12,14 @@ from cherdask.io.screens.layout import HEADER, Input, Known, check_has_header, f
 from cherdask.io.screens.long import long_name_column, read_long
 from cherdask.io.screens.matrix import Matrix
 from cherdask.io.screens.mutations import is_mutation_list, read_mutations
+from cherdask.io.screens.naming import variable_columns
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.ids import id_keys
+from cherdask.io.variants.columns import named
 from cherdask.words import counted, examples
 
 _SYMBOL_AND_ID = re.compile(r"(\S+) \((\d+|ENSG[\d.]+)\)")
+_PLACE = ("(site[12])?chr(om(osome)?)?[12]?", "(site[12]|loc)?(start|pos(ition)?|breakpoint)[12]?")
 
 
 def read_matrices(inputs: Sequence[Input], table_ids: Sequence[set[str]]) -> dict[str, Matrix]:
@@ -47,6 +50,8 @@ def _read(source: Input, where: int, known: set[str]) -> Matrix:
         source.note(note)
     if where != HEADER and not source.id_column:
         check_has_header(source.table, where, known)
+    if where != HEADER:
+        _check_names_genes(source)
     name = None if where == HEADER else long_name_column(source, where)
     if name is not None:
         is_list = is_mutation_list(source, where, name)
@@ -62,6 +67,19 @@ def _read(source: Input, where: int, known: set[str]) -> Matrix:
             f"or name the column of genes with {source.option('--name-column', 'COLUMN')}."
         )
     return wide.samples_in_columns(source, known) if where == HEADER else wide.samples_in_rows(source, where)
+
+
+def _check_names_genes(source: Input) -> None:
+    """Rearrangements and segments are rows of coordinates, which would pass for features."""
+    table = source.table
+    if source.role == "response" or table.packed or variable_columns(source)[0] is not None:
+        return
+    if named(table.header, "site[12]hugosymbol") or all(named(table.header, each) for each in _PLACE):
+        raise InputError(
+            f"{table.name} lists places in the genome, such as rearrangements or segments, and has no one column of "
+            f"genes. Give a matrix by gene; or, to mark the genes or fusions that a column names, give "
+            f"{source.option('--name-column', 'COLUMN')} {source.option('--consequence-column', 'none')}."
+        )
 
 
 def tidy_layer(source: Input, matrix: Matrix, *, symbols: bool) -> None:

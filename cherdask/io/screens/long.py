@@ -8,6 +8,7 @@ from cherdask.io.screens.layout import Input, is_text
 from cherdask.io.screens.matrix import Matrix, check_not_empty, lookalikes
 from cherdask.io.screens.naming import variable_columns, variable_names
 from cherdask.io.screens.repeats import check_one_metric, check_replicates
+from cherdask.io.screens.statistics import split_statistic
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import MISSING, for_each
 from cherdask.io.tables.ids import distinct, id_key
@@ -132,6 +133,7 @@ def _measure(source: Input, taken: set[int]) -> int:
     measures = measure_columns(source, taken)
     if source.role != "response" and (value := table.find("value")) in measures and value is not None:
         return value
+    measures = [i for i in measures if not vocabulary.is_spread(split_statistic(table.header[i])[1])] or measures
     if len(measures) == 1:
         return measures[0]
     choice = source.option("--measure", "COLUMN")

@@ -13,7 +13,8 @@ from cherdask.io.tables.cells import Numbers, is_fraction, looks_numeric
 from cherdask.io.tables.columns import Packed, Table
 from cherdask.io.tables.scratch import put
 
-_WITH_UNIT = re.compile(r"[-+<>]?[\d.,]+ ?(%|[munpµμ]M|(±|\+/?-).*)")
+# A number with a unit, a footnote's mark or an interval.
+_DRESSED = re.compile(r"[-+<>~]? ?[\d.,]+ ?(%|[munpµμ]M|[*†‡]+|(±|\+/?-).*)|[-+<>~]? ?\d+[.,]\d+ ?([a-z]|[(\[].*)?")
 _FIRST_ROWS = 1000
 # Coordinates and gene ids are whole numbers, and orders of magnitude above ratios and logarithms.
 _ANOTHER_SCALE = 20
@@ -53,7 +54,7 @@ def _check_is_annotation(table: Table, column: int, position: int, numbers: Numb
     words, values = numbers.words[:, position], numbers.values[:, position]
     row, found = int(words.argmax()), values[np.isfinite(values)]
     is_mark = (found % 1 > 0).any() and len(set(table.text(column)[words])) <= 2
-    if words.sum() <= len(found) or is_sample or is_mark or _WITH_UNIT.fullmatch(table.text(column)[row]):
+    if words.sum() <= len(found) or is_sample or is_mark or _DRESSED.fullmatch(table.text(column)[row]):
         raise table.not_a_number(row, column)
 
 

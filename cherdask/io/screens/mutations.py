@@ -24,7 +24,8 @@ from cherdask.words import counted, examples, listed
 _GENES = [plain_name(name) for name in vocabulary.FEATURES.names + vocabulary.FEATURES.ids]
 _NO_VARIANT = re.compile("wt|wildtype|no|neutral|normal|diploid|negative|absent|(un|not|non)mut.*")
 _CLASS_NAME = re.compile("conseq|effect|impact|func|annot|(mut|var).*(class|type|kind)|^(class|type|kind)")
-_NO_GENE = ["", ".", "-", "NA", "Unknown", "NONE"]
+_NO_GENE = ["", ".", "-", "NA", "Unknown", "NONE", "None", "none", "WT", "wt"]
+_SEVERAL_GENES = r"[A-Za-z][\w.-]*( *[;,] *[A-Za-z][\w.-]*)+"
 _EVERY_VARIANT = "none"
 _FEW_COLUMNS = 8
 
@@ -73,8 +74,10 @@ def read_mutations(source: Input, id_column: int, gene_column: int) -> Matrix:
     counts = _is_call(source, id_column)
     counts &= _changes_protein(source, counts, id_column, gene_column)
     cells = pd.Series(table.text(gene_column), dtype=object)
-    if gene_column in columns.named(table.header, *columns.ANNOVAR_GENES):
-        cells = cells.str.split(r"[;,]|\\x3b").explode()  # ANNOVAR names every gene that a variant lies in.
+    # ANNOVAR names every gene that a variant lies in, and people every gene that a sample has mutated.
+    is_annovars = gene_column in columns.named(table.header, *columns.ANNOVAR_GENES)
+    if (several := for_each(cells.to_numpy(), lambda cell: is_annovars or re.fullmatch(_SEVERAL_GENES, cell))).any():
+        cells = cells.mask(several, cells[several].str.split(r" *[;,] *|\\x3b")).explode()
     rows, (gene, genes) = cells.index.to_numpy(), distinct(cells.to_numpy())
     check_memory(8 * len(samples) * len(genes), f"The {len(samples):,} x {len(genes):,} calls of {table.name}")
     values = np.zeros((len(samples), len(genes)), np.float32)

@@ -12,6 +12,7 @@ from cherdask.io.screens.layout import Input, is_text
 from cherdask.io.screens.matrix import Matrix
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import is_fraction
+from cherdask.io.tables.edges import SUMMARY
 from cherdask.io.tables.ids import distinct, id_key
 from cherdask.io.tables.reading import plain_name
 from cherdask.io.tables.scratch import put
@@ -82,7 +83,9 @@ def _holds_metrics(source: Input, column: int) -> bool:
 def _may_vary(source: Input, column: int, samples: int, variables: np.ndarray) -> bool:
     """Whether the column is shown to label repeats, to label rows, or to be a measure. Any other is a setting."""
     table, name, plain = source.table, source.table.header[column], source.table.plain_header[column]
-    if vocabulary.tells_repeats_apart(plain) or table.is_row_numbers(column):
+    if vocabulary.tells_repeats_apart(plain):  # Unless the replicates' own mean and SD are among them.
+        return not any(map(SUMMARY.fullmatch, set(table.text(column))))
+    if table.is_row_numbers(column):
         return True
     if vocabulary.is_condition(plain) or vocabulary.sample_id_rank(plain) is not None:
         return False
@@ -157,4 +160,4 @@ def average_repeats(source: Input, matrix: Matrix) -> None:
         means = np.nansum(values, axis=1) / np.where(measured, measured, np.nan)
         put(matrix.values, matrix.rows, matrix.columns[repeated[members[:1]]], means[:, None])
     matrix.keep_variables(~names.duplicated())
-    source.note(f"averaged the repeats of {counted(len(groups), 'feature')}: {examples(groups)}")
+    source.note(f"averaged the repeats of {counted(len(groups), source.variables.noun)}: {examples(groups)}")

@@ -18,7 +18,7 @@ from cherdask.io.tables.reading import Table
 from cherdask.words import counted, examples
 
 # Fewer words than for numbers: "None" is a coating and "-" a receptor status.
-_NOT_GIVEN = ["NA", "N/A", "n/a", "NaN", "nan", "<NA>", "null", "NULL", "#N/A", "[Not Available]"]
+_NOT_GIVEN = ["NA", "N/A", "n/a", "NaN", "nan", "<NA>", "null", "NULL", "#N/A", "[Not Available]", "n.d.", "?"]
 
 
 def annotation(cells: np.ndarray, name: str, record: Record) -> np.ndarray:

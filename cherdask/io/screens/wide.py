@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
-from cherdask.io.screens.layout import Input, is_text
+from cherdask.io.screens.layout import Input, is_bare_numbers, is_text
 from cherdask.io.screens.matrix import Matrix, check_not_empty
 from cherdask.io.screens.measured import is_id_column, measured_columns
 from cherdask.io.screens.naming import NO_NAMES, variable_columns, variable_names
 from cherdask.io.screens.repeats import Details, average_repeats, kept_apart, refuse_repeats
+from cherdask.io.screens.statistics import drugs_of
 from cherdask.io.tables import vocabulary
 from cherdask.io.tables.cells import MISSING, is_fraction
+from cherdask.io.tables.columns import plain_name
 from cherdask.io.tables.ids import id_key, id_keys
 from cherdask.io.tables.scratch import DiskArray, Values, put
 from cherdask.words import counted, examples
@@ -32,7 +35,9 @@ def samples_in_rows(source: Input, id_column: int) -> Matrix:
         blank[blank] = ~np.isnan(table.take(blank).parse(columns.tolist()).values).all(axis=1)
         check_not_empty(source, samples, id_column, blank)
     rows = np.flatnonzero(samples != "")
-    annotations = _described(source, np.setdiff1d(others, columns), rows)
+    aside = np.setdiff1d(others, columns)
+    _check_one_table(source, id_column, aside[(columns[0] < aside) & (aside < columns[-1])])
+    annotations = _described(source, aside, rows)
     conditions = [i for i in columns[:_EDGE] if vocabulary.is_condition(table.plain_header[i])]
     details = annotations | _described(source, conditions, rows)
     refuse_repeats(source, "sample", samples[rows], "rows", table.rows[rows], details)
@@ -55,7 +60,8 @@ def samples_in_columns(source: Input, known: set[str]) -> Matrix:
 
     def describes(i: int) -> bool:
         named = i in variable_ids or vocabulary.describes_variable(table.plain_header[i])
-        return not is_sample(i) and (named or is_id_column(table, i))
+        is_spread = vocabulary.is_spread(table.plain_header[i]) and header.count(header[i]) > 1
+        return not is_sample(i) and (named or is_spread or is_id_column(table, i))
 
     variable_ids = {table.find(name) for name in (*source.variables.names, *source.variables.ids)}
     name, identifier = _name_columns(source, is_sample)
@@ -82,15 +88,34 @@ def samples_in_columns(source: Input, known: set[str]) -> Matrix:
 
 
 def _describes_row(source: Input, column: int) -> bool:
-    """An id; or in a response a trait such as `age`, or a setting such as `time` with a few shared values."""
     table, plain = source.table, source.table.plain_header[column]
-    if source.role == "response" and vocabulary.describes_sample(plain):
-        return True
-    if source.role == "response" and (vocabulary.is_condition(plain) or vocabulary.tells_repeats_apart(plain)):
-        cells = [cell for cell in table.first_cells(column, len(table)) if cell not in MISSING]
-        if len(cells) > 1 and 2 * len(set(cells)) <= len(cells) + 1:
-            return True
-    return is_id_column(table, column)
+    cells = lambda: [cell for cell in table.first_cells(column, len(table)) if cell not in MISSING]  # noqa: E731
+    return (source.role == "response" and _is_no_drug(plain, cells)) or is_id_column(table, column)
+
+
+def _is_no_drug(plain: str, given: Callable[[], list[str]]) -> bool:
+    """A trait such as `age`, or a setting such as `time` with a few shared values."""
+    if not (vocabulary.is_condition(plain) or vocabulary.tells_repeats_apart(plain) or vocabulary.is_trial(plain)):
+        return vocabulary.describes_sample(plain)
+    cells = given()
+    return len(cells) > 1 and 2 * len(set(cells)) <= len(cells) + 1
+
+
+def _check_one_table(source: Input, id_column: int, between: np.ndarray) -> None:
+    """Tables that were pasted side by side each have their own column of ids, perhaps in another order."""
+    table, samples = source.table, source.table.text(id_column)
+    known = id_keys(samples)
+    for column in between:
+        is_alike = table.header[column] == table.header[id_column]
+        if column in source.skipped or (is_bare_numbers(table, column) and not is_alike):
+            continue
+        for row, (own, other) in enumerate(zip(samples, table.text(column), strict=True)):
+            if id_key(other) in known and id_key(other) != id_key(own):
+                raise InputError(
+                    f"{table.place(row, column)}: {other!r} stands in the row of {own!r}, as if a second table began "
+                    "there. Give each sample one row, or, if the column only describes the samples, "
+                    f"{source.option('--skip-column', 'COLUMN')}."
+                )
 
 
 def _by_columns(values: Values) -> Values:
@@ -154,7 +179,11 @@ def _settled(
     source: Input, matrix: Matrix, bounds: np.ndarray, axis: str, places: np.ndarray, details: Details
 ) -> Matrix:
     if source.role == "response":
+        drugs = drugs_of(matrix.names, matrix.block(slice(None)))
+        kept = _keep_drugs(source, matrix, drugs, in_rows=axis == "rows")
+        places, details = places[kept], {title: cells[kept] for title, cells in details.items()}
         refuse_repeats(source, "drug", matrix.names, axis, places, details)
+        matrix.names = drugs[kept]
     matrix.names = kept_apart(source, matrix.names, details)
     matrix.names = kept_apart(source, matrix.names, {axis.removesuffix("s"): _where_nameless(matrix.names, places)})
     bounded = bounds[np.isin(bounds[:, 0], matrix.rows), 1]
@@ -162,6 +191,22 @@ def _settled(
     _clip_infinite(matrix)
     average_repeats(source, matrix)
     return matrix
+
+
+def _keep_drugs(source: Input, matrix: Matrix, drugs: np.ndarray, *, in_rows: bool) -> np.ndarray:
+    """Settings in columns have become annotations by now, but not those in rows."""
+    kept = drugs != ""
+    for i, name in enumerate(matrix.names if in_rows else ()):
+        kept[i] &= not _is_no_drug(plain_name(name), partial(_given, matrix, i))
+    if not kept.all():
+        source.note(f"left out, as statistics or settings and not drugs: {examples(set(matrix.names[~kept]), 20)}")
+    matrix.keep_variables(kept)
+    return kept
+
+
+def _given(matrix: Matrix, variable: int) -> list[str]:
+    values = matrix.block(np.array([variable]))
+    return list(map(str, values[~np.isnan(values)]))
 
 
 def _where_nameless(names: np.ndarray, places: np.ndarray) -> np.ndarray:

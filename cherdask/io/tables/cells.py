@@ -21,7 +21,8 @@ _BOUND = r"^([<>]=?|[≤≥]) *"
 _WITH_MARK = r"^[-+]?(\d*|[1-9]\d{{0,2}}(\{other}\d{{3}})+)\{mark}\d+(e[-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}}){times}$"
 _SPACED = r"^[-+]?[1-9]\d{0,2}([ '’\x{a0}\x{202f}]\d{3})+([.,]\d+)?$"
-_NUMBER_LIKE = re.compile(r"([<>]=?|[≤≥])? *[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_ERROR = r" *(±|\+/-) *\d[\d.,]*"
+_NUMBER_LIKE = re.compile(r"([<>]=?|[≤≥])? *[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?" + f"({_ERROR})?( ?%)?", re.IGNORECASE)
 _FRACTION = re.compile(r"[-+<>]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?", re.IGNORECASE)
 _FORMULA = re.compile(r"['\s]*[=+\-@]|'*[\t\r]")
 
@@ -83,6 +84,10 @@ def parse(cells: pa.Array, *, name: str, decimal: str | None, semicolons: bool) 
     cells = pc.if_else(pc.is_in(cells, pa.array([*_MISSING, "–", "—"])), None, cells)
     bounds = _matches(cells, _BOUND)
     cells = pc.replace_substring_regex(cells, _BOUND, "")
+    cells = pc.replace_substring_regex(cells, rf"(\d){_ERROR}( ?%)?$", r"\1\3")
+    # Beside a bare 23, a 22% could be 22 or 0.22, and stays text.
+    if (percent := _matches(cells, r"\d ?%$")).any() and not _matches(cells, r"^[-+0.,]*[1-9][\d.,e+-]*$").any():
+        cells = pc.replace_substring_regex(cells, r"(\d) ?%$", r"\1")
     for word, digit in (("true", "1"), ("false", "0")):
         cells = pc.if_else(pc.equal(cells, word), digit, cells)
     if (spaced := _matches(cells, _SPACED)).any():
@@ -90,7 +95,7 @@ def parse(cells: pa.Array, *, name: str, decimal: str | None, semicolons: bool) 
     cells = _with_points(cells, decimal or _decimal_mark(cells, name, semicolons))
     plain = _matches(cells, _PLAIN)
     words = ~plain & cells.is_valid().to_numpy(zero_copy_only=False)
-    return Numbers(_floats(pc.if_else(plain, cells, None)), bounds & plain, words)
+    return Numbers(_floats(pc.if_else(plain, cells, None)) / np.where(percent, 100, 1), bounds & plain, words)
 
 
 def _floats(cells: pa.Array) -> np.ndarray:

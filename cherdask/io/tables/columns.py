@@ -204,6 +204,8 @@ def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def text_among_numbers(place: str, text: str) -> InputError:
+    if text.endswith("%"):
+        return InputError(f"{place}: {text[:60]!r} is text among numbers. Write all of them with a % sign, or none.")
     return InputError(
         f"{place}: {text[:60]!r} is text among numbers. Correct it, or leave the cell empty if the value is missing."
     )

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cherdask.io.tables.columns import Table
+from cherdask.io.tables.columns import Table, plain_name
+from cherdask.io.tables.vocabulary import is_spread, names_samples_and_variables
 
 SUMMARY = re.compile(
     r"(?P<before>(grand|column|row)\W*)?(?P<kind>totals?|sums?|mean|average|median)([\W_]*(mutations|counts?))?"
@@ -14,6 +15,8 @@ SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _AVERAGES: dict[str, Callable[..., Any]] = {"mean": np.nanmean, "average": np.nanmean, "median": np.nanmedian}
+_REMARK = re.compile(r"[*†‡]|(notes?|source): ", re.IGNORECASE)
+_ALL = ("All", "all")  # Not ALL, the leukaemia.
 _PROBED = 50
 _FLOAT32_ERROR = 1e-5
 
@@ -24,9 +27,9 @@ def trimmed(table: Table) -> Table:
         table = table.select([i for i in range(len(table.header)) if i not in spare])
     if (end := _end_of_data(table)) < len(table):
         table = table.take(np.arange(end))
-    if _ends_in_totals(table):
-        table.notes.append(f"skipped the closing column {table.header[-1]}")
-        table = table.select(range(len(table.header) - 1))
+    if (end := _end_of_columns(table)) < len(table.header):
+        table.notes.extend(f"skipped the closing column {name}" for name in table.header[end:])
+        table = table.select(range(end))
     return table
 
 
@@ -52,14 +55,20 @@ def summarises(word: str, own: np.ndarray, others: np.ndarray) -> bool:
 def _end_of_data(table: Table) -> int:
     columns = sorted(table.texts)[:_PROBED]
     closing: dict[int, list[str]] = {}
+    spreads = set()
     for row in range(len(table) - 1, max(0, len(table) - _PROBED), -1):
         cells = [table.texts[i][row].as_py().strip() for i in columns]
         if not (_is_footnote(table, row, cells) or any(map(SUMMARY.fullmatch, cells))):
-            break
+            if not is_spread(plain_name(next(filter(None, cells), ""))):
+                break
+            spreads.add(row)
         closing[row] = cells
+    notes = {row for row, cells in closing.items() if _is_footnote(table, row, cells)}
+    first = min(closing.keys() - spreads, default=0)
+    totals = {row for row in closing.keys() - spreads - notes if _is_total(table, row, closing[row], first)}
     end = len(table)
     for row, cells in closing.items():
-        if not (_is_footnote(table, row, cells) or _is_total(table, row, cells, min(closing))):
+        if not (row in notes or row in totals or (row in spreads and row > min(totals, default=row))):
             break
         end = row
         table.notes.append(f"skipped the closing row {table.rows[row]} ({next(filter(None, cells))[:30]})")
@@ -67,8 +76,8 @@ def _end_of_data(table: Table) -> int:
 
 
 def _is_footnote(table: Table, row: int, cells: list[str]) -> bool:
-    """A sentence in the first column, beside no value at all."""
-    if len(table.header) < 3 or any(cells[1:]) or cells[0].count(" ") < 3:
+    """A sentence or a marked remark in the first column, beside no value at all."""
+    if len(table.header) < 3 or any(cells[1:]) or not (cells[0].count(" ") > 2 or _REMARK.match(cells[0])):
         return False
     return not table.take(np.array([row])).has_values(range(1, len(table.header)))
 
@@ -85,12 +94,35 @@ def _is_total(table: Table, row: int, cells: list[str], first_closing: int) -> b
     return any(summarises(word, values[row], counted[:end]) for end in (first_closing, row))
 
 
-def _ends_in_totals(table: Table) -> bool:
-    """The total may leave out leading columns of numbers, such as ids."""
-    if len(table.header) < 3 or not len(table) or not SUMMARY.fullmatch(word := table.header[-1]):
-        return False
-    values, _, words = table.take(np.arange(min(len(table), _PROBED))).parse(range(len(table.header)))
+def _is_statistic(name: str) -> bool:
+    return bool(SUMMARY.fullmatch(name)) or name in (*_ALL, "%") or is_spread(plain_name(name))
+
+
+def _end_of_columns(table: Table) -> int:
+    """As with rows, an SD or a percentage goes only with a total or mean before it."""
+    end = len(table.header)
+    for column in range(end - 1, 1, -1):
+        if not _is_statistic(word := table.header[column]):
+            break
+        word = "total" if word in _ALL else word
+        if match := SUMMARY.fullmatch(word):
+            is_average = match["kind"].lower() in _AVERAGES
+            if is_average and names_samples_and_variables(table.plain_header):
+                break  # A long table's mean of its replicates is its measure.
+            is_last_total = column == len(table.header) - 1 and not is_average
+            if not _is_total_column(table, column, word if is_last_total else match["kind"]):
+                break
+            end = column
+    return end
+
+
+def _is_total_column(table: Table, column: int, word: str) -> bool:
+    """The total may leave out leading columns of numbers, such as ids, and the summaries just before it."""
+    values, _, words = table.take(np.arange(min(len(table), _PROBED))).parse(range(column + 1))
     if words[:, -1].any():
         return False
-    others = values[:, :-1][:, ~words[:, :-1].any(axis=0)].T
-    return any(summarises(word, values[:, -1], others[first:]) for first in range(min(len(others), _PROBED)))
+    stop = column
+    while stop > 1 and _is_statistic(table.header[stop - 1]):
+        stop -= 1
+    spans = (values[:, :end][:, ~words[:, :end].any(axis=0)].T for end in {stop, column})
+    return any(summarises(word, values[:, -1], span[i:]) for span in spans for i in range(min(len(span), _PROBED)))

@@ -10,13 +10,14 @@ import pandas as pd
 from cherdask.errors import InputError
 from cherdask.io.tables.cells import MISSING, label, looks_numeric
 from cherdask.io.tables.columns import Levels, plain_name
-from cherdask.io.tables.levels import Row, gct_levels, geo_levels, stacked
+from cherdask.io.tables.levels import Row, gct_levels, geo_levels, spanned, stacked
 from cherdask.io.tables.limits import MAX_COLUMNS
 from cherdask.io.tables.vocabulary import VAGUE_NAMES, names_a_column, sample_id_rank
 from cherdask.words import counted
 
 COMMENT = ("#", "```", "!Series_", "!Sample_", "!series_matrix_table_")
-_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?")
+_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?|\.\.\.\d+")
+_UNIT = re.compile(r"[(\[]?([munpµμ]M|[munµμ]g/m?[lL]|%|h|hours|days|years)[)\]]?")
 _PROBED_CELLS = 200
 _PROBED_ROWS = 8
 
@@ -53,7 +54,14 @@ def find_header(rows: Sequence[Row], name: str, *, is_matrix: bool = False) -> H
     notes = [f"skipped {counted(skipped, 'title or comment row')} above the header"] if skipped else []
     if is_matrix and (tall := stacked([names, *rows[index + 1 : index + 20]])) and not is_gct:
         return Header([column_name(cell) for cell in tall[0]], index + tall[2], notes, tall[1])
+    for top in (index - 1, index) if is_matrix else ():
+        if top in used and top + 1 in used and (joined := spanned(rows[top], rows[top + 1])):
+            return Header(
+                list(map(column_name, joined)), top + 2, [f"joined the header rows {top + 1} and {top + 2}"], {}
+            )
     names, start = _fitted([column_name(cell) for cell in names], below), index + 1
+    if start in used and _is_units(rows[start]):
+        notes, start = [*notes, f"skipped the units in row {start + 1}, and converted nothing"], start + 1
     described, annotated = _gct_extras(rows)
     levels = geo_levels(rows[:index], len(names)) | gct_levels(rows[start : start + annotated], 1 + described)
     levels = {title: cells for title, cells in levels.items() if is_matrix and len(cells) == len(names)}
@@ -61,9 +69,14 @@ def find_header(rows: Sequence[Row], name: str, *, is_matrix: bool = False) -> H
 
 
 def column_name(cell: Any) -> str:
-    """pandas calls a column without a name `Unnamed: 3`."""
+    """pandas calls a column without a name `Unnamed: 3`, and readr `...3`."""
     name = " ".join(label(cell).split()) if isinstance(cell, str) or not pd.isna(cell) else ""
-    return "" if name.startswith("Unnamed") and _UNNAMED.fullmatch(name) else name
+    return "" if name.startswith(("Unnamed", "...")) and _UNNAMED.fullmatch(name) else name
+
+
+def _is_units(row: Row) -> bool:
+    units = list(filter(None, map(str.strip, row[1:])))
+    return plain_name(row[0]) in ("", "unit", "units") and bool(units) and all(map(_UNIT.fullmatch, units))
 
 
 def _with_annovars_extras(rows: Sequence[Row]) -> Sequence[Row]:

@@ -32,6 +32,27 @@ def stacked(rows: Sequence[Row]) -> tuple[list[str], Levels, int] | None:
     return None
 
 
+def spanned(top: Row, under: Row) -> list[str] | None:
+    """One row of names, if each name of `top` spans the same few words, such as Mean and SD.
+
+    A name stands alone over its only column of values.
+    """
+    if len(top) != len(under) or all(top[1:]):
+        return None
+    top, under = ([cell.strip() for cell in row] for row in (top, under))
+    starts = [i for i in range(1, len(top) - 1) if top[i] and not top[i + 1]]
+    words = under[starts[0] : (*starts, len(top))[1]] if starts else []
+    if not words or under[starts[0] :] != words * len(starts) or any(not x or looks_numeric(x) for x in words):
+        return None
+    values = [word for word in words if not vocabulary.is_spread(plain_name(word))]
+    first = plain_name(values[0]) if len(values) == 1 else ""
+    own = values[0] if first.startswith(vocabulary.AVERAGES) or vocabulary.is_measure(first) else None
+    if starts != list(range(starts[0], len(top), len(words))) or (len(starts) == 1 and not own):
+        return None
+    leading = [under[i] or top[i] for i in range(starts[0])]
+    return leading + [top[i] if word == own else f"{top[i]} {word}" for i in starts for word in words]
+
+
 def geo_levels(rows: Sequence[Row], width: int) -> Levels:
     """A series matrix describes its samples above the table. Characteristics are written as `tissue: lung`."""
     levels: Levels = {}

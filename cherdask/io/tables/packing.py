@@ -42,7 +42,7 @@ def body_columns(header: list[str], numeric: np.ndarray, has_fractions: Callable
 def _names_samples_and_variables(header: list[str]) -> bool:
     """As a long table with many measures does."""
     plain = [plain_name(name) for name in header] if len(header) < _WIDEST_LONG_TABLE else []
-    return any(map(vocabulary.names_variables, plain)) and bool(vocabulary.sample_id_columns(dict(enumerate(plain))))
+    return vocabulary.names_samples_and_variables(plain)
 
 
 class Packer:

@@ -1,7 +1,7 @@
 """The names that public screens give their columns, best first. Case and punctuation do not count."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -106,6 +106,11 @@ _REPEAT = re.compile(
     r"|(plate|well)(row|col|column)|(experiment|expt?|trial)(id|no|num|number)"
     r"|(assay|experiment|exp|plate|read|run|scan|screen(ing)?|seeding|test|treatment)?date(created)?"
 )
+_SPREAD = re.compile(
+    r"sd|st(an)?d(ard)?(dev(iation)?|err(or)?)?|stdev|sem?|cv|iqr|n|n(rep|replicate)s?|m(in|ax)(imum)?"
+    r"|(lower|upper)?(95)?ci(95)?(low(er)?|high|upper|lo|hi)?|(lower|upper)(95)?|percent(age)?"
+)
+AVERAGES = ("mean", "average", "avg", "median")
 _TRIAL = "experiment|expt?|trial"
 _TRAIT = re.compile(
     r"age(at.*|in.*|years?)?|sex|gender|stage|grade|passage(no|number)?|ploidy|(tumou?r)?purity"
@@ -137,6 +142,11 @@ def names_variables(plain: str) -> bool:
     return plain in _VARIABLE_COLUMNS
 
 
+def names_samples_and_variables(plain_names: Sequence[str]) -> bool:
+    """As the header of a long table does."""
+    return any(map(names_variables, plain_names)) and bool(sample_id_columns(dict(enumerate(plain_names))))
+
+
 def names_a_column(plain: str) -> bool:
     """A word that heads a column of labels in many tables, and is unlikely to be a label itself."""
     return plain in VAGUE_NAMES or names_variables(plain) or sample_id_rank(plain) is not None
@@ -149,6 +159,11 @@ def describes_variable(plain: str) -> bool:
 def describes_sample(plain: str) -> bool:
     """A number about a patient or a line, such as an age, which is never a drug."""
     return _TRAIT.fullmatch(plain) is not None
+
+
+def is_spread(plain: str) -> bool:
+    """What stands beside a mean to describe it. The word is no proof: SEM is a cell line, and MAX a gene."""
+    return _SPREAD.fullmatch(plain) is not None
 
 
 def is_metric(plain: str) -> bool:
@@ -171,9 +186,13 @@ def tells_repeats_apart(plain: str) -> bool:
     return _REPEAT.fullmatch(plain) is not None
 
 
+def is_trial(plain: str) -> bool:
+    return re.fullmatch(_TRIAL, plain) is not None
+
+
 def numbers_repeats(plain: str, cells: Iterable[str]) -> bool:
     """`Experiment` labels repeats if it holds 1 and 2, or Exp1 and Exp2, but not if it holds hypoxia."""
-    return re.fullmatch(_TRIAL, plain) is not None and all(re.fullmatch(rf"(?i)({_TRIAL})?[ _#-]*\d", x) for x in cells)
+    return is_trial(plain) and all(re.fullmatch(rf"(?i)({_TRIAL})?[ _#-]*\d", x) for x in cells)
 
 
 def is_identifier(name: str) -> bool:

@@ -13,6 +13,7 @@ from cherdask.io.tables.header import find_header
 from cherdask.words import counted
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+Merged = list[tuple[int, int, int]]  # The first row, last row and column of each merged cell.
 
 
 class Workbook:
@@ -20,7 +21,9 @@ class Workbook:
 
     def __init__(self, stream: IO[bytes], name: str, sheet: str | None, *, is_matrix: bool) -> None:
         book = CalamineWorkbook.from_filelike(stream)
-        cells = {title: _cells(book, title) for title in _candidates(book, name, sheet)}
+        cells, merged = {}, {}
+        for title in _candidates(book, name, sheet):
+            cells[title], merged[title] = _cells(book, title, has_merges=not name.lower().endswith(".ods"))
         tables = {title: rows for title, rows in cells.items() if len(rows) > 1 and len(rows[0]) > 1}
         self._cells = tables or dict([max(cells.items(), key=lambda item: len(item[1]))])
         self._headers = {title: find_header(rows, name, is_matrix=is_matrix) for title, rows in self._cells.items()}
@@ -28,6 +31,8 @@ class Workbook:
         self.header, _, self.notes, self.levels = self._headers[self.sheets[0]]
         if any(header.names != self.header for header in self._headers.values()):
             raise InputError(f"{name} has sheets with different columns. {choose_sheet(name, self.sheets)}")
+        for title, rows in self._cells.items():
+            _fill_merged(rows, merged[title], self._headers[title].start)
         if len(book.sheet_names) > 1:
             self.notes.insert(0, f"read {counted(len(self.sheets), 'sheet')}: {', '.join(self.sheets)}")
 
@@ -54,11 +59,21 @@ def _candidates(book: CalamineWorkbook, name: str, sheet: str | None) -> list[st
     raise InputError(f"{name} has no sheet {sheet!r}. {choose_sheet(name, titles)}")
 
 
-def _cells(book: CalamineWorkbook, title: str) -> list[list[str]]:
-    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
-    above, _ = sheet.start or (0, 0)
+def _cells(book: CalamineWorkbook, title: str, *, has_merges: bool) -> tuple[list[list[str]], Merged]:
+    sheet = book.get_sheet_by_name(title, load_merged_cells=has_merges)
+    above, before = sheet.start or (0, 0)
+    ranges = sheet.merged_cell_ranges if has_merges else []
+    merged = [(top, bottom, left - before) for (top, left), (bottom, _) in ranges if left >= before]
     rows = [[_text(cell) for cell in row] for row in sheet.to_python()]
-    return [[""] * len(rows[0])] * above + rows if rows else []
+    return [[""] * len(rows[0])] * above + rows if rows else [], merged
+
+
+def _fill_merged(rows: list[list[str]], merged: Merged, start: int) -> None:
+    """A cell that is merged down over several rows of data belongs to each, but is stored in the first."""
+    for top, bottom, column in merged:
+        for row in rows[top + 1 : bottom + 1] if top >= start else ():
+            if any(row) and column < len(row):
+                row[column] = rows[top][column]
 
 
 def _text(cell: object) -> str:
