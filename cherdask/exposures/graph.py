@@ -72,10 +72,8 @@ def fit_tumours(
     teaching, waiting = stage_of(teachers), stage_of(others)
     members = lent.moments[:, 0, SCALE].round() + np.bincount(teachers.groups, minlength=groups)
     job = share("signatures", job_for(signatures, patience, int(np.maximum(members - 1, 0).sum()), seed))
-    known, lent = (
-        share("knowledge", replace(knowledge, rates=replicated(knowledge.rates))),
-        map_arrays(replicated, lent),
-    )
+    known = share("knowledge", replace(knowledge, rates=replicated(knowledge.rates)))
+    lent = map_arrays(replicated, lent)
     borrowed = share("lent", lent)
 
     if teaches.any():

@@ -137,7 +137,7 @@ def test_the_further_analyses_confirm_planted_clusters(result):
 def test_one_seed_gives_one_result_on_any_scheduler_batch_size_and_order(result, monkeypatch):
     shuffled = COUNTS.sample(frac=1, random_state=0).sample(frac=1, axis=1, random_state=0)
     with dask.config.set(scheduler="synchronous"), monkeypatch.context() as patch:
-        patch.setattr("cherdask.runtime.graph.BATCH_SECONDS", 0.003)
+        patch.setattr("cherdask.runtime.graph.BATCH_SECONDS", 0.015)
         xr.testing.assert_equal(everything(shuffled), result)
     workers = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**workers) as cluster, Client(cluster):
