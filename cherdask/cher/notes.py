@@ -3,6 +3,7 @@
 import logging
 
 import numpy as np
+import pandas as pd
 
 from cherdask.cher.cohort.selection import Cohort
 from cherdask.cher.inference.associations import most_for_a_drug
@@ -13,15 +14,16 @@ from cherdask.words import counted, listed
 logger = logging.getLogger(__name__)
 
 _ABSORBED, _WORTH_NAMING = 0.5, 10  # the share of a feature's variance that the baseline takes, and its carriers
+_INFLATED = 1.1  # Panels of cell lines stay under this.
 
 
 def note_findings(cohort: Cohort, found: Findings) -> None:
-    for note in filter(None, [_too_rare(found), _absorbed(cohort, found), _reined(cohort, found), _cut(cohort, found)]):
+    for note in filter(None, (each(cohort, found) for each in (_too_rare, _absorbed, _related, _reined, _cut))):
         cohort.notes.append(note)
         logger.info(note)
 
 
-def _too_rare(found: Findings) -> str | None:
+def _too_rare(_: Cohort, found: Findings) -> str | None:
     if not (count := int(np.sum(found.learnt.rarer < MIN_CARRIERS))):
         return None
     return f"Too rare to test: {counted(count, 'feature')} with fewer than {MIN_CARRIERS} carriers, or non-carriers."
@@ -39,6 +41,16 @@ def _absorbed(cohort: Cohort, found: Findings) -> str | None:
     return (
         f"The context {' and '.join(cohort.contexts.columns)} absorbs most of {named}. "
         "An effect of such a feature passes for its context's, so to test it, fit without that context."
+    )
+
+
+def _related(cohort: Cohort, found: Findings) -> str | None:
+    if (most := found.inflation.max()) < _INFLATED:
+        return None
+    layers = listed(pd.unique(cohort.screen["layer"].values)[found.inflation >= _INFLATED])
+    return (
+        f"Samples that are alike in {layers} respond alike, as relatives and batches do, so evidence there is divided "
+        f"by up to {most:.2f}. If you know the cause, --group-by or --covariate allows for it more exactly."
     )
 
 

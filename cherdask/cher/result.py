@@ -38,6 +38,7 @@ class Findings:
     status: np.ndarray
     learnt: Learnt
     priors: Priors
+    inflation: np.ndarray
     tally: Tally
     null: Null
     rated: Rated
@@ -53,7 +54,12 @@ class Findings:
         status = step("cher-status", getattr, training.responses, "status")
         about_terms = inference.tally, inference.null, inference.rated, inference.shown, inference.effects
         beside = inference.associations(), inference.general(), inference.classes()
-        return step("cher-findings", Findings, status, training.learnt, inference.search.priors, *about_terms, *beside)
+        learnt = (
+            training.learnt,
+            inference.search.priors,
+            step("cher-inflation", getattr, inference.search.space, "inflation"),
+        )
+        return step("cher-findings", Findings, status, *learnt, *about_terms, *beside)
 
 
 class Names:
@@ -80,8 +86,9 @@ class Names:
 
     def priors(self) -> dict[str, Any]:
         """What was learnt of the screen as a whole."""
-        priors = self.found.priors
+        priors, inflation = self.found.priors, self.found.inflation
         sizes = np.bincount(self.cohort.observations.layers, self.found.learnt.testable)
+        needed = needed_z(priors, sizes) * np.sqrt(inflation)
         return {
             "effects_per_drug": dict(zip([*self.layers, "programmes"], priors.rate.round(3).tolist(), strict=True)),
             "strong_share": round(priors.rules.strong_share, 3),
@@ -90,7 +97,8 @@ class Names:
             "borrowing": round(priors.borrowing, 3),
             "general_share": round(self.found.general.share, 3),
             "known": {SOURCES[each]: float(f"{priors.trust[each]:.2g}") for each in np.unique(priors.known.source)},
-            "needed_z": dict(zip(self.layers, needed_z(priors, sizes).round(2).tolist(), strict=True)),
+            "inflation": dict(zip(self.layers, inflation.round(3).tolist(), strict=True)),
+            "needed_z": dict(zip(self.layers, needed.round(2).tolist(), strict=True)),
         }
 
     def _pairs(self, dim: str, pairs: Any) -> dict[str, Any]:

@@ -32,8 +32,10 @@ def problem(seed):
     weight = random.uniform(0.5, 2, n) * (random.random(n) > 0.1)
     bounds = np.searchsorted(strata, np.arange(LEVELS + 1))
     parts = Parts(bounds, member, np.array([[0, n], *pairwise(bounds)]), np.array([1, LEVELS + 1]))
-    rules = Rules(SETS[[0] + [1] * LEVELS], np.append(SETS, BARRED)[None], 0.3, 12.0, 1.0, 5, 3)
-    shortlist = Shortlist(x, np.ones(x.shape, bool), np.arange(FEATURES), np.full((FEATURES, 2), -5.0))
+    rules = Rules(SETS[[0] + [1] * LEVELS], np.append(SETS, BARRED)[None], 0.3, 12.0, 5, 3)
+    shortlist = Shortlist(
+        x, np.ones(x.shape, bool), np.arange(FEATURES), np.ones(FEATURES), np.full((FEATURES, 2), -5.0)
+    )
     model = Model(np.zeros(8, int), np.zeros((8, LEVELS + 1), bool))
     given = Target(y, weight, fixed), shortlist, parts, rules, model
     return SimpleNamespace(x=x, y=y, weight=weight, strata=strata, fixed=fixed, member=member, truth=truth, given=given)

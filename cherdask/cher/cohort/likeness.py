@@ -1,7 +1,7 @@
 """What the features say of the samples themselves: which are one line twice, and which column is their tissue."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -32,21 +32,26 @@ def tissue_column(annotations: pd.DataFrame, sketches: Sequence[Sketch]) -> str 
 def duplicate_pairs(sketches: Sequence[Sketch], response: np.ndarray, strata: np.ndarray) -> np.ndarray:
     """(pair, 2) samples that are too alike for chance, in their features and their responses together."""
     parts = [_centred(np.where(each.measured[:, None] > 0, each.sums, np.nan), strata) for each in sketches]
-    features, responses = _unit_rows(np.hstack(parts)), _unit_rows(_standardised(_centred(response, strata)))
+    features, responses = unit_rows(np.hstack(parts)), unit_rows(_standardised(_centred(response, strata)))
     pairs, cosines = [], []
-    for start in range(0, len(features), _ROWS_AT_ONCE):
-        cosine = np.triu(features[start : start + _ROWS_AT_ONCE] @ features[start:].T, 1)
+    for start, cosine in cosines_onwards(features):
         pairs.append(start + np.argwhere(cosine >= _LEAST_COSINE))
         cosines.append(cosine[cosine >= _LEAST_COSINE])
     one, other = np.concatenate(pairs).T
     squares, fourths = (sum(getattr(each, name) for each in sketches) for name in ("squares", "fourths"))
-    rests_on = np.minimum(squares**2 / np.maximum(fourths, 1e-30), _dimensions(features))
+    rests_on = np.minimum(squares**2 / np.maximum(fourths, 1e-30), effective_dimensions(features))
     evidence = _surprise(np.concatenate(cosines), np.minimum(rests_on[one], rests_on[other]))
-    needed, dimensions = np.log(len(strata) ** 2 / 2 / _FALSE_PAIRS), _dimensions(responses)
+    needed, dimensions = np.log(len(strata) ** 2 / 2 / _FALSE_PAIRS), effective_dimensions(responses)
     likely = evidence + _surprise(np.array(1.0), dimensions) > needed
     one, other, evidence = one[likely], other[likely], evidence[likely]
     agreement = np.array([responses[a] @ responses[b] for a, b in zip(one, other, strict=True)])
     return np.column_stack([one, other])[evidence + _surprise(agreement, dimensions) > needed]
+
+
+def cosines_onwards(rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each pair of unit rows once: a start, and the cosines of a few rows from there with all that follow them."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        yield start, np.triu(rows[start : start + _ROWS_AT_ONCE] @ rows[start:].T, 1)
 
 
 def _surprise(cosine: np.ndarray, dimensions: np.ndarray | float) -> np.ndarray:
@@ -54,7 +59,7 @@ def _surprise(cosine: np.ndarray, dimensions: np.ndarray | float) -> np.ndarray:
     return -np.maximum(dimensions - 1, 0) / 2 * np.log1p(-(np.clip(cosine, 0, _MOST_COSINE) ** 2))
 
 
-def _dimensions(rows: np.ndarray) -> float:
+def effective_dimensions(rows: np.ndarray) -> float:
     """In effect, from how far the cosines of most pairs spread. Duplicates are too few to move that."""
     some = rows[:: max(len(rows) // _ROWS_AT_ONCE, 1)]
     cosines = np.abs((some @ some.T)[np.triu_indices(len(some), 1)])
@@ -82,5 +87,5 @@ def _standardised(centred: np.ndarray) -> np.ndarray:
     return centred / np.maximum(centred.std(axis=0), 1e-30)
 
 
-def _unit_rows(values: np.ndarray) -> np.ndarray:
+def unit_rows(values: np.ndarray) -> np.ndarray:
     return values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-30)

@@ -35,11 +35,11 @@ def find_programmes(sketches: Mapping[int, Sketch], upstream: np.ndarray, sample
     found: list[tuple[np.ndarray, int, int]] = []
     for layer, sketch in sketches.items():
         if sketch.call_features >= _LEAST_CALL_FEATURES:
-            found.append((_adjusted(np.log1p(sketch.calls)[:, None], sketch, samples)[:, 0], layer, LOAD))
+            found.append((adjusted(np.log1p(sketch.calls)[:, None], sketch, samples)[:, 0], layer, LOAD))
             if _lacks_too_many(sketch.calls[sketch.measured > 0]):
-                found.append((_adjusted(1.0 * (sketch.calls == 0)[:, None], sketch, samples)[:, 0], layer, NO_CALLS))
+                found.append((adjusted(1.0 * (sketch.calls == 0)[:, None], sketch, samples)[:, 0], layer, NO_CALLS))
         if not upstream[layer]:
-            components = _components(_adjusted(sketch.sums, sketch, samples), sketch.features)
+            components = _components(adjusted(sketch.sums, sketch, samples), sketch.features)
             found += [(values, layer, number) for number, values in enumerate(components, 1)]
     found = [each for each in found if each[0].std() > 1e-6]
     values = np.array([each[0] / each[0].std() for each in found], np.float32).reshape(-1, len(samples))
@@ -50,7 +50,7 @@ def extremeness(sketches: Mapping[int, Sketch], samples: Samples) -> np.ndarray:
     """(sample, layer) how far each sample lies from its context, as a logarithm about 0."""
     columns = []
     for sketch in sketches.values():
-        distance = np.square(_adjusted(sketch.sums, sketch, samples)).sum(axis=1)
+        distance = np.square(adjusted(sketch.sums, sketch, samples)).sum(axis=1)
         measured = distance > 1e-6 * distance.mean()
         logs = np.log(np.where(measured, distance + 0.05 * distance.mean(), np.nan))
         columns.append(np.nan_to_num(samples.residuals(logs[:, None])))
@@ -62,7 +62,7 @@ def _lacks_too_many(calls: np.ndarray) -> bool:
     return bool(np.sum(calls == 0) > np.isin(calls, (1, 2)).sum())
 
 
-def _adjusted(values: np.ndarray, sketch: Sketch, samples: Samples) -> np.ndarray:
+def adjusted(values: np.ndarray, sketch: Sketch, samples: Samples) -> np.ndarray:
     return np.nan_to_num(samples.residuals(np.where(sketch.measured[:, None] > 0, values, np.nan)))
 
 

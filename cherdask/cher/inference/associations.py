@@ -137,7 +137,8 @@ def passing(pairs: Associations, layer: np.ndarray, tests: np.ndarray, fdr: floa
 
 
 def _tested(bench: Bench, subject: Subject, block: Columns, rows: np.ndarray, least: float) -> Associations:
-    z = z_scores(block.values, rows, subject.residual, bench.space.parts.strata) / np.sqrt(bench.space.dependence)
+    z = z_scores(block.values, rows, subject.residual, bench.space.parts.strata)
+    z /= np.sqrt(bench.space.dependence[block.feature[rows]])
     carriers = np.count_nonzero(block.carries[rows] & (subject.measured > 0), axis=1)
     kept = (np.abs(z) > least) & (carriers >= MIN_CARRIERS)
     rows, z = rows[kept], z[kept]

@@ -86,7 +86,8 @@ class _Test:
         z = np.zeros(len(rows))
         for left_out, residual in enumerate(self.without_one):
             z[weakest == left_out] = z_scores(block.values, rows[weakest == left_out], residual, space.parts.strata)
-        own = (QuickTests(self.alone).z(values) * sign).T / np.sqrt(space.dependence)
+        deviation = np.sqrt(space.dependence[block.feature[rows]])
+        own = (QuickTests(self.alone).z(values) * sign / deviation).T
         showing = np.full((len(rows), widest), -1, np.int32)
         showing[:, : len(self.drugs)] = np.where(own > Z95, self.drugs, -1)
         moments = sum(map(probe, self.alone))
@@ -97,7 +98,7 @@ class _Test:
         carriers = np.count_nonzero(block.carries[rows] & self.known.any(axis=0), axis=1)
         # Two or three strong members do not make a large class's marker either.
         of_most = 2 * (own > _LEANING).sum(axis=1) > len(self.drugs)
-        return taken(replace(found, z=z / np.sqrt(space.dependence)), of_most & (carriers >= MIN_CARRIERS))
+        return taken(replace(found, z=z / deviation), of_most & (carriers >= MIN_CARRIERS))
 
     def _means(self, chosen: np.ndarray) -> list[Residual]:
         """Of each (mean, member) choice. A sample weighs more with more members, as far as their noise is their own."""

@@ -89,7 +89,7 @@ def _test(
     target = drug.target._replace(weight=drug.target.weight * used, fixed=np.vstack([covariates(bench), others]))
     residual = baseline_residual(bench, target, first_priors(bench.space))
     (z,) = z_scores((column[None] / scale).astype(np.float32), np.zeros(1, int), residual, bench.space.parts.strata)
-    z, design = z / np.sqrt(bench.space.dependence), column[used, None] / scale
+    z, design = z / np.sqrt(bench.space.dependence.max()), column[used, None] / scale
     fitted = slopes(responses.values[drug.number, used], design, baseline)
     if not z or np.isnan(fitted.effect[0]):
         return np.nan, np.nan, np.nan

@@ -8,6 +8,7 @@ import numpy as np
 from cherdask.cher.cohort.common import Common
 from cherdask.cher.cohort.features import Learnt
 from cherdask.cher.cohort.programmes import Programmes, find_programmes
+from cherdask.cher.cohort.relatives import inflation
 from cherdask.cher.cohort.responses import Responses
 from cherdask.cher.cohort.samples import Observations, Samples
 from cherdask.cher.cohort.sets import axis_bounds
@@ -28,7 +29,8 @@ class Space:
     layer_sizes: np.ndarray  # features that can be tested
     programmes: Programmes
     covariates: int  # the first so many of a target's fixed columns; one more is general sensitivity
-    dependence: float  # samples for each group of related ones; over 1 if groups span strata
+    inflation: np.ndarray  # (layer,) of z², by samples that are alike
+    dependence: np.ndarray  # (feature or programme,) that, or the samples for each group where groups span strata
 
     @property
     def features(self) -> int:
@@ -61,13 +63,14 @@ class Bench:
 
 
 def space_of(
-    cohort: Observations, samples: Samples, learnt: Learnt, sketches: Mapping[int, Sketch], splits: bool
+    cohort: Observations, samples: Samples, learnt: Learnt, sketches: Mapping[int, Sketch], common: Common, splits: bool
 ) -> Space:
     layers = len(sketches)
     mostly_upstream = 2 * np.bincount(cohort.layers, cohort.upstream) > np.bincount(cohort.layers)
     programmes = find_programmes(sketches, mostly_upstream, samples)
     sizes = np.append(np.bincount(cohort.layers[learnt.testable], minlength=layers), len(programmes.layer))
     rows_of_group = np.bincount(samples.groups)[samples.groups]
+    inflated = np.array([inflation(sketches[layer], programmes, common, samples) for layer in range(layers)])
     return Space(
         parts=_parts(samples if splits else replace(samples, members=samples.members[:1]), cohort.axes),
         layer=np.append(cohort.layers, np.full(len(programmes.layer), layers)),
@@ -75,7 +78,8 @@ def space_of(
         layer_sizes=sizes,
         programmes=programmes,
         covariates=int(np.sum(~samples.is_stratum)),
-        dependence=float(rows_of_group.mean()),
+        inflation=inflated,
+        dependence=np.maximum(inflated[np.append(cohort.layers, programmes.layer)], rows_of_group.mean()),
     )
 
 

@@ -111,7 +111,9 @@ def lessons_of(bench: Bench, fits: Sequence[Fit], known: Known) -> Lessons:
 
 def _problem(bench: Bench, columns: Columns, target: Target, features: np.ndarray, priors: Priors) -> Problem:
     log_prior = np.repeat(priors.log_odds(bench.space, features)[:, None], 2, axis=1)
-    shortlist = Shortlist(columns.values, columns.carries, columns.rows(features), log_prior)
+    shortlist = Shortlist(
+        columns.values, columns.carries, columns.rows(features), bench.space.dependence[features], log_prior
+    )
     return Problem(target, shortlist, features, bench.space, priors.rules)
 
 

@@ -38,10 +38,11 @@ class Search:
         cohort, samples = training.cohort.shared, training.samples
         self.size = drugs_in_a_batch(training.count, training.features)
         self.spans = spans(range(training.drugs), min(self.size, max(-(-training.drugs // 2), 4)))
-        self.space = step("cher-space", space_of, cohort, samples, training.learnt, training.sketches, splits)  # Space
+        common = step("cher-common", learn_common, cohort, samples, training.sketches)
+        given = cohort, samples, training.learnt, training.sketches, common, splits
+        self.space = step("cher-space", space_of, *given)  # Space
         held = is_held(training.count, training.features)
         sources = training.over_blocks("cher-columns", columns_of, samples) if held else training.blocks
-        common = step("cher-common", learn_common, cohort, samples, training.sketches)
         neighbours = training.over_drugs("cher-neighbours", find_neighbours, DRUGS_AT_ONCE, training.responses, common)
         parts = samples, self.space, training.responses, common, neighbours, sources
         self.bench = step("cher-bench", Bench, *parts)  # Bench

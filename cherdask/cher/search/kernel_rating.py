@@ -209,6 +209,6 @@ def _rate_term(
     fill_column(column, shortlist.values[shortlist.row[feature]], where, parts)
     if not whiten(column, residual.root, parts.strata, residual.basis):
         return _Rating(BARRED, 0.0)
-    z = z_of(column, residual, parts.strata) / math.sqrt(rules.dependence)
+    z = z_of(column, residual, parts.strata) / math.sqrt(shortlist.dependence[feature])
     log_prior += shortlist.log_prior[feature, int(z > 0)]
     return _Rating(log_prior + log_bayes_factor(z * z, rules.strong_share), z)

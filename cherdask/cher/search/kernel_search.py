@@ -68,7 +68,7 @@ def resampled_search(
         drawn = Target(target.response, weight, target.fixed)
         terms = np.int64(0)
         for stage in range(len(stages)):
-            allowed = Shortlist(shortlist.values, shortlist.carries, shortlist.row, stages[stage])
+            allowed = Shortlist(shortlist.values, shortlist.carries, shortlist.row, shortlist.dependence, stages[stage])
             terms = search(drawn, allowed, parts, rules, model, terms, np.int64(0))
         found = coefficients_of(measured, root, covariates, shortlist, parts, model, terms)
         for term in range(terms):

@@ -34,6 +34,7 @@ class Shortlist(NamedTuple):
     values: np.ndarray  # (row, sample) float32
     carries: np.ndarray  # (row, sample) true throughout for a continuous feature
     row: np.ndarray
+    dependence: np.ndarray  # (feature,) the variance of its z where it has no effect
     log_prior: np.ndarray  # (feature, 2) log odds, were its effect negative and were it positive
 
 
@@ -44,7 +45,6 @@ class Rules(NamedTuple):
     set_log_prior: np.ndarray  # (axis, levels) that it acts on any one set of so many levels, from 2
     strong_share: float  # of effects; the others are weak
     spread_freedom: float  # how many samples the belief that contexts spread alike is worth
-    dependence: float  # samples for each independent one
     least_side: int
     least_carriers: int
 

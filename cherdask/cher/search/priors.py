@@ -152,7 +152,7 @@ def _rules(space: Space, shapes: np.ndarray, levels: np.ndarray, strong_share: f
         by_size /= offers[np.where(sizes == count - 1, ALL_BUT_ONE, SEVERAL)]
         sets[axis, sizes] = np.log(by_size / special.comb(count, sizes))
     alone = np.log(np.append(shapes[WHOLE], shapes[ONE_LEVEL] * levels[1:]))
-    return Rules(alone, sets, strong_share, spread_freedom, space.dependence, MIN_SIDE, MIN_CARRIERS)
+    return Rules(alone, sets, strong_share, spread_freedom, MIN_SIDE, MIN_CARRIERS)
 
 
 def _by_size(parts: Parts) -> np.ndarray:

@@ -38,7 +38,8 @@ def resampled_models(
 ) -> Models:
     """A term of several levels has a row for each. Programmes compete, but are left to the predictor's ridge."""
     space, features, whole = problem.space, problem.features[among], problem.shortlist
-    shortlist = whole._replace(row=whole.row[among], log_prior=resampling.cost * whole.log_prior[among])
+    log_prior = resampling.cost * whole.log_prior[among]
+    shortlist = whole._replace(row=whole.row[among], dependence=whole.dependence[among], log_prior=log_prior)
     few = replace(problem, shortlist=shortlist, features=features)
     models = few.room(len(resampling.draws))
     models = Model(*(np.ascontiguousarray(each[:, : max(each.shape[1] // 2, 1)]) for each in models))

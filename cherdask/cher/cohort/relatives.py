@@ -1,0 +1,56 @@
+"""Samples that are alike without being duplicates, such as one patient's biopsies or the lines of one plate.
+
+Where they respond alike too, any feature goes with the response more than chance allows: the variance of its z grows by
+the product of the two likenesses, summed over such pairs. Real effects make responses alike as well, but in proportion
+to the features' likeness all along its range. So their part is told from the pairs that are unlike, and is not counted.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cherdask.cher.cohort.common import Common
+from cherdask.cher.cohort.likeness import cosines_onwards, effective_dimensions, unit_rows
+from cherdask.cher.cohort.programmes import Programmes, adjusted
+from cherdask.cher.cohort.samples import Samples
+from cherdask.cher.cohort.sketch import Sketch
+
+_ALIKE = 2.0  # in standard deviations of the cosines; fainter pairs add more noise than they tell
+_MOST_DEVIATIONS = 2.0  # of one value, so that the carriers of one rare driver do not pass for relatives
+
+
+class _Sums(NamedTuple):
+    """Over some pairs of samples."""
+
+    products: float  # of the features' likeness and the responses'
+    squares: float  # of the features' likeness
+    selves: float  # the products of each sample with itself
+
+
+def inflation(sketch: Sketch, programmes: Programmes, common: Common, samples: Samples) -> float:
+    """The variance of a z in this layer, where a feature has no effect and the model holds the programmes."""
+    measured = sketch.measured > 0
+    if np.count_nonzero(measured) < 2:
+        return 1.0
+    scores = common.specific(common.scores, common.known).T * np.sqrt(common.counts)
+    both = [each[measured].astype(np.float32) for each in (adjusted(sketch.sums, sketch, samples), scores)]
+    broad = np.linalg.qr(programmes.values.T[measured])[0]
+    unlike = _summed(*both, lambda likeness: likeness < 0)
+    alike = _summed(*(each - broad @ (broad.T @ each) for each in both), lambda likeness: likeness > _ALIKE)
+    by_real_effects = alike.squares * max(unlike.products, 0) / (unlike.squares or 1)
+    return 1 + max(alike.products - by_real_effects, 0) / (alike.selves or 1)
+
+
+def _summed(features: np.ndarray, responses: np.ndarray, chosen: Callable[[np.ndarray], np.ndarray]) -> _Sums:
+    """Both have a row for each sample. Pairs are `chosen` by their cosine, in standard deviations."""
+    limit = _MOST_DEVIATIONS * features.std(axis=0)
+    features = np.clip(features, -limit, limit)
+    lengths, rows = np.linalg.norm(features, axis=1), unit_rows(features)
+    per_cosine, products, squares = effective_dimensions(rows) ** 0.5, 0.0, 0.0
+    for start, cosine in cosines_onwards(rows):
+        own = slice(start, start + len(cosine))
+        likeness = cosine * chosen(cosine * per_cosine) * np.outer(lengths[own], lengths[start:])
+        products += 2 * float(np.vdot(likeness @ responses[start:], responses[own]))
+        squares += 2 * float(np.vdot(likeness, likeness))
+    return _Sums(products, squares, float(lengths**2 @ np.square(responses).sum(axis=1)))
