@@ -42,7 +42,7 @@ def _conditions(given: tuple[str, ...]) -> dict[str, str]:
 class CohortOptions(Options):
     """Which samples and drugs are fitted, and what is known of the samples."""
 
-    seeks_splits: ClassVar[bool] = True  # among the binary features, where none is named
+    searches: ClassVar[bool] = True  # False where given terms are only tested, so that no splits are sought
 
     context: Names = option((), _CONTEXT_HELP, metavar="COLUMN")
     split: Names = option((), "Binary feature to try as a split.", metavar="LAYER:FEATURE")

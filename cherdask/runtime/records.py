@@ -41,17 +41,7 @@ def map_arrays(function: Callable[[np.ndarray], np.ndarray], record: Any) -> Any
 def flattened(record: Any) -> tuple[str, list[np.ndarray]]:
     """The record's structure and plain values as JSON, and its arrays."""
     arrays: list[np.ndarray] = []
-
-    def outline(value: Any) -> Any:
-        if (parts := parts_of(value)) is not None:
-            kind = type(value)
-            return [kind.__module__, kind.__name__, [[name, outline(part)] for name, part in parts.items()]]
-        if isinstance(value, np.ndarray | np.generic):
-            arrays.append(np.asarray(value))
-            return {"array": len(arrays) - 1, "scalar": isinstance(value, np.generic)}
-        return value
-
-    return json.dumps(outline(record)), arrays
+    return json.dumps(_outline(record, arrays)), arrays
 
 
 def pack(record: Any) -> bytes:
@@ -66,18 +56,29 @@ def pack(record: Any) -> bytes:
 
 def unpack(content: bytes | memoryview) -> Any:
     """The packed record. Reading imports nothing, and runs no code of the classes that it names."""
-
-    def rebuilt(outline: Any) -> Any:
-        if isinstance(outline, dict):
-            values = stored[f"arr_{outline['array']}"]
-            return values[()] if outline["scalar"] else values
-        if isinstance(outline, list):
-            module, name, parts = outline
-            return _built(vars(sys.modules[module])[name], ((key, rebuilt(part)) for key, part in parts))
-        return outline
-
     with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-        return rebuilt(json.loads(stored[_OUTLINE].tobytes()))
+        return _rebuilt(json.loads(stored[_OUTLINE].tobytes()), stored)
+
+
+def _outline(value: Any, arrays: list[np.ndarray]) -> Any:
+    """Not a closure, whose cycle would hold the arrays until the next garbage collection."""
+    if (parts := parts_of(value)) is not None:
+        kind = type(value)
+        return [kind.__module__, kind.__name__, [[name, _outline(part, arrays)] for name, part in parts.items()]]
+    if isinstance(value, np.ndarray | np.generic):
+        arrays.append(np.asarray(value))
+        return {"array": len(arrays) - 1, "scalar": isinstance(value, np.generic)}
+    return value
+
+
+def _rebuilt(outline: Any, stored: Any) -> Any:
+    if isinstance(outline, dict):
+        values = stored[f"arr_{outline['array']}"]
+        return values[()] if outline["scalar"] else values
+    if isinstance(outline, list):
+        module, name, parts = outline
+        return _built(vars(sys.modules[module])[name], ((key, _rebuilt(part, stored)) for key, part in parts))
+    return outline
 
 
 def _built(kind: Any, parts: Iterable[tuple[Any, Any]]) -> Any:

@@ -1,3 +1,5 @@
+import gc
+import weakref
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -40,3 +42,15 @@ def test_records_are_shared_and_gathered():
 def test_every_field_counts_in_a_fingerprint():
     variants = [PART, scaled(PART, 2), replace(PART, scale=0.2), replace(PART, pair=Pair(PART.pair.left, PART.values))]
     assert len(set(map(fingerprint, variants))) == len(variants)
+
+
+def test_packing_does_not_keep_a_record_alive():
+    values = np.zeros(9)
+    watched = weakref.ref(values)
+    gc.disable()
+    try:
+        pack([values])
+        del values
+        assert watched() is None
+    finally:
+        gc.enable()

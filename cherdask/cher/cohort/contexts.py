@@ -105,7 +105,7 @@ def learn_contexts(table: SampleTable, options: CohortOptions, survey: Survey, n
         if table.has_column(name) and match([name], table.feature_labels)[0] < 0:
             raise InputError(f"--split takes a feature, and {name!r} is a sample column. Give it to --context.")
     places = sorted({find(label, table.feature_labels, "LAYER:FEATURE") for label in options.split})
-    if options.seeks_splits and not places and (not options.context or not columns):
+    if options.searches and not places and (not options.context or not columns):
         commonest = np.argsort(-survey.smaller_side, kind="stable")[:SEARCHED_SPLITS]
         if places := [place for place in commonest if survey.smaller_side[place] >= MIN_SIDE]:
             notes.append(f"The commonest binary features ({len(places)}) are tried as splits.")

@@ -116,7 +116,7 @@ def select_cohort(screen: xr.Dataset, options: CohortOptions, skewed: np.ndarray
     sketches = tuple(features.survey.sketches.values())
     groups = related_groups(table, options.group_by, placement.strata, sketches, panel[rows], notes)
     chosen = np.ascontiguousarray(response if len(rows) == len(response) else response[rows])
-    notes += contexts.unmeasured_notes(table) + _missing_layers(layer_names, sketches)
+    notes += contexts.unmeasured_notes(table) + _missing_layers(layer_names, sketches) * options.searches
     notes += _odd_responses(screen["drug"].values, screen["sample"].values[rows], chosen)
     fingerprints = {
         "response": fingerprint(response),

@@ -27,7 +27,7 @@ def _pairs(given: tuple[str, ...]) -> dict[str, str]:
 class ReplicateOptions(CohortOptions):
     """Those that `fit` has too describe the other screen's samples."""
 
-    seeks_splits: ClassVar[bool] = False
+    searches: ClassVar[bool] = False
 
     same_drug: Mapping[str, str] | None = option(None, "A drug's name there.", metavar="FIT=OTHER", parse=_pairs)
     same_layer: Mapping[str, str] | None = option(None, "A layer's name there.", metavar="FIT=OTHER", parse=_pairs)
