@@ -172,6 +172,22 @@ def prediction(shared: Path) -> None:
         show(f"{name}: {result.attrs['summary'][0]}", table)
 
 
+def held_out(shared: Path) -> None:
+    """Terms from 65% of GDSC's lines, in the others. These splits played no part in choosing any constant."""
+    gdsc, parts = real_screen(shared, "gdsc"), []
+    for seed in FIRST_SEEDS:
+        train = np.random.default_rng(seed).random(gdsc.sizes["sample"]) < 0.65
+        fit = cherdask.fit(gdsc.isel(sample=train), context="tissue", resamples=2)
+        tested = cherdask.tables(cherdask.replicate(fit, gdsc.isel(sample=~train), context="tissue"))["replication.csv"]
+        parts.append(cherdask.tables(fit)["terms.csv"].merge(tested, on=["drug", "layer", "feature", "context"]))
+    terms = pd.concat(parts).dropna(subset="p_value")
+    size = terms["other_effect"] / terms["effect"]
+    figures = {"terms": 1, "same sign": terms["p_value"] < 0.5, "p < 0.05": terms["p_value"] < 0.05, "size": size}
+    by_probability = terms.assign(**figures).groupby(pd.cut(terms["probability"], [0, 0.9, 0.995, 1]), observed=True)
+    how = {"terms": "sum", "same sign": "mean", "p < 0.05": "mean", "size": "median"}
+    show("Terms in held-out lines", by_probability.agg(how).reset_index())
+
+
 def markers(shared: Path) -> None:
     gdsc = real_screen(shared, "gdsc")
     found = cherdask.tables(cherdask.fit(gdsc, context="tissue", resamples=2))
@@ -195,7 +211,7 @@ def markers(shared: Path) -> None:
 
 
 if __name__ == "__main__":
-    every = (noise, planted, elastic_net, reference_traps, real_traps, duplicates, prediction, markers)
+    every = (noise, planted, elastic_net, reference_traps, real_traps, duplicates, prediction, held_out, markers)
     shared, parts = chosen_parts(__doc__, {part.__name__: part for part in every})
     for part in parts.values():
         part(shared)

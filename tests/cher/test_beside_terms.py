@@ -111,6 +111,17 @@ def test_what_runs_through_a_layer_is_reported_once(fault, layer):
     assert general["drugs"].sum() >= traps.DRUGS - 1
 
 
+def test_the_inflation_by_relatives_is_that_of_the_z_of_features_without_effect():
+    traps.relatives(trap := traps.simulated(0, samples=400, genes=500))
+    genes, response = (pd.DataFrame(each) for each in (trap.genes, trap.response))
+    genes, response = (stats.zscore(each - each.groupby(trap.tissue).transform("mean")) for each in (genes, response))
+    fit = trap.fit(resamples=1)
+    inflation = fit.attrs["priors"]["inflation"]
+    assert inflation["expression"] == pytest.approx(np.square(np.dot(genes.T, response)).mean() / trap.n, rel=0.15)
+    assert inflation["expression"] > 1.5 > 1.05 > inflation["mutation"]
+    assert any("alike in expression respond alike" in note for note in fit.attrs["notes"])
+
+
 def test_the_list_does_not_depend_on_the_seed():
     screen, _ = planted(strength=0.3)
     one, other = (cherdask.tables(cherdask.fit(screen, resamples=4, seed=seed))["terms.csv"] for seed in (1, 2))

@@ -90,6 +90,14 @@ def test_a_rare_feature_does_not_pass_on_two_outliers(random, x):
     assert terms_of(y, x, fdr=0.1).empty
 
 
+def test_a_term_that_shows_only_beside_another_is_less_sure_than_its_odds_there(random, x):
+    x["g001"] = 0.6 * x["g000"] + 0.8 * x["g001"]
+    terms = terms_of(0.9 * x["g000"] - 0.5 * x["g001"] + 0.4 * x["g002"] + random.normal(size=N), x, fdr=0.3)
+    odds = -np.log2(terms["q_value"].clip(lower=1e-6))
+    assert odds["g001"] < 0.7 * min(terms["evidence_bits"]["g001"], 20)
+    assert odds["g002"] > 0.9 * min(terms["evidence_bits"]["g002"], 20)
+
+
 def test_a_covariate_removes_its_own_markers(random, x):
     growth = random.normal(size=N)
     x["marks_growth"] = growth + 0.5 * random.normal(size=N)
@@ -99,11 +107,12 @@ def test_a_covariate_removes_its_own_markers(random, x):
     assert list(terms_of(y, x, annotations, covariate="growth").index) == ["g004"]
 
 
-def test_repeated_samples_are_no_evidence_once_grouped(random):
+def test_repeated_samples_are_no_evidence_whether_or_not_they_are_grouped(random):
     patient = np.arange(N) // 8
     x = {name: values[patient] + 0.05 * random.normal(size=N) for name, values in noise_features(random, N).items()}
     y = random.normal(size=N)[patient]
-    assert not terms_of(y, x, {"patient": patient}).empty
+    assert max(abs(np.corrcoef(values, y)[0, 1]) for values in x.values()) * np.sqrt(N) > 5
+    assert terms_of(y, x, {"patient": patient}).empty
     assert terms_of(y, x, {"patient": patient}, group_by="patient").empty
 
 

@@ -76,6 +76,27 @@ def near_duplicates(trap):
     trap.response = trap.response[rows] + 0.3 * trap.random.normal(size=(len(rows), DRUGS))
 
 
+def relatives(trap):
+    """Families of four within a tissue, too unlike to be duplicates."""
+    order = np.argsort(trap.tissue, kind="stable")
+    founder = order[np.argsort(order) // 4 * 4]
+    founder = np.where(trap.tissue[founder] == trap.tissue, founder, np.arange(trap.n))
+    own = trap.genes - pd.DataFrame(trap.genes).groupby(trap.tissue).transform("mean").to_numpy()
+    trap.genes += 0.75 * own[founder] - own + 0.65 * own.std(axis=0) * trap.random.normal(size=own.shape)
+    trap.response = 0.8 * trap.noise(DRUGS)[founder] + 0.6 * trap.random.normal(size=(trap.n, DRUGS))
+
+
+def plates(trap, size=10):
+    """Unrecorded. Each shifts every gene and every response in a way of its own."""
+    plate = trap.random.integers(count := trap.n // size, size=trap.n)
+    trap.genes += 0.7 * trap.genes.std(axis=0) * trap.random.normal(size=(count, trap.genes.shape[1]))[plate]
+    trap.response += 0.7 * trap.random.normal(size=(count, DRUGS))[plate]
+
+
+def a_few_plates(trap):
+    plates(trap, 60)
+
+
 def hypermutated(trap):
     wild = trap.some(0.12)
     trap.calls = 1.0 * (trap.random.random((trap.n, 400)) < np.where(wild, 0.25, 0.01)[:, None])
@@ -156,15 +177,23 @@ def shared_noise(trap):
     trap.plant(9)
 
 
+def markers_among_relatives(trap):
+    relatives(trap)
+    trap.plant(11)
+
+
 def one_class(trap):
     trap.response += 0.8 * trap.random.normal(size=(trap.n, 1))
     trap.plant(11, genes=[3] * DRUGS)
 
 
-EMPTY = [near_duplicates, hypermutated, noisy_tissue, batch, unsequenced, unnamed_tissue, general_sensitivity]
+EMPTY = [
+    near_duplicates, relatives, plates, a_few_plates, hypermutated, noisy_tissue, batch, unsequenced, unnamed_tissue,
+    general_sensitivity,
+]  # fmt: skip
 PLANTED = [
     censored, counts, three_carriers, driver_and_its_expression, two_tissues, a_gene_for_each_of_two_tissues,
-    opposite_effects, one_effect_in_unequal_noise, shared_noise, one_class,
+    opposite_effects, one_effect_in_unequal_noise, shared_noise, markers_among_relatives, one_class,
 ]  # fmt: skip
 
 

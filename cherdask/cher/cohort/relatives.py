@@ -18,6 +18,7 @@ from cherdask.cher.cohort.sketch import Sketch
 
 _ALIKE = 2.0  # in standard deviations of the cosines; fainter pairs add more noise than they tell
 _MOST_DEVIATIONS = 2.0  # of one value, so that the carriers of one rare driver do not pass for relatives
+_LEAST_NOISE = 1 / 3  # of the responses' variance; the real effects' share is rough, and can come out above 1
 
 
 class _Sums(NamedTuple):
@@ -25,7 +26,8 @@ class _Sums(NamedTuple):
 
     products: float  # of the features' likeness and the responses'
     squares: float  # of the features' likeness
-    selves: float  # the products of each sample with itself
+    selves: float  # the same two, of each sample with itself
+    self_squares: float
 
 
 def inflation(sketch: Sketch, programmes: Programmes, common: Common, samples: Samples) -> float:
@@ -38,8 +40,9 @@ def inflation(sketch: Sketch, programmes: Programmes, common: Common, samples: S
     broad = np.linalg.qr(programmes.values.T[measured])[0]
     unlike = _summed(*both, lambda likeness: likeness < 0)
     alike = _summed(*(each - broad @ (broad.T @ each) for each in both), lambda likeness: likeness > _ALIKE)
-    by_real_effects = alike.squares * max(unlike.products, 0) / (unlike.squares or 1)
-    return 1 + max(alike.products - by_real_effects, 0) / (alike.selves or 1)
+    real = max(unlike.products, 0) / (unlike.squares or 1)  # the responses' likeness for each unit of the features'
+    noise = max(alike.selves - real * alike.self_squares, _LEAST_NOISE * alike.selves)
+    return 1 + max(alike.products - real * alike.squares, 0) / (noise or 1)
 
 
 def _summed(features: np.ndarray, responses: np.ndarray, chosen: Callable[[np.ndarray], np.ndarray]) -> _Sums:
@@ -53,4 +56,4 @@ def _summed(features: np.ndarray, responses: np.ndarray, chosen: Callable[[np.nd
         likeness = cosine * chosen(cosine * per_cosine) * np.outer(lengths[own], lengths[start:])
         products += 2 * float(np.vdot(likeness @ responses[start:], responses[own]))
         squares += 2 * float(np.vdot(likeness, likeness))
-    return _Sums(products, squares, float(lengths**2 @ np.square(responses).sum(axis=1)))
+    return _Sums(products, squares, float(lengths**2 @ np.square(responses).sum(axis=1)), float(np.sum(lengths**4)))

@@ -10,8 +10,9 @@ import numpy as np
 from scipy import special
 
 from cherdask.cher.search.bench import Space
+from cherdask.cher.search.kernel_likelihood import log_bayes_factor
 from cherdask.cher.search.kernel_model import residual_of
-from cherdask.cher.search.kernel_rating import Ratings, rate
+from cherdask.cher.search.kernel_rating import Ratings, rate, z_scores
 from cherdask.cher.search.kernel_search import search
 from cherdask.cher.search.kernel_types import BARRED, Model, Residual, Rules, Shortlist, Target
 
@@ -27,6 +28,9 @@ _LEAST_RELATED, _LEAST_ODDS = 0.3, np.log(1 / 50)  # of a stand-in: its correlat
 # On few samples, effects that were missed can favour any feature, so rivals' log odds count by n / (n + this).
 # It was chosen on planted screens other than those whose error rates are reported.
 _DOUBT = 30
+# The share of a term's gain from the other terms that is not believed. Chosen on GDSC's held-out lines, which bore out
+# three in ten of the terms that it removes.
+_FLATTERY = 0.5
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,8 @@ def posterior(problem: Problem) -> Posterior:
 def _judge(problem: Problem, model: Model, count: int, term: int, further: Ratings, inclusion: np.ndarray) -> Judged:
     """`further` rates what could join the whole model."""
     others = np.arange(count) != term
-    rated = problem.rate(Model(model.feature[:count][others], model.where[:count][others]), count - 1)
+    rest = Model(model.feature[:count][others], model.where[:count][others])
+    rated = problem.rate(rest, count - 1)
     feature, where = int(model.feature[term]), model.where[term].copy()
     own = max(rated.log_odds[feature], rated.log_odds.max() - _SURE, -_SURE)
     rivals = np.flatnonzero(rated.log_odds > max(rated.log_odds.max(), 0) - 2 * _MARGIN)
@@ -124,12 +129,28 @@ def _judge(problem: Problem, model: Model, count: int, term: int, further: Ratin
     lost = np.maximum(1 - beside * np.exp(-rated.log_odds[rivals]), 0) / (1 + beside)
     odds = lost * np.exp((rated.log_odds[rivals] - own) * acts.sum() / (acts.sum() + _DOUBT))
     held, unlike = 1 + odds[close].sum(), odds[~close].sum()
-    total = held + unlike + np.exp(-own)
+    z = float(rated.z[feature])
+    total = held + unlike + np.exp(min(_flattery(problem, rest, feature, where, z) - own, _SURE))
     _include(inclusion, np.append(feature, rivals), rated, np.append(1, odds) / total)
     shown = np.flatnonzero(is_feature & (np.abs(within) >= _LEAST_RELATED) & (odds > np.exp(_LEAST_ODDS)))
     shown = shown[np.argsort(-odds[shown], kind="stable")[:STAND_INS]]
-    z = float(rated.z[feature])
     return Judged(feature, where, z, float(own), held / total, unlike / held, rivals[shown], within[shown], True)
+
+
+def _flattery(problem: Problem, rest: Model, feature: int, where: np.ndarray, z: float) -> float:
+    """Terms that are chosen together enlarge each other's effects. The log odds that this one is doubted for that.
+
+    The noise that the rest remove is a true gain, so its z without them is taken against the noise that they leave.
+    """
+    if not len(rest.feature):
+        return 0.0
+    shortlist, parts = problem.shortlist, problem.space.parts
+    alone, beside = (problem.residual(each) for each in (Model(rest.feature[:0], rest.where[:0]), rest))
+    column = shortlist.values[shortlist.row[feature]] * (where @ parts.member)
+    (own,) = z_scores(column[None], np.zeros(1, int), alone, parts.strata) / np.sqrt(shortlist.dependence[feature])
+    own *= np.sign(z) * np.linalg.norm(column * alone.spread) / np.linalg.norm(column * beside.spread)
+    share = problem.rules.strong_share
+    return _FLATTERY * max(log_bayes_factor(z * z, share) - log_bayes_factor(max(own, 0) ** 2, share), 0)
 
 
 def _better(first: Judged, second: Judged) -> Judged:
