@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import ClassVar
 
 from cherdask.cher.settings import CohortOptions
@@ -10,7 +9,6 @@ from cherdask.errors import InputError
 from cherdask.schema.options import option
 
 LEVEL = 0.05  # one-sided, since the fit has named the direction
-Z95 = NormalDist().inv_cdf(0.975)  # standard errors in half an interval
 NOT_OFFERED = ("split", "drug", "layer")  # The fit's terms decide these.
 
 _MEANINGS = ("sensitive", "resistant")

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cherdask.cher.replication.settings import LEVEL, Z95
+from cherdask.cher.inference.regression import Z95
+from cherdask.cher.replication.settings import LEVEL
 from cherdask.schema.replication import CONTRADICTED, REPLICATED, REPLICATION, SAME_DIRECTION, SUBSETS, UNTESTED, YES
 from cherdask.schema.rounding import significant
 from cherdask.words import counted

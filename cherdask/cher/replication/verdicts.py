@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from cherdask.cher.replication.settings import LEVEL, Z95
+from cherdask.cher.inference.regression import Z95
+from cherdask.cher.replication.settings import LEVEL
 from cherdask.cher.replication.testing import Answers
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
 from cherdask.schema.replication import CONTRADICTED, NO, NOT_REPLICATED, REPLICATED, SAME_DIRECTION, UNTESTED
