@@ -1,7 +1,7 @@
 """How well, and how fast, `extract` finds signatures. `peer` and `speed` need SigProfilerExtractor.
 
-The method was tuned on the SBS96 and ID83 sets, the two noiseless sets, the breast genomes, and tumours simulated
-from four of PCAWG's types. No constant was chosen on PCAWG itself or on the types in `UNSEEN`.
+The method was developed on the published sets, on new draws around their exposures, on the breast and PCAWG genomes,
+and on tumours simulated from twelve of PCAWG's types. No constant was chosen on the simulations of `UNSEEN`.
 """
 
 import time
@@ -27,6 +27,7 @@ from cherdask.simulate.catalogs import SimulatedTumours, tumours_from
 
 UNSEEN = ["Lung-AdenoCA", "Lung-SCC", "Ovary-AdenoCA", "Stomach-AdenoCA", "Head-SCC", "Uterus-AdenoCA", "CNS-GBM"]
 BREAST = "data/catalogs/derived/breast560_samples_in_rows.csv"
+IN_BREAST = ["SBS1", "SBS2", "SBS3", "SBS8", "SBS13", "SBS17b", "SBS18", "SBS26"]
 HIT, COMMON = 0.9, 10
 EXOME = 0.02  # of a genome's mutations
 
@@ -96,18 +97,26 @@ def unseen(shared: Path) -> None:
     show(f"{len(cohorts['genomes'].exposures)} tumours of other types", pd.DataFrame(rows))
 
 
+def kinds_of(found: Consensus, tumours: SimulatedTumours) -> list[str]:
+    """A blend is no hit, but matches a mixture of the cohort's true signatures."""
+    apobec = unit_rows(found.profiles) @ unit_rows(tumours.signatures.filter(["SBS2", "SBS13"]).sum(axis=1).to_numpy())
+    kinds = []
+    for match, both in zip(matches(found.profiles, found.agreement, truth_of(tumours)[0]), apobec, strict=True):
+        cosines = {"hit": match.cosines.max(), "SBS2 with SBS13": both, "other blend": match.mixture_cosine}
+        kinds.append(next((kind for kind, cosine in cosines.items() if cosine >= HIT), "false"))
+    return kinds
+
+
 def small(shared: Path) -> None:
-    """Five cohorts of each size. A blend is no hit, but matches a mixture of the cohort's true signatures."""
+    """Five cohorts of each kind."""
     rows = []
-    for count in (20, 50):
+    for name, count, depth in (("20 genomes", 20, 1), ("50 genomes", 50, 1), ("200 exomes", 200, EXOME)):
         for seed in range(5):
-            tumours = like_published(shared, UNSEEN, count=count, seed=seed)
-            found, true = found_in(tumours.catalog), truth_of(tumours)[0]
-            for match, stable in zip(matches(found.profiles, found.agreement, true), found.stable, strict=True):
-                kind = "hit" if match.cosines.max() >= HIT else "blend" if match.mixture_cosine >= HIT else "false"
-                rows.append({"tumours": count, "stable": stable, "kind": kind})
-    table = pd.DataFrame(rows)
-    show("Small cohorts", pd.crosstab([table["tumours"], table["stable"]], table["kind"]).reset_index())
+            tumours = like_published(shared, UNSEEN, depth, count, seed)
+            found = found_in(tumours.catalog)
+            rows += [(name, *each) for each in zip(found.stable, kinds_of(found, tumours), strict=True)]
+    table = pd.DataFrame(rows, columns=["cohort", "stable", "kind"])
+    show("Small cohorts", pd.crosstab([table["cohort"], table["stable"]], table["kind"]).reset_index())
 
 
 def one_spectrum(shared: Path) -> None:
@@ -127,7 +136,7 @@ def one_spectrum(shared: Path) -> None:
     show("Signatures found in counts from one spectrum", pd.DataFrame(rows))
 
 
-def seeds(catalog: xr.Dataset) -> None:
+def seeds(catalog: xr.Dataset) -> list[Consensus]:
     results, nearest = [found_in(catalog, seed=seed) for seed in range(5)], []
     for one, other in combinations(results, 2):
         cosines = unit_rows(one.profiles) @ unit_rows(other.profiles).T
@@ -135,19 +144,35 @@ def seeds(catalog: xr.Dataset) -> None:
     counts = ", ".join(f"{each.stable.sum()} of {len(each.stable)}" for each in results)
     row = {"stable, by seed": counts, "least cosine of a stable one in another seed": min(nearest)}
     show(f"Five seeds on {catalog.sizes['sample']} tumours", pd.DataFrame([row]))
+    return results
 
 
-def real(shared: Path, path: str, **options: int) -> None:
-    found, cosmic = found_in(cherdask.read_catalog(shared / path), **options), frame(shared / COSMIC)
+def named(found: Consensus, cosmic: pd.DataFrame) -> pd.DataFrame:
     sets = found.profiles, found.agreement, cosmic.to_numpy().T
-    rows = [
+    return pd.DataFrame(
         {"share": share, "stable": stable, "verdict": match.verdict}
         | {"nearest": cosmic.columns[match.cosines.argmax()], "cosine": match.cosines.max()}
         | {"mixture": " + ".join(cosmic.columns[match.weights > 0]), "its cosine": match.mixture_cosine}
         | {"part of": " ".join(cosmic.columns[halves > 0])}
         for match, halves, share, stable in zip(matches(*sets), splits(*sets), found.share, found.stable, strict=True)
-    ]
-    show(f"{path}, {found.restarts} restarts", pd.DataFrame(rows))
+    )
+
+
+def breast(shared: Path) -> None:
+    results, cosmic, rows = seeds(cherdask.read_catalog(shared / BREAST)), frame(shared / COSMIC), []
+    show(f"Breast genomes, {results[0].restarts} restarts", named(results[0], cosmic))
+    for found in results:
+        cosines = unit_rows(found.profiles) @ unit_rows(cosmic[IN_BREAST].to_numpy().T).T
+        table = named(found, cosmic)
+        in_mixtures = table.query("verdict == 'mixture'")["mixture"].str.contains(r"SBS3\b").sum()
+        sbs3 = {"mixtures with SBS3": in_mixtures, "parts of SBS3": table["part of"].str.contains(r"SBS3\b").sum()}
+        rows.append(dict(zip(IN_BREAST, cosines.max(axis=0), strict=True)) | sbs3)
+    show("The best cosine with each, by seed", pd.DataFrame(rows))
+
+
+def pcawg(shared: Path) -> None:
+    found = found_in(cherdask.read_catalog(shared / PCAWG))
+    show(f"All of PCAWG, {found.restarts} restarts", named(found, frame(shared / COSMIC)))
 
 
 def peer(shared: Path) -> None:
@@ -179,9 +204,8 @@ PARTS = {
     "small": small,
     "one-spectrum": one_spectrum,
     "seeds": lambda shared: seeds(published_set(shared, "SBS").catalog.isel(sample=slice(None, None, 3))),
-    "breast-seeds": lambda shared: seeds(cherdask.read_catalog(shared / BREAST)),
-    "breast": lambda shared: real(shared, BREAST),
-    "pcawg": lambda shared: real(shared, PCAWG, restarts=5),
+    "breast": breast,
+    "pcawg": pcawg,
     "peer": peer,
     "speed": speed,
 }

@@ -13,6 +13,7 @@ MOST_PARTS = 3
 CLOSE_MATCH = 0.95
 
 _LEAST_GAIN = 0.015  # in the cosine, for each part
+_LEAST_PART = 0.2  # of a split signature. Less only touches up a near match.
 _BEAM = 20
 
 
@@ -50,8 +51,9 @@ def splits(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) -
     gram, found = units @ units.T, np.zeros((len(profiles), len(reference)))
     for number, cosines in enumerate(unit_rows(reference) @ units.T):
         (alone, together, *_), weights = _mixtures(gram, cosines)
-        if alone < MATCH and together >= max(_needed(agreement.mean()), alone + _LEAST_GAIN):
-            found[:, number] = weights[1] / lengths / (weights[1] / lengths).sum()
+        parts = weights[1] / lengths / ((weights[1] / lengths).sum() or 1)
+        if alone < MATCH and together >= _needed(agreement.mean()) and parts.max() <= 1 - _LEAST_PART:
+            found[:, number] = parts
     return found
 
 
