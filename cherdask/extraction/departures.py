@@ -12,6 +12,7 @@ from scipy.stats import chi2
 LEAST_PRICE = 25.0
 
 _MOST_RESIDUAL = 4  # standard errors
+_MOST_CHANNELS = 250  # The pairs of this many give the median well enough.
 _USUAL_INFLATION = 1.2  # The fit's approximations alone give this much, in counts drawn from the model.
 # Of correlations without structure, the best direction gains channels × (inflation − 1). A signature must stand well
 # clear of that, as it also chooses its tumours.
@@ -25,7 +26,7 @@ def inflation(residuals: np.ndarray) -> float:
 
     The residuals are channels × tumours, in standard errors.
     """
-    tamed = np.clip(residuals, -_MOST_RESIDUAL, _MOST_RESIDUAL)
+    tamed = np.clip(residuals[:: -(-len(residuals) // _MOST_CHANNELS)], -_MOST_RESIDUAL, _MOST_RESIDUAL)
     covariances = (tamed @ tamed.T)[np.triu_indices(len(tamed), 1)]
     return float(np.median(covariances**2) / tamed.shape[1] / chi2.median(1)) if covariances.size else 1.0
 

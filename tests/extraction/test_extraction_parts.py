@@ -1,5 +1,6 @@
 """The kernel, the noise, the consensus and the comparison, each against a slow or exact answer."""
 
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -13,6 +14,8 @@ from scipy.stats import multivariate_normal, nbinom, norm
 from cherdask.extraction.cohort import Cohort
 from cherdask.extraction.comparison import matches, splits
 from cherdask.extraction.consensus import FOLDS, Candidates, consensus_of
+from cherdask.extraction.departures import LEAST_PRICE, inflation, price_of
+from cherdask.extraction.factorisation import Fit
 from cherdask.extraction.kernel import LANES
 from cherdask.extraction.noise import Noise
 from cherdask.extraction.regressions import Regressions, prior_of, triangle
@@ -67,6 +70,47 @@ def test_a_held_coefficient_stays_and_is_allowed_for():
     gram, linear = np.array([[900.0, 300], [300, 400]]), np.array([500.0, 250])
     found = swept(gram, linear, np.array([0.3, 0]), held=1).mean[:, 0]
     assert found == pytest.approx([0.3, enumerated(gram[1:, 1:], linear[1:] - 0.3 * 300)[0][0]], abs=1e-4)
+
+
+def test_the_evidence_holds_still_among_many_similar_signatures():
+    random = np.random.default_rng(0)
+    profiles = random.dirichlet(np.full(12, 0.2), 40) @ simulate_signatures(12).to_numpy().T
+    profiles *= random.lognormal(0, 0.3, profiles.shape)
+    exposures = random.lognormal(8, 1.5, (40, 200)) * (random.random((40, 200)) < 0.15)
+    cohort = Cohort.of(random.poisson(random.gamma(100, profiles.T @ exposures / 100)) + 1, np.zeros(200))
+    fit = Fit.start(cohort, profiles, held=True)
+    fit = fit.refined(6).with_learnt_noise().refined(6).with_learnt_noise().refined(20)
+    evidences = [(fit := fit.refined(1)).evidence() for _ in range(6)]
+    assert np.ptp(evidences) < 0.5
+
+
+def test_the_price_rises_only_with_correlations_that_the_model_lacks():
+    random = np.random.default_rng(0)
+    independent, loadings = random.normal(size=(96, 2000)), random.normal(size=(96, 96))
+    assert inflation(independent) == pytest.approx(1, abs=0.1)
+    assert price_of(independent) == LEAST_PRICE
+    # A tenth of the variance is shared, so each covariance has the variance 0.1² / 96, beside 1 / 2000 by chance.
+    departed = 0.9**0.5 * independent + (0.1 / 96) ** 0.5 * loadings @ random.normal(size=(96, 2000))
+    assert inflation(departed) == pytest.approx(1 + 2000 * 0.1**2 / 96, abs=0.1)
+    assert price_of(loadings @ independent / 96**0.5) == LEAST_PRICE + 2000 / 8
+
+
+def test_the_residuals_of_a_true_model_do_not_raise_the_price():
+    random, profiles = np.random.default_rng(0), simulate_signatures(30).to_numpy()
+    counts = random.poisson(profiles @ random.lognormal(6, 0.7, (30, 1000)))
+    fit = Fit.start(Cohort.of(counts, np.zeros(1000)), profiles.T, held=True)
+    fit = replace(fit, noise=replace(fit.noise, dispersion=fit.noise.dispersion / 1e3)).refined(12)
+    assert inflation((fit.cohort.spectra - fit.expected) * np.sqrt(fit.precision())) > 1.5
+    assert fit.with_learnt_price(random).price == LEAST_PRICE
+
+
+@pytest.mark.parametrize(("shares", "private"), [([0.5, 0.01], True), ([0.5, 0.5], False), ([0.3] * 5, False)])
+def test_a_signature_that_rests_on_one_tumour_is_private(shares, private):
+    profiles, exposures = simulate_signatures(2).to_numpy(), np.zeros((2, 20))
+    exposures[0], exposures[1, : len(shares)] = 5000, np.multiply(5000, shares)
+    cohort = Cohort.of(np.random.default_rng(0).poisson(profiles @ exposures), np.zeros(20))
+    fit = Fit.start(cohort, profiles.T, held=False).refined(10).with_learnt_noise().refined(10)
+    assert list(fit.private()) == [False, private]
 
 
 def test_the_likelihood_is_the_negative_binomial():
@@ -158,6 +202,11 @@ def test_a_reference_signature_that_came_out_in_two_parts_is_named():
     weights = units.sum(axis=1) / units.sum()
     found = splits(profiles[:3], np.ones(3), np.array([weights @ profiles[:2], profiles[2], profiles[3]]))
     assert found == pytest.approx(np.array([[weights[0], 0, 0], [weights[1], 0, 0], [0, 0, 0]]), abs=1e-6)
+
+
+def test_a_near_match_that_a_little_of_another_would_mend_is_no_split():
+    flat, peaked = np.full(96, 1 / 96), np.eye(96)[0]
+    assert not splits(np.array([flat, peaked]), np.ones(2), np.array([0.93 * flat + 0.07 * peaked])).any()
 
 
 def test_a_reference_of_one_signature_will_do():

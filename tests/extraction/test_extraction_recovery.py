@@ -89,15 +89,16 @@ def test_three_flat_signatures(shared):
         cherdask.read_catalog(shared / "data/benchmarks/extraction" / name)["counts"].to_numpy()
         for name in ("three_flat_catalog.csv.gz", "three_flat_truth.csv")
     )
-    assert_found(quickly(counts), true.T, 0.97)
+    assert_found(quickly(counts[:, ::2]), true.T, 0.97)
 
 
-def test_noisy_indels(shared):
+@pytest.mark.parametrize(("kind", "least"), [("ID", 9), ("DBS", 8)])
+def test_noisy_indels_and_doublets(shared, kind, least):
     catalog, true = (
-        cherdask.read_catalog(shared / f"data/benchmarks/attribution/ID_{name}.csv")
+        cherdask.read_catalog(shared / f"data/benchmarks/attribution/{kind}_{name}.csv")
         for name in ("catalog", "signatures")
     )
     found = quickly(catalog["counts"].to_numpy(), groups=pd.factorize(catalog["group"].to_numpy())[0])
     hits = cosine_similarity(found.profiles, true["counts"].T).max(axis=1) >= 0.9
-    assert hits.sum() >= 9
-    assert hits.mean() >= 0.9
+    assert hits.sum() >= least
+    assert (~hits).sum() <= 1
