@@ -87,7 +87,7 @@ def _without_idle(fit: Fit) -> Fit:
         margins = np.where(lonely, -np.inf, fit.margins())
         if margins.min() > 0:
             break
-        idle, worst = np.flatnonzero(margins < -fit.price / 2 - _HASTY_LOSS), margins.argmin(keepdims=True)
+        idle, worst = np.flatnonzero(margins < -fit.price / 2 - _HASTY_LOSS), margins.argmin(0, keepdims=True)
         for dropped in (idle, worst) if 1 < len(idle) < fit.rank else (worst,):
             trial = _without(fit, dropped).refined(_SHORT_STEPS)
             if lonely[dropped].all() or trial.evidence() >= fit.evidence() - _HASTY_LOSS:
