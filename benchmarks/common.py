@@ -24,6 +24,7 @@ PROGRAM = Path(sysconfig.get_path("scripts"), "cherdask")
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 PCAWG, TCGA = "data/catalogs/pcawg/WGS_PCAWG.96.csv", "data/catalogs/pcawg/WES_TCGA.96.csv"
 SBS1536 = "data/catalogs/sigprofiler/BRCA_bench.SBS1536.all"
+BREAST = "data/catalogs/derived/breast560_samples_in_rows.csv"
 HIGH_MEANS = {"gdsc": "resistant", "ccle": "sensitive", "beataml": "resistant"}
 
 

@@ -158,17 +158,16 @@ def speed(shared: Path) -> None:
 
 def large(shared: Path) -> None:
     """The whole command on one worker and on two. The tumours are PCAWG's genomes, drawn again at half their depth."""
-    genomes, random, rows = frame(shared / PCAWG), np.random.default_rng(0), []
-    for size in (20_000, 100_000):
+    genomes, rows = frame(shared / PCAWG), []
+    for size, workers in ((20_000, 1), (20_000, 2), (100_000, 2)):
         drawn = genomes.sample(size, axis=1, replace=True, random_state=0)
         names = [f"{name}_{number}" for number, name in enumerate(drawn)]
         with tempfile.TemporaryDirectory() as name:
             path = Path(name, "counts.csv")
-            pd.DataFrame(random.poisson(drawn / 2), drawn.index, names).to_csv(path)
+            pd.DataFrame(np.random.default_rng(0).poisson(drawn / 2), drawn.index, names).to_csv(path)
             command = ("assign", path, "--signatures", shared / COSMIC, "--workers")
-            one, two = (run_into(Path(name), *command, count) for count in (1, 2))
-        row = {"tumours": size, "1 worker, s": one.seconds, "2 workers, s": two.seconds}
-        rows.append(row | {"speed-up": one.seconds / two.seconds, "peak MB": two.peak_megabytes})
+            used = run_into(Path(name), *command, workers)
+        rows.append({"tumours": size, "workers": workers, "seconds": used.seconds, "peak MB": used.peak_megabytes})
     show("Large cohorts", pd.DataFrame(rows))
 
 

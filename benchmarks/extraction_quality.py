@@ -12,7 +12,7 @@ import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
-from common import PCAWG, chosen_parts, show
+from common import BREAST, PCAWG, chosen_parts, show
 from exposure_data import COSMIC, frame, pcawg_exposures, published_set, types_of
 from extraction_peer import DEFAULT_RANKS, DEFAULT_REPLICATES, peer_signatures, replicate_seconds
 from scipy.optimize import linear_sum_assignment
@@ -26,7 +26,6 @@ from cherdask.extraction.settings import Settings
 from cherdask.simulate.catalogs import SimulatedTumours, tumours_from
 
 UNSEEN = ["Lung-AdenoCA", "Lung-SCC", "Ovary-AdenoCA", "Stomach-AdenoCA", "Head-SCC", "Uterus-AdenoCA", "CNS-GBM"]
-BREAST = "data/catalogs/derived/breast560_samples_in_rows.csv"
 IN_BREAST = ["SBS1", "SBS2", "SBS3", "SBS8", "SBS13", "SBS17b", "SBS18", "SBS26"]
 HIT, COMMON = 0.9, 10
 EXOME = 0.02  # of a genome's mutations

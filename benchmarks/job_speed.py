@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import PCAWG, pooled_counts, real_screen, run_command, run_into, seconds_of, stored
+from common import BREAST, PCAWG, pooled_counts, real_screen, run_command, run_into, seconds_of, stored
 
 import cherdask
 from cherdask.simulate.screens import plant_responses, simulate_features
@@ -40,10 +40,11 @@ def workers(shared: Path, folder: Path) -> pd.DataFrame:
 
 
 def workers_on_whole_jobs(shared: Path, folder: Path) -> pd.DataFrame:
-    """The two jobs that are timed against R."""
+    """Long jobs of three methods. `exposure_quality.py --only large` has `assign`."""
     jobs = {
         "fit, all of GDSC": ["fit", stored(real_screen(shared, "gdsc"), folder, "gdsc"), "--context", "tissue"],
         "signatures, 30,000 runs": ["signatures", shared / PCAWG, "--runs", 30_000],
+        "extract, 560 breast genomes": ["extract", shared / BREAST],
     }
     rows = []
     for name, job in jobs.items():

@@ -36,10 +36,13 @@ def inflation(sketch: Sketch, programmes: Programmes, common: Common, samples: S
     if np.count_nonzero(measured) < 2:
         return 1.0
     scores = common.specific(common.scores, common.known).T * np.sqrt(common.counts)
-    both = [each[measured].astype(np.float32) for each in (adjusted(sketch.sums, sketch, samples), scores)]
+    features, responses = (
+        each[measured].astype(np.float32) for each in (adjusted(sketch.sums, sketch, samples), scores)
+    )
+    unlike = _summed(features, responses, lambda likeness: likeness < 0)
     broad = np.linalg.qr(programmes.values.T[measured])[0]
-    unlike = _summed(*both, lambda likeness: likeness < 0)
-    alike = _summed(*(each - broad @ (broad.T @ each) for each in both), lambda likeness: likeness > _ALIKE)
+    features, responses = (each - broad @ (broad.T @ each) for each in (features, responses))
+    alike = _summed(features, responses, lambda likeness: likeness > _ALIKE)
     real = max(unlike.products, 0) / (unlike.squares or 1)  # the responses' likeness for each unit of the features'
     noise = max(alike.selves - real * alike.self_squares, _LEAST_NOISE * alike.selves)
     return 1 + max(alike.products - real * alike.squares, 0) / (noise or 1)
