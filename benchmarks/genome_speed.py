@@ -99,7 +99,7 @@ def million_features(_: Path, folder: Path) -> pd.DataFrame:
 
 def on_capped_workers(folder: Path, store: Path, truth: pd.DataFrame) -> dict[str, object]:
     sizes = {"n_workers": CPU_COUNT, "threads_per_worker": 1, "memory_limit": 1.5e9}
-    with LocalCluster(**sizes, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with LocalCluster(**sizes, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster, Client(cluster) as client:
         figures = fitted(folder, store, truth, "--cluster", cluster.scheduler_address)
         peaks = client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
     return {"on": "workers capped at 1.5 GB", **figures, "a worker's peak MB": max(peaks.values())}

@@ -8,12 +8,12 @@ import pandas as pd
 from cherdask.cher.cohort.selection import Cohort
 from cherdask.cher.inference.associations import most_for_a_drug
 from cherdask.cher.result import Findings
-from cherdask.cher.settings import MIN_CARRIERS
+from cherdask.cher.settings import ABSORBED, MIN_CARRIERS
 from cherdask.words import counted, listed
 
 logger = logging.getLogger(__name__)
 
-_ABSORBED, _WORTH_NAMING = 0.5, 10  # the share of a feature's variance that the baseline takes, and its carriers
+_WORTH_NAMING = 10  # carriers of a feature that the contexts absorb
 _INFLATED = 1.1  # Panels of cell lines stay under this.
 
 
@@ -32,7 +32,7 @@ def _too_rare(_: Cohort, found: Findings) -> str | None:
 def _absorbed(cohort: Cohort, found: Findings) -> str | None:
     learnt = found.learnt
     share = 1 - 1 / np.where(learnt.scaling.scale > 0, np.maximum(learnt.total_spread, 1) ** 2, np.inf)
-    chosen = np.flatnonzero(cohort.observations.upstream & (learnt.rarer >= _WORTH_NAMING) & (share >= _ABSORBED))
+    chosen = np.flatnonzero(cohort.observations.upstream & (learnt.rarer >= _WORTH_NAMING) & (share >= ABSORBED))
     chosen = chosen[~np.isin(cohort.table.feature_labels[chosen], [each.source for each in cohort.contexts.covariates])]
     if not len(chosen) or not cohort.contexts.columns:
         return None

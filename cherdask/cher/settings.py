@@ -13,6 +13,7 @@ MIN_SAMPLES = 20  # with a response, for a drug to be fitted
 MIN_SIDE = 15  # samples on each side of a split
 MIN_CARRIERS = 3  # of a discrete feature, where its term acts
 MIN_STRATUM = 3  # samples, for a context to have a mean of its own
+ABSORBED = 0.5  # the share of a feature's variance from which the contexts are said to absorb it
 SEARCHED_SPLITS = 10  # binary features tried as splits where no context is given
 MAX_SPLITS = 200
 MAX_PERMUTATIONS = 10_000

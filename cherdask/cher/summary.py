@@ -1,6 +1,7 @@
 """The findings of a fit, in a few sentences."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from cherdask.cher.tables import terms_table
@@ -29,7 +30,8 @@ def fit_summary(fit: xr.Dataset) -> list[str]:
     strongest = terms.sort_values("evidence_bits", ascending=False, kind="stable").head(_NAMED_TERMS)
     for term in strongest.itertuples():
         where = "" if term.context == "all" else f" in {term.context}"
-        lines.append(f"{term.drug}: {term.feature} ({term.layer}){where}; {term.direction}.")
+        carriers = "" if pd.isna(term.carriers) else f", {counted(term.carriers, 'carrier')}"
+        lines.append(f"{term.drug}: {term.feature} ({term.layer}{carriers}){where}; {term.direction}.")
     return lines
 
 

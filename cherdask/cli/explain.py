@@ -31,7 +31,7 @@ def command(fit: str, screen: str, drug: str, feature: tuple[str, ...]) -> None:
     click.echo("\n".join(textwrap.fill(line, _WIDTH) for line in explained.attrs["summary"]))
     for _, rows in explained.groupby(["layer", "feature"], sort=False):
         wanted = bool(feature) | (rows["p_value"] < rows["p_value"].iloc[0]) | (rows["context"] == "all")
-        click.echo(_described(rows[wanted & rows["notable"]]))
+        click.echo(_described(rows[wanted & rows["notable"] & (rows["effect"].notna() | (rows["context"] == "all"))]))
 
 
 def _described(rows: "pd.DataFrame") -> str:

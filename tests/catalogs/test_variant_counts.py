@@ -183,5 +183,5 @@ def test_a_cluster_and_the_order_of_files_change_nothing(tmp_path):
     (tmp_path / "again.vcf").write_text((tmp_path / "calls.vcf").read_text().replace("\ta\tb\tc", "\td\te\tf"))
     files = [tmp_path / "calls.vcf", tmp_path / "again.vcf"]
     expected = catalog(files, reference=tmp_path / "genome.fa")
-    with Client(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+    with Client(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"):
         xr.testing.assert_identical(catalog(files[::-1], reference=tmp_path / "genome.fa"), expected)

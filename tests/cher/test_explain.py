@@ -29,6 +29,7 @@ def case():
     x["lineage"] = 3 * tissue + random.normal(size=SAMPLES)
     x["rare"], x["fixed"], x["absent"] = 1.0 * (np.arange(SAMPLES) < 2), 1.0 * (tissue == 0), np.nan
     x.loc[::7, "g001"] = np.nan
+    x["nested"] = 1.0 * ((tissue == 1) & (np.arange(SAMPLES) > 20))
     y = pd.DataFrame({f"other{n:02d}": 0.6 * general + random.normal(size=SAMPLES) for n in range(14)})
     y["drug"] = x["g000"] + 2 * tissue + 0.03 * age + general + random.normal(size=SAMPLES)
     y["driven"] = x["follower"] - 0.5 * x["mutated"] + 0.5 * random.normal(size=SAMPLES)
@@ -151,3 +152,10 @@ def test_the_term_that_takes_part_of_an_effect_is_named_and_idle_splits_are_not_
 def test_it_loads_no_kernels():
     code = "import sys, cherdask; cherdask.explain; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_feature_that_the_contexts_absorb_is_not_just_called_weak(case):
+    reason = cherdask.explain(*case[:2], "other00", "nested")["reason"][0]
+    data = case[2]
+    share = 1 - (data["nested"] - data.groupby("tissue")["nested"].transform("mean")).var() / data["nested"].var()
+    assert int(reason.partition("absorb ")[2][:2]) == pytest.approx(100 * share, abs=1)

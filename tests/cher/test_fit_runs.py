@@ -45,7 +45,7 @@ def test_processes_give_the_same_tables_wherever_the_features_are(screen, expect
     cherdask.save(screen, private := f"memory://{uuid.uuid4()}/screen.zarr")  # which only this process can read
     shared = []
     monkeypatch.setattr(survey, "share", lambda name, block: shared.append(block) or share(name, block))
-    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster, Client(cluster):
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0") as cluster, Client(cluster):
         stored = cherdask.load(tmp_path / "screen.zarr")
         assert as_text(stored) == expected
         assert not shared

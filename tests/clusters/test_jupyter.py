@@ -4,7 +4,7 @@ CELLS = """
 import cherdask, distributed
 from cherdask.runtime import progress
 progress.QUIET_SECONDS = 0
-client = distributed.Client(processes=False, n_workers=1, threads_per_worker=1, dashboard_address=None)
+client = distributed.Client(processes=False, n_workers=1, threads_per_worker=1, dashboard_address="127.0.0.1:0")
 ---
 result = cherdask.signatures(cherdask.read_catalog({source!r}), runs=20)
 ---

@@ -209,7 +209,12 @@ def test_one_seed_gives_one_result_on_any_scheduler_in_any_order_and_after_a_kil
     first = assign(counts, SIGNATURES)
     assert not assign(counts, SIGNATURES, seed=1)["probability"].equals(first["probability"])
     with Client(
-        processes=False, n_workers=2, threads_per_worker=1, protocol="tcp://", host="127.0.0.1", dashboard_address=None
+        processes=False,
+        n_workers=2,
+        threads_per_worker=1,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
     ):
         xr.testing.assert_equal(assign(counts.iloc[::-1, ::-1], SIGNATURES.iloc[:, ::-1]), first)
 

@@ -139,7 +139,7 @@ def test_one_seed_gives_one_result_on_any_scheduler_batch_size_and_order(result,
     with dask.config.set(scheduler="synchronous"), monkeypatch.context() as patch:
         patch.setattr("cherdask.runtime.graph.BATCH_SECONDS", 0.015)
         xr.testing.assert_equal(everything(shuffled), result)
-    workers = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    workers = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**workers) as cluster, Client(cluster):
         xr.testing.assert_identical(everything(COUNTS), result)
 

@@ -12,6 +12,7 @@ from cherdask.cher.cohort.genes import Genes
 from cherdask.cher.cohort.labels import SampleTable, as_list, find, fold_case, match
 from cherdask.cher.explanation.regressions import Regressions, detectable
 from cherdask.cher.explanation.verdicts import Records
+from cherdask.cher.wording import roughly
 from cherdask.errors import InputError
 from cherdask.schema.core import positions
 from cherdask.schema.fits import FIT, readable_fit
@@ -145,12 +146,14 @@ def _summary(fit: xr.Dataset, records: Records, regressions: Regressions) -> lis
     for layer, z in fit.attrs["priors"]["needed_z"].items():
         size = detectable(z, deviation / np.sqrt(freedom), freedom)
         if fit["continuous"].values[fit["layer"].values == layer].mean() > 0.5:
-            sizes.append(f"{size:.2g} for each standard deviation of a feature ({layer})")
+            sizes.append(f"{roughly(size)} for each standard deviation of a feature ({layer})")
         else:
             size /= np.sqrt(_CARRIED * (1 - _CARRIED))
-            sizes.append(f"{size:.2g} between carriers and others, if {_CARRIED:.0%} of samples are carriers ({layer})")
+            sizes.append(
+                f"{roughly(size)} between carriers and others, if {_CARRIED:.0%} of samples are carriers ({layer})"
+            )
     return [
         *lines,
-        f"Its response varies by {deviation:.2g} (SD) beyond contexts and terms. Four times in five, the screen would "
-        f"show an effect of about {'; or '.join(sizes)}. Smaller effects are not ruled out.",
+        f"Its response varies by {roughly(deviation)} (SD) beyond contexts and terms. Four times in five, the screen "
+        f"would show an effect of about {'; or '.join(sizes)}. Smaller effects are not ruled out.",
     ]

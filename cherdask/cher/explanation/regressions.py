@@ -29,6 +29,7 @@ class Measured:
     freedom: float
     error: float
     p_without_contexts: float
+    absorbed: float  # the share of its variance that contexts and covariates take
     taken_by: dict[str, float]  # the share of its effect that each term, and general sensitivity, accounts for
 
 
@@ -102,9 +103,10 @@ class Regressions:
             effect_given_terms=table["given"],
             notable=self._notable(label, table, rarer),
         )
-        return Measured(
-            by_context, rarer[0], freedom[0], whole["error"], self._raw_p(own), self._shares(label, adjusted)
-        )
+        spread = own[known].var() if known.any() else 0
+        absorbed = 1 - np.mean(adjusted[known] ** 2) / spread if spread else 0
+        shares = self._shares(label, adjusted)
+        return Measured(by_context, rarer[0], freedom[0], whole["error"], self._raw_p(own), absorbed, shares)
 
     def _notable(self, label: str, table: pd.DataFrame, rarer: pd.Series) -> pd.Series:
         """A split that nobody asked for counts only if the feature is a term on one side, or the sides differ."""

@@ -7,9 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from cherdask.cher.explanation.regressions import Measured, detectable
-from cherdask.cher.settings import MIN_CARRIERS
+from cherdask.cher.settings import ABSORBED, MIN_CARRIERS
 from cherdask.cher.tables import terms_table
-from cherdask.cher.wording import term_q
+from cherdask.cher.wording import roughly, term_q
 from cherdask.schema.fits import GENERAL_SENSITIVITY
 from cherdask.words import counted
 
@@ -44,7 +44,11 @@ class Records:
         if label in self.terms.index:
             return Verdict(TERM, " ".join(self._as_term(term) for _, term in self.terms.loc[[label]].iterrows()))
         found = self._untested(measured) or self._explained(label, measured) or self._partly(label, measured)
-        return found or self._weak(label, measured)
+        found = found or self._weak(label, measured)
+        if measured.absorbed < ABSORBED or found.verdict in (CONTEXT, FEW_CARRIERS, UNTESTED):
+            return found
+        caveat = f"The contexts and covariates absorb {measured.absorbed:.0%} of it, so to test it, fit without them."
+        return Verdict(found.verdict, f"{found.reason} {caveat}")
 
     def _listed(self, dim: str, *names: str) -> pd.DataFrame:
         return pd.DataFrame(
@@ -54,6 +58,7 @@ class Records:
     def _as_term(self, term: pd.Series) -> str:
         where = "all samples" if term["context"] == "all" else term["context"]
         reason = f"It is a term in {where} ({term_q(term['q_value'])}); {term['direction']}."
+        reason += f" It shows clearly only in {term['rests_on']}." * bool(term["rests_on"])
         reason += " It would fall short without prior knowledge." * bool(term.get("leans_on_prior"))
         return reason + f" It follows {term['tracks']}." * bool(term["tracks"])
 
@@ -130,7 +135,7 @@ class Records:
             reason = f"It shows no clear effect over all samples (p = {p:.2g})."
         layer = self.fit["layer"].values[self.fit.get_index("feature").get_loc(label)]
         size = detectable(self.fit.attrs["priors"]["needed_z"][layer], measured.error, measured.freedom)
-        return Verdict(WEAK, reason + f" An effect of about {size:.2g} would likely have shown." * bool(size > 0))
+        return Verdict(WEAK, reason + f" An effect of about {roughly(size)} would likely have shown." * bool(size > 0))
 
     def _by_itself(self, label: str, p: float) -> str:
         passes = label in self.associations.index

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+import pandas as pd
 import xarray as xr
 
 from cherdask.cher.cohort.contexts import Contexts
@@ -9,25 +11,13 @@ from cherdask.cher.cohort.selection import conditions
 from cherdask.cher.replication.settings import LEVEL
 from cherdask.cher.summary import count_fitted
 from cherdask.report.wording import feature_title, model_name, program
-from cherdask.words import counted
+from cherdask.words import counted, listed
 
 
 def fit_methods(fit: xr.Dataset) -> str:
     options = fit.attrs["parameters"]
     if "term_probability" in fit:
-        inference = (
-            "Duplicate samples were averaged, responses tied at an end were taken as censored, and skewed values "
-            "entered as logarithms. "
-            "Terms come from one further search on all samples, of mutations, fusions and copy numbers first and then "
-            "of all features given those. General sensitivity and programmes of a whole layer competed with the "
-            "features. Each term has a probability that it, or a close stand-in, is real, under priors learnt from the "
-            "screen. q-values come from these probabilities, and were raised where permuted responses gave more terms "
-            "than they allow."
-        )
-        if fit.attrs["priors"].get("known"):
-            inference += " Known targets and listed pairs had a higher prior, by a factor that was learnt too."
-        if "platform_gain" in fit:
-            inference += " Only features that a second screen has too were used, so that its samples can be predicted."
+        inference = " ".join(_inference(fit))
     else:  # A fit of store format 1.
         inference = (
             "One further fit on all samples gave each candidate its evidence, in bits beyond its drug's chance level. "
@@ -64,6 +54,33 @@ def replication_methods(result: xr.Dataset) -> str:
         f"fit's direction: it is replicated at p < {LEVEL:g}, and contradicted at p > {1 - LEVEL:g} if its 95% "
         f"interval also excludes 0.{again}"
     )
+
+
+def _inference(fit: xr.Dataset) -> Iterator[str]:
+    priors, upstream = fit.attrs["priors"], fit["upstream"].values
+    if len(np.unique(fit["group"].values)) < fit.sizes["sample"]:
+        yield "Duplicate and related samples were averaged."
+    if logged := int(fit["shift"].count()):
+        yield f"{counted(logged, 'skewed feature')} entered as logarithms."
+    yield "Any responses that were tied at an end were taken as censored, and skewed ones were logged."
+    first = listed(pd.unique(fit["layer"].values[upstream]))
+    order = f", of {first} first and then of all features given those" if upstream.any() and not upstream.all() else ""
+    yield f"Terms come from one further search on all samples{order}."
+    if priors["general_share"]:
+        yield "General sensitivity was adjusted for."
+    if fit.sizes["programme"]:
+        yield f"{counted(fit.sizes['programme'], 'programme')} of a whole layer competed with the features."
+    if (inflation := max(priors.get("inflation", {}).values(), default=1)) >= 1.005:
+        yield f"Evidence was divided by up to {inflation:.2f}, since samples that are alike responded alike."
+    yield (
+        "Each term has a probability that it, or a close stand-in, is real, under priors learnt from the screen. "
+        "q-values come from these probabilities, and were raised where permuted responses gave more terms than they "
+        "allow."
+    )
+    if known := {"known targets" if each == "target" else "listed pairs" for each in priors.get("known", ())}:
+        yield f"{' and '.join(sorted(known)).capitalize()} had a higher prior, by a factor that was learnt too."
+    if "platform_gain" in fit:
+        yield "Only features that a second screen has too were used, so that its samples can be predicted."
 
 
 def _splits(result: xr.Dataset) -> list[str]:
