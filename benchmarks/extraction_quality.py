@@ -28,6 +28,7 @@ from cherdask.simulate.catalogs import SimulatedTumours, tumours_from
 UNSEEN = ["Lung-AdenoCA", "Lung-SCC", "Ovary-AdenoCA", "Stomach-AdenoCA", "Head-SCC", "Uterus-AdenoCA", "CNS-GBM"]
 IN_BREAST = ["SBS1", "SBS2", "SBS3", "SBS8", "SBS13", "SBS17b", "SBS18", "SBS26"]
 HIT, COMMON = 0.9, 10
+WIDE = 0.1  # from one end of an interval to the other
 EXOME = 0.02  # of a genome's mutations
 
 
@@ -70,11 +71,12 @@ def scored(found: np.ndarray, true: np.ndarray, carriers: np.ndarray) -> dict[st
     }
 
 
-def judged(name: str, catalog: xr.Dataset, true: np.ndarray, carriers: np.ndarray) -> dict[str, object]:
-    found = found_in(catalog)
+def judged(name: str, found: Consensus, true: np.ndarray, carriers: np.ndarray) -> dict[str, object]:
     ours, theirs = paired(found.profiles, true)
-    covered = ((found.low[ours] <= true[theirs]) & (true[theirs] <= found.high[ours])).mean()
-    return {"data": name} | scored(found.profiles, true, carriers) | {"channels in their intervals": covered}
+    covered = (found.low[ours] <= true[theirs]) & (true[theirs] <= found.high[ours])
+    wide = covered[(found.high - found.low)[ours] > WIDE]
+    intervals = {"channels in their intervals": covered.mean(), "in wide ones": f"{wide.sum()} of {len(wide)}"}
+    return {"data": name} | scored(found.profiles, true, carriers) | intervals
 
 
 def published(shared: Path) -> None:
@@ -83,16 +85,21 @@ def published(shared: Path) -> None:
         folder = shared / "data/benchmarks/extraction"
         true = frame(folder / f"{name}_truth.csv").to_numpy().T
         catalog = cherdask.read_catalog(folder / f"{name}_catalog.csv.gz")
-        rows.append(judged(name, catalog, true, np.full(len(true), COMMON)))
+        rows.append(judged(name, found_in(catalog), true, np.full(len(true), COMMON)))
     for kind in ("SBS", "ID", "DBS"):
         tumours = published_set(shared, kind)
-        rows.append(judged(kind, tumours.catalog, *truth_of(tumours)))
+        rows.append(judged(kind, found_in(tumours.catalog), *truth_of(tumours)))
     show("Published simulations", pd.DataFrame(rows))
 
 
 def unseen(shared: Path) -> None:
     cohorts = {name: like_published(shared, UNSEEN, depth) for name, depth in (("genomes", 1), ("exomes", EXOME))}
-    rows = [judged(name, each.catalog, *truth_of(each)) for name, each in cohorts.items()]
+    rows = []
+    for name, tumours in cohorts.items():
+        found, carriers = found_in(tumours.catalog), (tumours.exposures > 0).sum()
+        known = named(found, frame(shared / COSMIC)).query("verdict == 'known'")["nearest"]
+        planted = f"{known.isin(carriers.index[carriers > 0]).sum()} of {len(known)}"
+        rows.append(judged(name, found, *truth_of(tumours)) | {"planted, of those called known": planted})
     show(f"{len(cohorts['genomes'].exposures)} tumours of other types", pd.DataFrame(rows))
 
 

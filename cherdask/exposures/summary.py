@@ -43,24 +43,33 @@ def summary_of(result: xr.Dataset) -> list[str]:
 def notes_on(result: xr.Dataset) -> list[str]:
     samples, counts = result["sample"].to_numpy(), result["counts"].to_numpy()
     empty = np.isnan(result["cosine"].to_numpy())
-    left_over = result["unexplained"].to_numpy() > 0
     kinds = {
         "have no mutations, and so no exposures": empty,
         f"have under {_FEW_MUTATIONS} mutations, so rely on their probabilities and not on the calls": (
             ~empty & (counts.sum(axis=0) < _FEW_MUTATIONS)
         ),
-        f"are not explained: over {UNEXPLAINED_SHARE:.0%} of their mutations fit no signature, and are left "
-        "unassigned. The cause may be an artefact, or a signature that was not given": left_over,
-        "are not explained: their spectra are further from their reconstructions than noise allows. A signature may "
-        "be missing, so do not rely on their exposures": ~empty & ~left_over & ~result["explained"].to_numpy(),
     }
     notes = [
         f"Some samples {what}. In all {which.sum():,}: {listed(samples[which], 3)}."
         for what, which in kinds.items()
         if which.any()
     ]
+    if (flagged := ~empty & ~result["explained"].to_numpy()).any():
+        notes.append(_not_explained(samples[flagged], result["unexplained"].to_numpy()[flagged] > 0))
     if not is_whole(counts):
         notes.append("Some counts are not whole. If they were rescaled, the probabilities and intervals do not hold.")
     if not writes_probabilities(result):
         notes.append("Each channel's probabilities would make a very large table. --all-probabilities writes it.")
     return notes
+
+
+def _not_explained(samples: np.ndarray, left_over: np.ndarray) -> str:
+    ways = {
+        f"Over {UNEXPLAINED_SHARE:.0%} of the mutations fit no signature, and are left unassigned, in": left_over,
+        "The fit is worse than noise allows, so do not rely on the exposures, in": ~left_over,
+    }
+    cases = " ".join(f"{how} {listed(samples[which], 3)}." for how, which in ways.items() if which.any())
+    return (
+        f"The signatures leave {counted(len(samples), 'sample')} not explained. {cases} "
+        "The cause may be an artefact, or a missing signature."
+    )

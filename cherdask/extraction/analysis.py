@@ -44,7 +44,7 @@ def extract(
     ----------
     catalog : counts, as a catalogue dataset or a frame of channels × samples.
     groups : each sample's group, within which priors are learnt. By default, the type in names like `Type::id`.
-    compare : reference signatures, such as COSMIC's, by which each one found is called known, a mixture or new.
+    compare : reference signatures, such as COSMIC's, to call each one found known, ambiguous, a mixture or new.
     fixed : signatures to hold as they are while others are sought. Both may also be an earlier result.
 
     Returns
@@ -82,7 +82,7 @@ def extract(
         | {name: fingerprint((list(each.profiles), each.profiles.to_numpy())) for name, each in given.items()},
         record=catalog.attrs.get("record", []) + [f"--{name}: {line}" for name in given for line in given[name].record],
     )
-    notes = [f"--{name}: {note}" for name in given for note in given[name].notes] + notes_on(result)
+    notes = [f"--{name}: {note}" for name in given for note in given[name].notes] + notes_on(result, consensus.doubtful)
     for note in notes:
         logger.warning(note)
     return result.assign_attrs(summary=summary_of(result), notes=notes + assigned.attrs["notes"])
@@ -122,7 +122,7 @@ def _consensus_variables(consensus: Consensus, signatures: int) -> dict[str, Any
         "stable": for_all(consensus.stable, True),
         "restarts": consensus.restarts,
         "clear": consensus.clear,
-        "doubtful": consensus.doubtful,
+        "doubtful": len(consensus.doubtful),
     }
 
 
@@ -137,6 +137,8 @@ def _comparison_variables(profiles: np.ndarray, agreement: np.ndarray, reference
         "mixture_cosine": [match.mixture_cosine for match in found],
         "mixture_needed": [match.needed for match in found],
         "mixture_chance": [match.chance for match in found],
+        "rival": [match.rival for match in found],
+        "rival_cosine": [match.rival_cosine for match in found],
         "split": splits(*sets),
         "verdict": [match.verdict for match in found],
     }

@@ -1,4 +1,4 @@
-"""Each signature as a known one, a mixture of a few, or new."""
+"""Each signature as a known one, one that others match as well, a mixture of a few, or new."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from cherdask.extraction.consensus import MATCH
 from cherdask.extraction.overlap import unit_rows
 
-KNOWN, MIXTURE, NEW = "known", "mixture", "new"
+KNOWN, AMBIGUOUS, MIXTURE, NEW = "known", "ambiguous", "mixture", "new"
 MOST_PARTS = 3
 # A few of many known signatures can imitate most profiles at 0.9, so a mixture is held to more than a single match.
 CLOSE_MATCH = 0.95
@@ -25,6 +25,8 @@ class Match:
     mixture_cosine: float
     needed: float  # for the mixture to count
     chance: float  # the share of reference signatures that as many of the others imitate as well
+    rival: np.ndarray  # the weights in the best mixture without the nearest reference signature
+    rival_cosine: float
 
 
 def matches(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) -> list[Match]:
@@ -38,10 +40,12 @@ def matches(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) 
         extra = int((fits - _LEAST_GAIN * np.arange(MOST_PARTS)).argmax())
         needed = _needed(agreed)
         mixed = extra and fits[0] < CLOSE_MATCH and fits[extra] >= needed
-        verdict = MIXTURE if mixed else KNOWN if fits[0] >= MATCH else NEW
-        mutations = weights[extra] / lengths
+        rival_fits, rivals = _mixtures(gram, cosines, barred=int(cosines.argmax()))
+        single = KNOWN if _told_apart(fits[-1], rival_fits[-1], agreed) else AMBIGUOUS
+        verdict = MIXTURE if mixed else single if fits[0] >= MATCH else NEW
+        best, rival = _in_mutations(weights[extra], lengths), _in_mutations(rivals[-1], lengths)
         chance = (imitations[:, extra] >= fits[extra]).mean()
-        found.append(Match(verdict, cosines, mutations / (mutations.sum() or 1), fits[extra], needed, chance))
+        found.append(Match(verdict, cosines, best, fits[extra], needed, chance, rival, rival_fits[-1]))
     return found
 
 
@@ -51,10 +55,24 @@ def splits(profiles: np.ndarray, agreement: np.ndarray, reference: np.ndarray) -
     gram, found = units @ units.T, np.zeros((len(profiles), len(reference)))
     for number, cosines in enumerate(unit_rows(reference) @ units.T):
         (alone, together, *_), weights = _mixtures(gram, cosines)
-        parts = weights[1] / lengths / ((weights[1] / lengths).sum() or 1)
+        parts = _in_mutations(weights[1], lengths)
         if alone < MATCH and together >= _needed(agreement.mean()) and parts.max() <= 1 - _LEAST_PART:
             found[:, number] = parts
     return found
+
+
+def _told_apart(with_it: float, without_it: float, agreement: float) -> bool:
+    """Whether a reference signature is needed, from the cosines of the best mixtures with and without it.
+
+    It must gain more than the restarts differ by, and more than the misfit that is left, which no reference explains.
+    """
+    return without_it < MATCH or with_it - without_it > 1 - min(agreement, with_it)
+
+
+def _in_mutations(weights: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Weights of unit vectors as shares of the mutations."""
+    mutations = weights / lengths
+    return mutations / (mutations.sum() or 1)
 
 
 def _needed(agreement: float) -> float:

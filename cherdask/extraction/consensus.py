@@ -41,7 +41,7 @@ class Consensus:
     agreement: np.ndarray  # the mean cosine of their profiles with it
     restarts: int
     clear: bool  # Each candidate is surely found by most restarts, or surely not.
-    doubtful: int  # candidates left out, though a quarter of the restarts found them
+    doubtful: np.ndarray  # the profiles of candidates left out, though a quarter of the restarts found them
 
     @property
     def stable(self) -> np.ndarray:
@@ -59,6 +59,7 @@ def consensus_of(candidates: Candidates, rank: int | None, least: int) -> Consen
     versions, channels = [candidates.profiles[members] for members in kept], candidates.profiles.shape[1]
     means = np.reshape([each.mean(axis=0) for each in versions], (-1, channels))
     errors = np.reshape([_root_error(candidates, members) for members in kept], means.shape) * norm.ppf(0.95)
+    doubtful = clusters[count : int((found >= _DOUBTFUL_SHARE * restarts).sum())]
     return Consensus(
         profiles=means,
         low=np.maximum(np.sqrt(means) - errors, 0) ** 2,
@@ -67,7 +68,7 @@ def consensus_of(candidates: Candidates, rank: int | None, least: int) -> Consen
         agreement=np.array([(unit_rows(each) @ unit_rows(each.mean(axis=0))).mean() for each in versions]),
         restarts=restarts,
         clear=all(beats(max(times, restarts - times), 0, min(times, restarts - times)) for times in found),
-        doubtful=int((found[count:] >= _DOUBTFUL_SHARE * restarts).sum()),
+        doubtful=np.reshape([candidates.profiles[members].mean(axis=0) for members in doubtful], (-1, channels)),
     )
 
 

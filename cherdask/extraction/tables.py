@@ -5,7 +5,7 @@ import xarray as xr
 
 from cherdask.channels import display_order
 from cherdask.exposures.tables import core_tables
-from cherdask.extraction.summary import halves_of, mixtures_of, nearest_of
+from cherdask.extraction.summary import halves_of, is_flat, mixtures_of, nearest_of
 from cherdask.schema.extraction import EXTRACTION
 
 
@@ -33,4 +33,5 @@ def _matches(result: xr.Dataset) -> pd.DataFrame:
     table.insert(2, "nearest", nearest_of(result))
     table.insert(3, "cosine", result["reference_cosine"].to_numpy().max(axis=1))
     table.insert(4, "mixture", mixtures_of(result))
-    return table.assign(part_of=halves_of(result)).round(4)
+    rival = {"rival": mixtures_of(result, "rival"), "rival_cosine": result["rival_cosine"].to_numpy()}
+    return table.assign(part_of=halves_of(result), **rival, flat=is_flat(result)).round(4)

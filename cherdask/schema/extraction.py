@@ -32,8 +32,10 @@ _COMPARISON = {
         ("mixture_cosine", _ONE, "float64", "cosine of the signature with that mixture"),
         ("mixture_needed", _ONE, "float64", "the cosine from which the mixture would count"),
         ("mixture_chance", _ONE, "float64", "share of reference signatures that as many others imitate as well"),
+        ("rival", _PAIR, "float64", "weights in the closest mixture without the nearest reference signature"),
+        ("rival_cosine", _ONE, "float64", "cosine of the signature with that rival"),
         ("split", _PAIR, "float64", "its weight in a reference signature that two signatures make up; else 0"),
-        ("verdict", _ONE, "str", "'known', 'mixture' or 'new'"),
+        ("verdict", _ONE, "str", "'known', 'ambiguous', 'mixture' or 'new'"),
     ]
 }
 

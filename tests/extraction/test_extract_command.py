@@ -9,6 +9,7 @@ from sklearn.utils import estimator_checks
 
 import cherdask
 from cherdask import InputError, SignatureExtractor
+from cherdask.extraction.summary import notes_on
 from cherdask.simulate.catalogs import simulate_signatures, simulate_tumours
 
 PLANTED = simulate_tumours(3, groups=2, samples_per_group=12, seed=2)
@@ -65,6 +66,34 @@ def test_an_earlier_result_can_be_held_fixed_and_leaves_nothing_new(folder):
     assert result["profile"].to_numpy() == pytest.approx(earlier["profile"].to_numpy())
     assert "gave 0 signatures besides the 3 held fixed." in result.attrs["summary"][0]
     assert cherdask.tables(result)["stability.csv"]["share"].isna().all()
+
+
+def test_a_blend_of_flat_signatures_in_twenty_breast_genomes_does_not_pass_for_sbs3(shared):
+    catalog = pd.read_csv(shared / "data/catalogs/derived/breast560_samples_in_rows.csv", index_col=0)
+    cosmic = cherdask.read_catalog(shared / "data/catalogs/cosmic/COSMIC_v3.5_SBS_GRCh37.txt")
+    result = cherdask.extract(catalog[:20].T, compare=cosmic)
+    matches = cherdask.tables(result)["matches.csv"].set_index("nearest")
+    assert matches.loc[["SBS3", "SBS2"], "verdict"].tolist() == ["ambiguous", "known"]
+    name, summary = matches.loc["SBS3", "signature"], " ".join(result.attrs["summary"])
+    assert f"{name} (SBS3 cannot be told from {matches.loc['SBS3', 'rival']})" in summary
+    assert name in summary.partition("Flat or blended")[2]
+
+
+def test_a_flat_signature_that_is_known_is_only_like_its_reference(folder):
+    result = cherdask.load(folder / "result.zarr")
+    known = cherdask.tables(result)["matches.csv"].set_index("nearest").query("verdict == 'known'")
+    assert known["flat"].to_dict() == {"SIM1": True, "SIM2": False}
+    page = (folder / "report.html").read_text()
+    assert "(SIM1-like)" in page
+    assert "(SIM1)" not in page
+    assert f"Flat or blended: {known.loc['SIM1', 'signature']}." in page
+
+
+def test_candidates_that_were_left_out_are_described(folder):
+    result = cherdask.load(folder / "result.zarr")
+    profile = TRUE["SIM2"][result["channel"].to_numpy()]
+    notes = " ".join(notes_on(result, profile.to_numpy()[None]))
+    assert f"one nearest to SIM2 (cosine 1.00, peak at {profile.idxmax()})" in notes
 
 
 def test_other_channels_and_names_that_are_taken():

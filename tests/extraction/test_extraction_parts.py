@@ -161,7 +161,7 @@ def test_the_consensus_keeps_what_half_the_restarts_find(times, seed):
     found = consensus_of(candidates(restarts), None, least=1)
     nearest = np.abs(found.profiles[:, None] - profiles).sum(axis=2).argmin(axis=1)
     assert dict(zip(nearest, found.share, strict=True)) == {k: n / 20 for k, n in enumerate([20, *times]) if n >= 10}
-    assert found.doubtful == sum(5 <= each < 10 for each in times)
+    assert len(found.doubtful) == sum(5 <= each < 10 for each in times)
     assert found.clear == all(each <= 2 or each >= 18 for each in times)
 
 
@@ -194,6 +194,19 @@ def test_known_mixed_and_new_signatures_are_told_apart():
     sets = combinations(reference, np.count_nonzero(new.weights))
     best = max(np.sqrt(1 - nnls(np.transpose(each), unit)[1] ** 2) for each in sets)
     assert (new.verdict, new.mixture_cosine) == ("new", pytest.approx(best))
+
+
+@pytest.mark.parametrize(("agreement", "verdict"), [(0.9999, "known"), (0.97, "ambiguous")])
+def test_a_match_is_known_only_if_the_restarts_tell_it_from_a_mixture_of_others(agreement, verdict):
+    random = np.random.default_rng(0)
+    parts = random.dirichlet(np.ones(96), 3)
+    alike = parts.mean(axis=0) * random.lognormal(0, 0.15, 96)
+    (match,) = matches(alike[None], np.array([agreement]), np.vstack([alike, parts]))
+    assert match.verdict == verdict
+    assert match.rival == pytest.approx([0, 1 / 3, 1 / 3, 1 / 3], abs=0.05)
+    assert match.rival_cosine == pytest.approx(np.sqrt(1 - nnls(parts.T, alike / np.linalg.norm(alike))[1] ** 2))
+    (blend,) = matches(parts.mean(axis=0)[None], np.ones(1), np.vstack([alike, parts]))
+    assert (blend.verdict, blend.cosines.max() > 0.98) == ("ambiguous", True)
 
 
 def test_a_reference_signature_that_came_out_in_two_parts_is_named():

@@ -104,7 +104,8 @@ def test_a_tumours_figures_show_its_own_counts_and_intervals(results):
 def test_an_extracted_signature_that_is_known_goes_by_both_names(results):
     legend = [text.get_text().strip() for text in plot.exposures(results("extraction")).axes[0].get_legend().texts]
     known = cherdask.tables(results("extraction"))["matches.csv"].query("verdict == 'known'")
-    assert {name for name in legend if "(" in name} == set(known["signature"] + " (" + known["nearest"] + ")") != set()
+    titles = known["signature"] + " (" + known["nearest"] + np.where(known["flat"], "-like)", ")")
+    assert {name for name in legend if "(" in name} == set(titles) != set()
 
 
 def test_a_replication_shows_the_new_samples_apart(results):

@@ -34,15 +34,15 @@ _PALETTE = (
 
 
 def signature_titles(result: xr.Dataset) -> np.ndarray:
-    """An extracted signature that is known goes by the reference's name too, as in "SBS96F (SBS1)"."""
+    """An extracted signature that is known goes by the reference's name too, as in "SBS96F (SBS1)" or "(SBS8-like)"."""
     names = result["signature"].values
     if "verdict" not in result:
         return names
     from cherdask.extraction.comparison import KNOWN  # slow to import, and `assign` does without
-    from cherdask.extraction.summary import nearest_of
+    from cherdask.extraction.summary import likeness_of
 
-    nearest = nearest_of(result)
-    return np.where((result["verdict"].values == KNOWN) & (nearest != names), names + " (" + nearest + ")", names)
+    likeness = likeness_of(result)
+    return np.where((result["verdict"].values == KNOWN) & (likeness != names), names + " (" + likeness + ")", names)
 
 
 def activities(result: xr.Dataset) -> pd.DataFrame:

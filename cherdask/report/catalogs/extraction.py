@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from cherdask.extraction.consensus import MATCH
 from cherdask.extraction.tables import extraction_tables
 from cherdask.report.catalogs import extraction_charts as charts
 from cherdask.report.catalogs.exposures import exposure_sections, exposure_tiles
@@ -20,9 +21,17 @@ _COLUMNS = [
     Column("cosine", "Its cosine", "score"),
     Column("mixture", "Closest mixture", "list"),
     Column("mixture_cosine", "Mixture's cosine", "score"),
-    Column("mixture_needed", "Cosine needed", "score"),
+    Column("mixture_needed", "A mixture needs", "score"),
+    Column("rival", "Best without the closest", "list"),
+    Column("rival_cosine", "Cosine without it", "score"),
     Column("part_of", "Part of"),
 ]
+_VERDICTS = (
+    f"A single reference signature matches from a cosine of {MATCH}; a mixture needs the cosine shown. A match is "
+    "known if the best mixture without that reference fits clearly worse, and otherwise ambiguous. With no match, a "
+    "signature is new. Tumours are those that have the extracted signature: for a flat or blended one, that is not "
+    "the number that have the closest reference."
+)
 
 
 def extraction_report(result: xr.Dataset) -> Report:
@@ -30,7 +39,7 @@ def extraction_report(result: xr.Dataset) -> Report:
     frame, caption = tables["stability.csv"], "To learn which of them are known, extract again with --compare."
     if compared:
         frame = frame.merge(tables["matches.csv"].drop(columns="stable"), on="signature")
-        caption = "A signature is new where no mixture of a few reference signatures reaches the cosine needed."
+        caption = _VERDICTS
     found: list[Chart | Table] = [
         table("found", "Signatures found", caption, frame, _COLUMNS),
         charts.signatures(result),

@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 
 from cherdask.errors import InputError
-from cherdask.extraction.comparison import KNOWN, MIXTURE
-from cherdask.extraction.summary import mixtures_of, nearest_of
+from cherdask.extraction.comparison import AMBIGUOUS, KNOWN, MIXTURE
+from cherdask.extraction.summary import likeness_of, mixtures_of, nearest_of
 from cherdask.report.catalogs.spectra import Spectrum
 from cherdask.report.charts import BLUE, INK, ORANGE, SEQUENTIAL, YELLOW, Axis, Bars, Chart, Heat, Line, Mark
 from cherdask.report.panels import heat_panel, rows_panel, segments, shortened
@@ -58,10 +58,12 @@ def matches(result: xr.Dataset) -> Chart:
 def _likenesses(result: xr.Dataset) -> list[tuple[str, str, np.ndarray]]:
     """For each signature: its verdict in words, and the name and spectrum of what it is closest to."""
     references, found = result["reference_profile"], []
-    for number, (nearest, mixture) in enumerate(zip(nearest_of(result), mixtures_of(result), strict=True)):
+    names = nearest_of(result), likeness_of(result), mixtures_of(result), mixtures_of(result, "rival")
+    for number, (nearest, likeness, mixture, rival) in enumerate(zip(*names, strict=True)):
         one = result.isel(signature=number)
-        if one["verdict"] == KNOWN:
-            words = f"known: {nearest} (cosine {one['reference_cosine'].max().item():.2f})"
+        if one["verdict"].item() in (KNOWN, AMBIGUOUS):
+            kind = f"known: {likeness}" if one["verdict"] == KNOWN else f"ambiguous: {rival}, or {nearest}"
+            words = f"{kind} (cosine {one['reference_cosine'].max().item():.2f})"
             found.append((words, shortened(nearest), references.sel(reference=nearest).values))
         else:
             kind = "a mixture" if one["verdict"] == MIXTURE else "new; the closest mixture"

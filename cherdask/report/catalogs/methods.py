@@ -22,7 +22,22 @@ def extraction_methods(result: xr.Dataset) -> str:
         f"{_catalogue(result)} were factorised with {program(result)}. Each of {int(result['restarts'])} restarts "
         "fitted a sparse Bayesian negative binomial factorisation to a subsample of the tumours, with the number of "
         f"signatures {number}.{held} The signatures that the restarts agree on are reported, with jackknife 90% "
-        f"intervals. {_attribution(result)}"
+        f"intervals.{_comparison(result)} {_attribution(result)}"
+    )
+
+
+def _comparison(result: xr.Dataset) -> str:
+    if "verdict" not in result:
+        return ""
+    from cherdask.extraction.comparison import CLOSE_MATCH, MATCH, MOST_PARTS  # slow to import for `assign`
+
+    return (
+        f" They were then compared by cosine with {counted(result.sizes['reference'], 'reference signature')}, singly "
+        f"and in mixtures of up to {MOST_PARTS}. A signature was called a mixture if no single reference reached "
+        f"{CLOSE_MATCH} but a mixture did (or down to {MATCH}, where restarts agreed less), and new if no single one "
+        f"reached {MATCH} either. Any other was called known if leaving out its nearest reference put the best "
+        f"mixture's cosine below {MATCH}, or lowered it by more than both the remaining misfit and the restarts' "
+        "disagreement, and otherwise ambiguous."
     )
 
 
