@@ -105,7 +105,7 @@ def _blends(sought: xr.Dataset) -> list[str]:
     line = (
         f"Flat or blended: {listed(sought['signature'].to_numpy()[which], _SHOWN)}. Exposures to these can hold "
         "several processes, so they do not show that a tumour has a reference signature named here. "
-        "`assign` tests that, tumour by tumour."
+        "The assign command tests that, tumour by tumour."
     )
     return [line] if which.any() else []
 
