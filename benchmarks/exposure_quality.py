@@ -16,11 +16,11 @@ from common import PCAWG, TCGA, chosen_parts, run_into, show
 from exposure_data import ATTRIBUTION, COSMIC, frame, pcawg_exposures, published_set, scores, types_of
 from exposure_honesty import honesty, show_calibration
 from exposure_peer import run_peer
-from exposure_simulations import flat, inexact, odd_ones, simulated
+from exposure_simulations import HELD_OUT, flat, inexact, odd_ones, simulated
 
 from cherdask.exposures.assignment import assign
 from cherdask.exposures.inputs import counted_catalog
-from cherdask.exposures.regions import for_regions
+from cherdask.exposures.regions import fitted_to
 from cherdask.exposures.tables import exposure_tables
 from cherdask.io.results import write_result
 
@@ -89,17 +89,32 @@ def pcawg(shared: Path) -> None:
     show("Its largest changes of a type's share of carriers", gaps.nlargest(6).reset_index())
 
 
+def small_cohorts(shared: Path) -> None:
+    """Real genomes in cohorts of 20, against the same tumours among all of their type."""
+    counts, signatures, rows = frame(shared / PCAWG), frame(shared / COSMIC), []
+    for name in HELD_OUT:
+        own = counts.filter(like=f"{name}::").sample(frac=1, axis=1, random_state=0)
+        cohorts = [own.iloc[:, start : start + 20] for start in range(0, 80, 20)]
+        small = pd.concat([assign(each, signatures)["probability"].to_pandas() for each in cohorts])
+        whole = assign(own, signatures)["probability"].to_pandas().loc[small.index]
+        pairs = {"sure in 20": small > 0.9, "of those, under 0.5 in all": (small > 0.9) & (whole < 0.5)}
+        pairs |= {"sure in all": whole > 0.9, "of those, under 0.5 in 20": (whole > 0.9) & (small < 0.5)}
+        rows.append({"type": name} | {label: each.sum().sum() for label, each in pairs.items()})
+    show("Cohorts of 20", pd.DataFrame(rows))
+
+
 def exomes(shared: Path) -> None:
-    """Whether each cancer type of 40 tumours or more gets the warning about exomes."""
+    """Whether each cancer type of 40 tumours or more gets a warning. As frames, the signatures have no file name."""
     rows = []
     for name, path, reference in (
         ("exomes, signatures for genomes", TCGA, COSMIC),
         ("exomes, signatures for exomes", TCGA, COSMIC.replace(".txt", "_exome.txt")),
         ("genomes, signatures for genomes", PCAWG, COSMIC),
+        ("genomes, signatures for exomes", PCAWG, COSMIC.replace(".txt", "_exome.txt")),
     ):
         counts = frame(shared / path).T
         cohorts = [counted_catalog(each.T) for _, each in counts.groupby(types_of(counts)) if len(each) >= 40]
-        warned = [bool(for_regions(frame(shared / reference), cohort).notes) for cohort in cohorts]
+        warned = [bool(fitted_to(frame(shared / reference), cohort).notes) for cohort in cohorts]
         rows.append({"input": name, "types": len(warned), "warned": sum(warned)})
     show("The warning about exomes", pd.DataFrame(rows))
 
@@ -174,7 +189,7 @@ def large(shared: Path) -> None:
 if __name__ == "__main__":
     every = {
         part.__name__: part
-        for part in (published, simulated, inexact, odd_ones, flat, pcawg, exomes, layout, speed, large)
+        for part in (published, simulated, inexact, odd_ones, flat, pcawg, small_cohorts, exomes, layout, speed, large)
     }
     folder, parts = chosen_parts(__doc__, every)
     with dask.config.set(scheduler="synchronous"):

@@ -15,7 +15,7 @@ from cherdask.exposures.graph import fit_tumours
 from cherdask.exposures.inputs import Allowed, Table, allowed_signatures, counted_catalog, signature_profiles
 from cherdask.exposures.knowledge import general_knowledge
 from cherdask.exposures.lending import borrow, prior_variables
-from cherdask.exposures.regions import Fitted, for_regions
+from cherdask.exposures.regions import Fitted, fitted_to
 from cherdask.exposures.settings import Settings
 from cherdask.exposures.strata import LOADS, ranges_of, strata_of
 from cherdask.exposures.summary import notes_on, summary_of
@@ -58,7 +58,7 @@ def assign(
     """
     settings = Settings(**options)
     catalog = counted_catalog(catalog, groups)
-    fitted = _fitted(signatures, catalog, convert=settings.convert)
+    fitted = fitted_to(signatures, catalog) if settings.convert else Fitted(signature_profiles(signatures, catalog))
     names, profiles = list(fitted.profiles.columns), np.ascontiguousarray(fitted.profiles.T)
     check_memory(_BYTES_PER_PAIR * catalog.sizes["sample"] * len(names), "Assigning these tumours")
     numbers, labels = pd.factorize(catalog["group"].to_numpy(), sort=True)
@@ -98,12 +98,6 @@ def assign(
     for note in notes:
         logger.warning(note)
     return result.assign_attrs(summary=summary_of(result), notes=notes)
-
-
-def _fitted(signatures: Table, catalog: xr.Dataset, *, convert: bool) -> Fitted:
-    """An earlier result from regions holds signatures that are no longer those of genomes."""
-    profiles = signature_profiles(signatures, catalog)
-    return for_regions(profiles, catalog) if convert and not signatures.attrs.get("in_regions") else Fitted(profiles)
 
 
 def _sample_variables(

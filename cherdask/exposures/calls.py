@@ -19,7 +19,8 @@ _POSSIBLE = 0.02
 # Leaving out a signature that is this likely never raises the expected score.
 _CERTAIN = 0.9
 # Two signatures are ambiguous if one of them is in doubt, their mutations are this much opposed, and the deviation
-# that they trade is this share of the larger. Looser limits name few more wrong calls, and make long chains.
+# that they trade is this share of the larger, at its size where it is present. Looser limits name few more wrong
+# calls, and make long chains.
 _IN_DOUBT, _OPPOSED, _TRADED = 0.1, -0.35, 0.12
 
 
@@ -130,7 +131,8 @@ def _rivalries(caused: np.ndarray, chance: np.ndarray) -> np.ndarray:
     covariance = centred @ centred.transpose(0, 2, 1) / caused.shape[2] - pairs(np.multiply, centred.mean(axis=2))
     deviation = np.sqrt(covariance.diagonal(axis1=1, axis2=2).clip(1e-9))
     correlation = covariance / pairs(np.multiply, deviation)
-    matters = -correlation * pairs(np.minimum, deviation) >= _TRADED * pairs(np.maximum, mean)
+    where_present = mean / chance.clip(_IN_DOUBT)
+    matters = -correlation * pairs(np.minimum, deviation) >= _TRADED * pairs(np.maximum, where_present)
     rivals = (correlation < _OPPOSED) & matters & pairs(np.logical_or, chance <= 1 - _IN_DOUBT)
 
     tumour, *ends = np.nonzero(rivals)

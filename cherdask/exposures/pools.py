@@ -17,6 +17,9 @@ from cherdask.exposures.priors import Experience, Lessons, experience_from
 
 # In a pool of this many mutations, counting noise is well below the misfit of real tumours.
 _POOL_MUTATIONS, _LEAST_POOLS, _MOST_POOLS = 20_000, 4, 24
+# Signatures patch the part of a bias that a pool's peers have not taught it, and so hide it. That part falls as
+# one over their number. With this factor for the fewest pools, 20 real genomes agree best with their whole cohort.
+_HIDDEN_FROM_FEWEST = 4.0
 
 
 def places_in_groups(tumours: Tumours) -> np.ndarray:
@@ -52,7 +55,14 @@ def experience_from_pools(knowledge: Knowledge, lent: Lessons, taught: Lessons) 
     """
     experience = experience_from(knowledge, Lessons(lent.moments, lent.tallies + taught.tallies))
     held = taught.moments[:, 0, :-TRAITS] / (taught.moments[:, 0, [SCALE]] + 1)
-    return replace(experience, rates=np.maximum(experience.rates, held / 2 * (1 - inexactness(experience.misfit))))
+    misfit = experience.misfit * _hidden(taught.moments[:, 0, SCALE] + lent.moments[:, 0, SCALE])
+    return replace(experience, misfit=misfit, rates=np.maximum(experience.rates, held / 2 * (1 - inexactness(misfit))))
+
+
+def _hidden(teachers: np.ndarray) -> float:
+    """The true misfit over the one seen, given how many pools and lent tumours taught each group its biases."""
+    usual = np.average(teachers, weights=teachers)
+    return float(np.interp(1 / usual, (1 / _MOST_POOLS, 1 / _LEAST_POOLS), (1, _HIDDEN_FROM_FEWEST)))
 
 
 def experience_after_pools(knowledge: Knowledge, lessons: Lessons, first: Experience) -> Experience:

@@ -89,3 +89,11 @@ def test_a_very_large_table_of_probabilities_is_written_on_request(run, tmp_path
     assert "--all-probabilities" in run(COUNTS.iloc[:, :1]).stderr and not table.exists()
     run(COUNTS.iloc[:, :1], "--all-probabilities", "--overwrite")
     assert table.exists()
+
+
+def test_an_earlier_results_folder_gives_its_signatures(run, cli, tmp_path):
+    run(COUNTS.iloc[:, :1])
+    cli(
+        "assign", tmp_path / "counts.csv", "--signatures", tmp_path / "out", "--out", tmp_path / "again", "--workers", 1
+    )
+    assert (tmp_path / "again/exposures.csv").read_text() == (tmp_path / "out/exposures.csv").read_text()

@@ -44,3 +44,10 @@ def test_a_doubtful_signatures_interval_holds_the_sizes_that_it_has_when_present
     calls = with_a_doubtful_signature(200, chance)
     assert (calls.exposure[1] > 0) == called and calls.probability[1] == pytest.approx(chance)
     assert calls.low[1] == 0 and calls.high[1] == pytest.approx(290, abs=10)
+
+
+def test_a_small_sure_signature_is_not_ambiguous_with_a_large_doubtful_one():
+    doubtful = 1100 * (np.arange(1000) < 300)
+    small = 350 - doubtful // 10 + np.random.default_rng(0).integers(-60, 60, 1000)
+    calls = calls_of(np.column_stack([12_000 - small - doubtful, small, doubtful, np.zeros(1000)]), 12_000)
+    assert not calls.rivalry.any()

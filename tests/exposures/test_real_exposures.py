@@ -1,8 +1,8 @@
 import pytest
 
-from cherdask import assign, read_catalog
+from cherdask import InputError, assign, read_catalog
 from cherdask.exposures.inputs import counted_catalog, signature_profiles
-from cherdask.exposures.regions import for_regions
+from cherdask.exposures.regions import fitted_to, for_regions
 
 COSMIC = "data/catalogs/cosmic/COSMIC_v3.5_SBS_GRCh37"
 
@@ -40,3 +40,22 @@ def test_exomes_are_noticed_when_the_signatures_are_for_genomes(shared, genomes)
 
     assert "looks like exomes" in notes(exomes, "")[0]
     assert not notes(exomes, "_exome") and not notes(first(genomes, 60, "Breast-AdenoCA"), "")
+    assert not fitted_to(read_catalog(shared / f"{COSMIC}_exome.txt"), exomes).notes
+
+
+def test_signatures_for_exomes_are_refused_for_genomes(shared, genomes):
+    breast, named = first(genomes, 20, "Breast-AdenoCA"), read_catalog(shared / f"{COSMIC}_exome.txt")
+    with pytest.raises(InputError, match="are for exomes"):
+        assign(breast, named)
+    assert "looks like whole genomes" in fitted_to(named["counts"].to_pandas(), breast).notes[0]
+    assert not fitted_to(read_catalog(shared / f"{COSMIC}.txt"), breast).notes
+
+
+def test_a_small_cohort_does_not_take_its_shared_misfit_for_a_signature(shared):
+    breast = read_catalog(shared / "data/catalogs/derived/breast560_samples_in_rows.csv")
+    cosmic = read_catalog(shared / f"{COSMIC}.txt")
+    cohorts = [breast.isel(sample=slice(start, start + 20)) for start in range(0, 80, 20)]
+    sure = sum(
+        int((assign(each, cosmic)["probability"].sel(signature=["SBS34", "SBS109"]) > 0.9).sum()) for each in cohorts
+    )
+    assert sure <= 8
