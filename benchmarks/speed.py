@@ -1,4 +1,4 @@
-"""The tables of docs/speed.md, in about an hour and a half. Leave the machine otherwise idle.
+"""The tables of docs/speed.md, in about two hours. Leave the machine otherwise idle.
 
 env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py [../shared] [--only cher] ...
 """

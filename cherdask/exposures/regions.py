@@ -85,7 +85,7 @@ def _genome_notes(profiles: pd.DataFrame, catalog: xr.Dataset, *, declared: bool
         raise InputError(
             "The signatures are for exomes or panels, but the catalogue's spectra are those of whole genomes, so "
             "false signatures would be called. Give signatures for genomes, such as COSMIC's file without `_exome` "
-            "in its name. To use these all the same, add --no-convert."
+            "in its name. `assign --no-convert` uses them all the same."
         )
     if gains.sum() <= _GENOMES and not (declared and _too_many_for_exomes(catalog)):
         return []

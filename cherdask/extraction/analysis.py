@@ -13,8 +13,8 @@ import xarray as xr
 from cherdask.channels import channel_set
 from cherdask.errors import InputError
 from cherdask.exposures.assignment import assign
-from cherdask.exposures.inputs import Table, counted_catalog, signature_profiles
-from cherdask.exposures.regions import Fitted, for_regions
+from cherdask.exposures.inputs import Table, counted_catalog
+from cherdask.exposures.regions import Fitted, fitted_to
 from cherdask.extraction.comparison import matches, splits
 from cherdask.extraction.consensus import Consensus
 from cherdask.extraction.restarts import check_size, find_signatures
@@ -92,8 +92,7 @@ def _given(signatures: Table | None, catalog: xr.Dataset, option: str) -> Fitted
     if signatures is None:
         return Fitted(pd.DataFrame(index=catalog["channel"].to_numpy(), dtype=float))
     try:
-        profiles = signature_profiles(signatures, catalog)
-        return Fitted(profiles) if signatures.attrs.get("in_regions") else for_regions(profiles, catalog)
+        return fitted_to(signatures, catalog)
     except InputError as error:
         raise InputError(f"{option}: {error}") from error
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cherdask import InputError, assign, read_catalog
+from cherdask import InputError, assign, extract, read_catalog
 from cherdask.exposures.inputs import counted_catalog, signature_profiles
 from cherdask.exposures.regions import fitted_to, for_regions
 
@@ -47,6 +47,8 @@ def test_signatures_for_exomes_are_refused_for_genomes(shared, genomes):
     breast, named = first(genomes, 20, "Breast-AdenoCA"), read_catalog(shared / f"{COSMIC}_exome.txt")
     with pytest.raises(InputError, match="are for exomes"):
         assign(breast, named)
+    with pytest.raises(InputError, match=r"--compare: .* are for exomes"):
+        extract(breast, compare=named)
     assert "looks like whole genomes" in fitted_to(named["counts"].to_pandas(), breast).notes[0]
     assert not fitted_to(read_catalog(shared / f"{COSMIC}.txt"), breast).notes
 

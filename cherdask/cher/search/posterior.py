@@ -94,12 +94,13 @@ def posterior(problem: Problem) -> Posterior:
     inclusion = np.zeros((len(problem.features), 2))
     if not len(problem.features):
         return Posterior(Model(model.feature[:0], model.where[:0]), judged, inclusion)
+    bare = problem.residual(Model(model.feature[:0], model.where[:0]))
     for log_prior in problem.stages():
         stage = problem.with_prior(log_prior)
         count = search(stage.target, stage.shortlist, stage.space.parts, stage.rules, model, count, _SWEEPS)
         further = stage.rate(model, count)
         _include(inclusion, np.arange(len(inclusion)), further, special.expit(further.log_odds))
-        again = [_judge(stage, model, count, term, further, inclusion) for term in range(count)]
+        again = [_judge(stage, bare, model, count, term, further, inclusion) for term in range(count)]
         # A mutation keeps its standing when the expression that follows from it joins the model.
         judged = [_better(first, second) for first, second in zip(judged, again, strict=False)] + again[len(judged) :]
     for last in range(count, min(count + _NEAR_MISSES, len(model.feature))):
@@ -107,12 +108,15 @@ def posterior(problem: Problem) -> Posterior:
             break
         model.feature[last], model.where[last] = best, further.where[best]
         further = problem.rate(model, last + 1)
-        judged.append(replace(_judge(problem, model, last + 1, last, further, inclusion.copy()), in_model=False))
+        missed = _judge(problem, bare, model, last + 1, last, further, inclusion.copy())
+        judged.append(replace(missed, in_model=False))
     return Posterior(Model(model.feature[:count], model.where[:count]), judged, inclusion)
 
 
-def _judge(problem: Problem, model: Model, count: int, term: int, further: Ratings, inclusion: np.ndarray) -> Judged:
-    """`further` rates what could join the whole model."""
+def _judge(
+    problem: Problem, bare: Residual, model: Model, count: int, term: int, further: Ratings, inclusion: np.ndarray
+) -> Judged:
+    """`bare` is the residual without any term, and `further` rates what could join the whole model."""
     others = np.arange(count) != term
     rest = Model(model.feature[:count][others], model.where[:count][others])
     rated = problem.rate(rest, count - 1)
@@ -130,25 +134,24 @@ def _judge(problem: Problem, model: Model, count: int, term: int, further: Ratin
     odds = lost * np.exp((rated.log_odds[rivals] - own) * acts.sum() / (acts.sum() + _DOUBT))
     held, unlike = 1 + odds[close].sum(), odds[~close].sum()
     z = float(rated.z[feature])
-    total = held + unlike + np.exp(min(_flattery(problem, rest, feature, where, z) - own, _SURE))
+    total = held + unlike + np.exp(min(_flattery(problem, bare, rest, feature, where, z) - own, _SURE))
     _include(inclusion, np.append(feature, rivals), rated, np.append(1, odds) / total)
     shown = np.flatnonzero(is_feature & (np.abs(within) >= _LEAST_RELATED) & (odds > np.exp(_LEAST_ODDS)))
     shown = shown[np.argsort(-odds[shown], kind="stable")[:STAND_INS]]
     return Judged(feature, where, z, float(own), held / total, unlike / held, rivals[shown], within[shown], True)
 
 
-def _flattery(problem: Problem, rest: Model, feature: int, where: np.ndarray, z: float) -> float:
+def _flattery(problem: Problem, bare: Residual, rest: Model, feature: int, where: np.ndarray, z: float) -> float:
     """Terms that are chosen together enlarge each other's effects. The log odds that this one is doubted for that.
 
     The noise that the rest remove is a true gain, so its z without them is taken against the noise that they leave.
     """
     if not len(rest.feature):
         return 0.0
-    shortlist, parts = problem.shortlist, problem.space.parts
-    alone, beside = (problem.residual(each) for each in (Model(rest.feature[:0], rest.where[:0]), rest))
+    shortlist, parts, beside = problem.shortlist, problem.space.parts, problem.residual(rest)
     column = shortlist.values[shortlist.row[feature]] * (where @ parts.member)
-    (own,) = z_scores(column[None], np.zeros(1, int), alone, parts.strata) / np.sqrt(shortlist.dependence[feature])
-    own *= np.sign(z) * np.linalg.norm(column * alone.spread) / np.linalg.norm(column * beside.spread)
+    (own,) = z_scores(column[None], np.zeros(1, int), bare, parts.strata) / np.sqrt(shortlist.dependence[feature])
+    own *= np.sign(z) * np.linalg.norm(column * bare.spread) / np.linalg.norm(column * beside.spread)
     share = problem.rules.strong_share
     return _FLATTERY * max(log_bayes_factor(z * z, share) - log_bayes_factor(max(own, 0) ** 2, share), 0)
 
