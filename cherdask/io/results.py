@@ -3,7 +3,7 @@
 import gzip
 import os
 from collections.abc import Sequence
-from importlib import import_module
+from pkgutil import resolve_name
 
 import pandas as pd
 import xarray as xr
@@ -18,12 +18,12 @@ from cherdask.words import repeated
 
 # Imported on use, so that one method's tables do not load the other's kernels.
 _TABLE_MAKERS = {
-    "fit": ("cherdask.cher.tables", "fit_tables"),
-    "evaluation": ("cherdask.cher.compare.tables", "evaluation_tables"),
-    "replication": ("cherdask.cher.replication.tables", "replication_tables"),
-    "signatures": ("cherdask.starkmeans.tables", "signature_tables"),
-    "exposures": ("cherdask.exposures.tables", "exposure_tables"),
-    "extraction": ("cherdask.extraction.tables", "extraction_tables"),
+    "fit": "cherdask.cher.tables:fit_tables",
+    "evaluation": "cherdask.cher.compare.tables:evaluation_tables",
+    "replication": "cherdask.cher.replication.tables:replication_tables",
+    "signatures": "cherdask.starkmeans.tables:signature_tables",
+    "exposures": "cherdask.exposures.tables:exposure_tables",
+    "extraction": "cherdask.extraction.tables:extraction_tables",
 }
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".zarr", ".rds", ".zip", ".bz2", ".xz")
 
@@ -33,8 +33,7 @@ def tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
     kind = getattr(result, "attrs", {}).get("kind", type(result).__name__)
     if kind not in _TABLE_MAKERS:
         raise InputError(f"Expected a result of fit, evaluate, replicate, signatures, assign or extract, not a {kind}.")
-    module, function = _TABLE_MAKERS[kind]
-    return getattr(import_module(module), function)(result)
+    return resolve_name(_TABLE_MAKERS[kind])(result)
 
 
 def check_table_target(out: Location, *, overwrite: bool, inputs: Inputs = ()) -> None:

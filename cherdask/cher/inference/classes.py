@@ -77,9 +77,10 @@ class _Test:
         self.scores, self.known = bench.responses.standard(members.drugs)
         self.alone = self._means(np.eye(len(members.drugs)))
         self.without_one = self._means(np.unique(members.compound)[:, None] != members.compound)
+        self.quick_alone, self.quick_without_one = QuickTests(self.alone), QuickTests(self.without_one)
 
     def markers(self, block: Columns, fdr: float, widest: int) -> Markers:
-        quick, space = QuickTests(self.without_one).z(block.values), self.bench.space
+        quick, space = self.quick_without_one.z(block.values), self.bench.space
         sign = np.sign(quick.sum(axis=0))
         rows = np.flatnonzero((quick * sign).min(axis=0) > -special.ndtri(fdr / 4))
         values, sign, weakest = block.values[rows], sign[rows], (quick * sign)[:, rows].argmin(axis=0)
@@ -87,7 +88,7 @@ class _Test:
         for left_out, residual in enumerate(self.without_one):
             z[weakest == left_out] = z_scores(block.values, rows[weakest == left_out], residual, space.parts.strata)
         deviation = np.sqrt(space.dependence[block.feature[rows]])
-        own = (QuickTests(self.alone).z(values) * sign / deviation).T
+        own = (self.quick_alone.z(values) * sign / deviation).T
         showing = np.full((len(rows), widest), -1, np.int32)
         showing[:, : len(self.drugs)] = np.where(own > Z95, self.drugs, -1)
         moments = sum(map(probe, self.alone))
