@@ -9,9 +9,9 @@ from cherdask.extraction.kernel import LANES
 
 
 def padded(values: np.ndarray, axes: int = 1) -> np.ndarray:
-    """With zeros that fill the last axes up to whole vectors."""
+    """With zeros that fill the last axes up to whole vectors, and in the order that kernels are compiled for."""
     ends = [-size % LANES if axis >= values.ndim - axes else 0 for axis, size in enumerate(values.shape)]
-    return np.pad(values, [(0, end) for end in ends])
+    return np.pad(np.ascontiguousarray(values), [(0, end) for end in ends])
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binom, norm
+from scipy.special import bdtrc, ndtri
 
 from cherdask.extraction.overlap import unit_rows
 from cherdask.runtime.sequential import beats
@@ -45,7 +45,7 @@ class Consensus:
 
     @property
     def stable(self) -> np.ndarray:
-        by_luck = binom.sf(np.rint(self.share * self.restarts) - 1, self.restarts, 0.5)
+        by_luck = bdtrc(np.rint(self.share * self.restarts) - 1, self.restarts, 0.5)
         return (self.share >= STABLE_SHARE) & (by_luck < _LUCK) & (self.agreement >= STABLE_AGREEMENT)
 
 
@@ -58,7 +58,7 @@ def consensus_of(candidates: Candidates, rank: int | None, least: int) -> Consen
     kept = sorted(clusters[:count], key=lambda members: -candidates.sizes[members].mean())
     versions, channels = [candidates.profiles[members] for members in kept], candidates.profiles.shape[1]
     means = np.reshape([each.mean(axis=0) for each in versions], (-1, channels))
-    errors = np.reshape([_root_error(candidates, members) for members in kept], means.shape) * norm.ppf(0.95)
+    errors = np.reshape([_root_error(candidates, members) for members in kept], means.shape) * ndtri(0.95)
     doubtful = clusters[count : int((found >= _DOUBTFUL_SHARE * restarts).sum())]
     return Consensus(
         profiles=means,

@@ -6,7 +6,7 @@ cohort would buy signatures until it ran out of channels.
 """
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.special import chdtri
 
 # In log evidence. In simulations, what a lower price adds is as often a blend of rare signatures as a true one.
 LEAST_PRICE = 25.0
@@ -28,7 +28,7 @@ def inflation(residuals: np.ndarray) -> float:
     """
     tamed = np.clip(residuals[:: -(-len(residuals) // _MOST_CHANNELS)], -_MOST_RESIDUAL, _MOST_RESIDUAL)
     covariances = (tamed @ tamed.T)[np.triu_indices(len(tamed), 1)]
-    return float(np.median(covariances**2) / tamed.shape[1] / chi2.median(1)) if covariances.size else 1.0
+    return float(np.median(covariances**2) / tamed.shape[1] / chdtri(1, 0.5)) if covariances.size else 1.0
 
 
 def price_of(residuals: np.ndarray) -> float:

@@ -9,17 +9,16 @@ from typing import Self
 
 import numpy as np
 
-from cherdask.extraction import priors
 from cherdask.extraction.cohort import Cohort, padded
 from cherdask.extraction.departures import LEAST_PRICE, price_of
+from cherdask.extraction.kernel_priors import SURE
+from cherdask.extraction.kernel_steps import LEAST_EXPECTED, UNIT, Cells, refine
 from cherdask.extraction.noise import Noise
-from cherdask.extraction.priors import UNIT
-from cherdask.extraction.regressions import Regressions, products, triangle
+from cherdask.extraction.regressions import Regressions, even_prior, products, triangle
 
 # The slabs reach down to 1/2000 of a tumour's mutations, and to 1/500 of a signature's mean channel.
 _EXPOSURE_GRID, _CHANNEL_DEPTH = 14, 10
 _FIRST_PRECISION = 1e4
-_LEAST_EXPECTED = 0.02  # mutations in a channel, so that a stray one has a finite pull
 # In effect, by their evidence: two tumours will do if one gives at least half of what the other does.
 _LEAST_WITNESSES = 1.8
 
@@ -38,7 +37,7 @@ class Fit:
     @classmethod
     def start(cls, cohort: Cohort, profiles: np.ndarray, *, held: bool) -> Self:
         pooled = cohort.spectra.sum(axis=1, keepdims=True) / np.float32(cohort.tumours)
-        expected = (cohort.spectra + pooled) / 2 + _LEAST_EXPECTED / cohort.totals
+        expected = (cohort.spectra + pooled) / 2 + LEAST_EXPECTED / cohort.totals
         return cls(cohort, *_sides(cohort, profiles, held * len(profiles)), expected, Noise.start(cohort))
 
     @property
@@ -75,18 +74,12 @@ class Fit:
         return self.cohort.real / (self.expected * self.noise.per_share(self.expected))
 
     def refined(self, steps: int, momentum: float = 0.7) -> Self:
-        """The signatures move slowly where exposures can make up for them, so each step looks ahead along the last."""
-        fit, before = self._new_exposures(self.signatures), None
-        for step in range(steps):
-            now = fit.signatures
-            coasting = before is not None and step < steps - 2
-            ahead = (
-                _moved(now, np.maximum(now.mean + momentum * (now.mean - before), now.mean / 3)) if coasting else now
-            )
-            before = now.mean if step else None
-            fit = fit._new_exposures(ahead)._new_signatures()
-            fit = fit._new_priors() if step % 2 else fit
-        return fit._new_exposures(fit.signatures)
+        cohort, signatures, exposures = self.cohort, self.signatures.copy(), self.exposures.copy()
+        noise = {"grain": self.noise.grain, "dispersion": self.noise.dispersion}
+        cells = Cells(**vars(cohort), **noise, expected=self.expected.copy())
+        scratch = signatures.scratch(cohort.channels.bit_length() + _CHANNEL_DEPTH), exposures.scratch(_EXPOSURE_GRID)
+        refine(cells, signatures, exposures, scratch, steps, momentum)
+        return replace(self, signatures=signatures, exposures=exposures, expected=cells.expected)
 
     def evidence(self) -> float:
         """The log probability of the counts, up to a term that depends only on the noise."""
@@ -126,38 +119,6 @@ class Fit:
         both_halves = np.where(first == second, UNIT**2, 2 * UNIT**2).astype(np.float32)
         return (moments.T * both_halves) @ self.exposures.covariance()
 
-    def _likelihood(self) -> tuple[np.ndarray, np.ndarray]:
-        """Its curvature and linear term, in `UNIT`s. Fisher scoring overshoots where a count is far above its mean."""
-        precision = self.precision()
-        ratio = self.noise.per_share(self.cohort.spectra) / self.noise.per_share(self.expected)
-        caution = np.maximum(ratio - 1.3, 0)
-        return UNIT**2 * precision * (1 + caution), UNIT * precision * (self.cohort.spectra + caution * self.expected)
-
-    def _new_exposures(self, signatures: Regressions) -> Self:
-        (curvature, linear), profiles = self._likelihood(), signatures.mean.astype(np.float32)
-        exposures = self.exposures.swept(signatures.moments @ curvature, profiles @ linear, _EXPOSURE_GRID)
-        expected = profiles.T @ (UNIT * np.maximum(exposures.mean, 0)).astype(np.float32)
-        # A mean that fell to nothing in one step would get a precision that no later step could overcome.
-        floor = np.maximum(self.expected / 2, _LEAST_EXPECTED / self.cohort.totals)
-        return replace(self, exposures=exposures, expected=np.maximum(expected, floor))
-
-    def _new_signatures(self) -> Self:
-        (curvature, linear), exposures = self._likelihood(), self.exposures
-        grid = self.cohort.channels.bit_length() + _CHANNEL_DEPTH
-        swept = self.signatures.swept(
-            exposures.moments @ curvature.T, exposures.mean.astype(np.float32) @ linear.T, grid
-        )
-        real = self.cohort.real[:, 0]
-        swept = replace(swept, mean=swept.mean * real, moments=swept.moments * real)
-        return replace(self, signatures=_moved(swept, np.maximum(swept.mean, 1e-8) * real))
-
-    def _new_priors(self) -> Self:
-        return replace(
-            self,
-            signatures=replace(self.signatures, prior=priors.channel_prior(self.signatures, self.cohort.channels)),
-            exposures=replace(self.exposures, prior=priors.exposure_prior(self.exposures, self.cohort)),
-        )
-
 
 def plain_exposures(counts: np.ndarray, profiles: np.ndarray) -> np.ndarray:
     """Columns × signatures: the mutations expected from each. It is quick, and makes no calls; `assign` does."""
@@ -167,16 +128,12 @@ def plain_exposures(counts: np.ndarray, profiles: np.ndarray) -> np.ndarray:
 
 
 def _sides(cohort: Cohort, profiles: np.ndarray, held: int) -> tuple[Regressions, Regressions]:
+    """A new signature is expected in a fifth of the tumours, with about a seventh of their mutations."""
     profiles = padded(profiles / profiles.sum(axis=1, keepdims=True))
     absent = np.zeros((len(profiles), len(cohort.totals)))
+    of_channels = even_prior(profiles.shape, SURE, -np.log(profiles.shape[1]) - 1, 2.0)
+    of_exposures = even_prior(absent.shape, 0.2, np.log(1 / 7 / UNIT), 1.5)
     return (
-        Regressions.start(profiles, priors.first_channel_prior(profiles.shape), _FIRST_PRECISION, held),
-        Regressions.start(absent, priors.first_exposure_prior(absent.shape), _FIRST_PRECISION),
+        Regressions.start(profiles, of_channels, _FIRST_PRECISION, held),
+        Regressions.start(absent, of_exposures, _FIRST_PRECISION),
     )
-
-
-def _moved(signatures: Regressions, profiles: np.ndarray) -> Regressions:
-    """As uncertain as before, but about these profiles, scaled to sum to 1."""
-    sums = profiles.sum(axis=1, keepdims=True)
-    mean = profiles / sums
-    return replace(signatures, mean=mean, moments=signatures.covariance() / products(sums) + products(mean))

@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 from scipy.special import xlogy
 
 from cherdask.extraction.cohort import Cohort
+from cherdask.extraction.kernel_steps import per_share
 
 # No channel of a tumour is trusted to better than 3%, however many mutations it has.
 _LEAST_DISPERSION, _FIRST_DISPERSION, _MOST_DISPERSION = 1e-3, 0.1, 2.0
@@ -30,11 +31,10 @@ class Noise:
 
     @classmethod
     def start(cls, cohort: Cohort) -> Self:
-        return cls(1 / cohort.totals, np.full_like(cohort.totals, _FIRST_DISPERSION), np.ones_like(cohort.totals))
+        return cls(1 / cohort.totals, np.full_like(cohort.spectra, _FIRST_DISPERSION), np.ones_like(cohort.totals))
 
     def per_share(self, shares: np.ndarray) -> np.ndarray:
-        """The variance of these shares, divided by them."""
-        return self.grain + self.dispersion * shares
+        return per_share.py_func(self.grain, self.dispersion, shares)
 
     def log_likelihood(self, spectra: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """Of a negative binomial count of grains, less that of a perfect fit."""
@@ -53,11 +53,11 @@ class Noise:
             weights = cohort.real / noise.per_share(expected)
             # The variance of counts that come in clumps, of a Dirichlet multinomial, and of a negative binomial
             # for the whole channel or for each signature's part of it.
-            forms = np.stack([(form * weights).ravel() for form in (counting, 1, expected, expected * purity)], axis=1)
+            forms = [form * weights for form in (counting, 1, expected, expected * purity)]
             misfit = (squares / expected * weights).sum(axis=0) + 1e-9
             wild = np.maximum(misfit / (_MOST_MISFIT * np.median(misfit[: cohort.tumours])), 1)
             tamed = beyond_poisson * weights / (noise.excess * wild)
-            clumps, constant, whole, parts = nnls(forms, tamed.ravel())[0].astype(np.float32)
+            clumps, constant, whole, parts = _mixture(forms, tamed)
             grain, dispersion = clumps * counting + constant, np.maximum(whole + parts * purity, _LEAST_DISPERSION)
 
             usual = (grain + dispersion * expected) * weights
@@ -73,3 +73,13 @@ class Noise:
                 factors / median,
             )
         return noise
+
+
+def _mixture(forms: list[np.ndarray], target: np.ndarray) -> np.ndarray:
+    """Least squares without negative weights. `nnls` stops other threads, so it gets a root of the Gram matrix."""
+    rows = np.array([*forms, target], float).reshape(len(forms) + 1, -1)
+    gram = rows @ rows.T
+    lengths = np.sqrt(gram.diagonal()) + 1e-150
+    values, vectors = np.linalg.eigh(gram / np.outer(lengths, lengths))
+    root = (vectors * np.sqrt(np.maximum(values, 0))).T * lengths
+    return nnls(root[:, :-1], root[:, -1])[0].astype(np.float32)

@@ -1,12 +1,13 @@
 """One side of a factorisation, as many small regressions on the other side: the arrays that the kernel works on."""
 
-from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
 import numpy as np
 
 from cherdask.extraction import kernel
+from cherdask.extraction.kernel_priors import set_prior
+from cherdask.extraction.kernel_steps import Scratch, Side
 from cherdask.runtime import simd
 
 _HELD_PRECISION = 1e24
@@ -25,25 +26,14 @@ def products(rows: np.ndarray) -> np.ndarray:
     return single[first] * single[second]
 
 
-def prior_of(rate: np.ndarray, centre: np.ndarray | float, variance: np.ndarray | float) -> np.ndarray:
-    """A coefficient is present at this rate, and its log then has this centre and variance."""
-    prior = np.empty((4, *rate.shape))
-    prior[kernel.LOG_ABSENT] = np.log1p(-rate)
-    prior[kernel.LOG_PRESENT] = np.log(rate * kernel.LOG_STEP / np.sqrt(2 * np.pi * variance))
-    prior[kernel.CENTRE], prior[kernel.CURVATURE] = centre, 1 / variance
+def even_prior(shape: tuple[int, ...], rate: float, centre: float, variance: float) -> np.ndarray:
+    """The same for all coefficients."""
+    set_prior.py_func(prior := np.empty((4, *shape)), slice(None), slice(None), rate, centre, variance)
     return prior
 
 
-@dataclass(frozen=True)
-class Regressions:
-    """The last two axes of `prior`, `sites` and `report` are signatures and regressions."""
-
-    prior: np.ndarray
-    sites: np.ndarray
-    report: np.ndarray
-    mean: np.ndarray
-    moments: np.ndarray  # the packed E[b b]
-    held: int = 0  # the first coefficients are known
+class Regressions(Side):
+    __slots__ = ()
 
     @classmethod
     def start(cls, mean: np.ndarray, prior: np.ndarray, precision: float, held: int = 0) -> Self:
@@ -52,20 +42,20 @@ class Regressions:
         report = np.zeros((kernel.REPORTS, *mean.shape))
         return cls(prior, np.array([firmness, firmness * mean]), report, mean, products(mean), held)
 
-    def swept(self, gram: np.ndarray, linear: np.ndarray, grid: int) -> Self:
-        """One step nearer the posterior, for this likelihood and `grid` points in the slab. It uses up `gram`."""
-        sites, report = self.sites.copy(), np.empty_like(self.report)
-        report[:, : self.held] = 0
-        shapes = [len(gram)], [len(linear), 2, kernel.SLOTS], [grid, 2]
-        scratch = [simd.padded((*shape, kernel.LANES), float, kernel.LANES) for shape in shapes]
-        kernel.sweep(gram, linear.astype(float), self.prior, sites, self.held, report, *scratch)
-        return replace(self, sites=sites, report=report, mean=report[kernel.MEAN], moments=gram)
+    def copy(self) -> Self:
+        """For a kernel to change."""
+        return self._make([*(values.copy() for values in self[:-1]), self.held])
+
+    def scratch(self, grid: int) -> Scratch:
+        """For a sweep with `grid` points in the slab."""
+        shapes = [len(self.moments)], [len(self.mean), 2, kernel.SLOTS], [grid, 2]
+        return Scratch(*(simd.padded((*shape, kernel.LANES), float, kernel.LANES) for shape in shapes))
 
     def only(self, kept: np.ndarray) -> Self:
         first, second = triangle(len(kept))
         stacks = {name: getattr(self, name).compress(kept, axis=1) for name in ("prior", "sites", "report")}
         moments = self.moments[kept[first] & kept[second]]
-        return replace(self, **stacks, mean=self.mean[kept], moments=moments, held=int(kept[: self.held].sum()))
+        return self._replace(**stacks, mean=self.mean[kept], moments=moments, held=int(kept[: self.held].sum()))
 
     def joined(self, other: Self) -> Self:
         pairs = (self.prior, other.prior), (self.sites, other.sites), (self.report, other.report)
@@ -73,7 +63,7 @@ class Regressions:
         mean = np.vstack([self.mean, other.mean])
         moments = products(mean)
         moments[: len(self.moments)] = self.moments
-        return replace(self, prior=prior, sites=sites, report=report, mean=mean, moments=moments)
+        return self._replace(prior=prior, sites=sites, report=report, mean=mean, moments=moments)
 
     @property
     def present(self) -> np.ndarray:

@@ -17,8 +17,9 @@ from cherdask.extraction.consensus import FOLDS, Candidates, consensus_of
 from cherdask.extraction.departures import LEAST_PRICE, inflation, price_of
 from cherdask.extraction.factorisation import Fit
 from cherdask.extraction.kernel import LANES
+from cherdask.extraction.kernel_steps import sweep_side
 from cherdask.extraction.noise import Noise
-from cherdask.extraction.regressions import Regressions, prior_of, triangle
+from cherdask.extraction.regressions import Regressions, even_prior, triangle
 from cherdask.simulate.catalogs import simulate_signatures
 
 GRID, RATE, CENTRE, VARIANCE = 5, 0.4, -1.5, 0.8
@@ -27,11 +28,11 @@ GRID, RATE, CENTRE, VARIANCE = 5, 0.4, -1.5, 0.8
 def swept(gram, linear, start=None, held=0):
     start = np.zeros(len(linear)) if start is None else start
     lanes = np.ones(LANES)
-    prior = prior_of(np.full((len(linear), LANES), RATE), CENTRE, VARIANCE)
+    prior = even_prior((len(linear), LANES), RATE, CENTRE, VARIANCE)
     regressions = Regressions.start(np.outer(start, lanes), prior, 10.0, held)
     for _ in range(12):
         packed = np.outer(gram[triangle(len(gram))], lanes).astype(np.float32)
-        regressions = regressions.swept(packed, np.outer(linear, lanes), GRID)
+        sweep_side(regressions, packed, np.outer(linear, lanes), regressions.scratch(GRID))
     return regressions
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from cherdask.cher.search.kernel_types import Residual
 from cherdask.runtime import simd
-from cherdask.runtime.jit import kernel
+from cherdask.runtime.jit import entry, kernel
 
 # The prior variances of a term's z: of effects that a screen shows only with luck, and of those that it shows plainly.
 WEAK, STRONG = 6.0, 40.0
@@ -28,7 +28,14 @@ _NEWTON_STEPS, _CLOSE_ENOUGH = 12, 0.05
 @kernel()
 def cumulants_of(score: np.ndarray, root: np.ndarray) -> np.ndarray:
     """(3, node) the log of the mean of exp(u × score) over the measured samples, and its two derivatives in u."""
-    counts, measured = np.zeros(len(_SCORES)), 0
+    table = np.zeros((3, len(_GROWTH)))
+    _tabulate(table, np.zeros((3, len(_SCORES))), score, root)
+    return table
+
+
+@entry
+def _tabulate(table: np.ndarray, by_bin: np.ndarray, score: np.ndarray, root: np.ndarray) -> None:
+    counts, once, twice, measured = by_bin[0], by_bin[1], by_bin[2], 0
     for i in range(len(score)):
         measured += root[i] > 0
     per_bin = math.sqrt(measured / max(dot(score, score), 1e-300)) / _BIN  # The fit has made residuals too small.
@@ -38,7 +45,6 @@ def cumulants_of(score: np.ndarray, root: np.ndarray) -> np.ndarray:
             below = int(place)
             counts[below] += below + 1 - place
             counts[below + 1] += place - below
-    table, once, twice = np.zeros((3, len(_GROWTH))), np.zeros(len(counts)), np.zeros(len(counts))
     for each in range(len(counts)):
         once[each] = counts[each] * _SCORES[each]
         twice[each] = once[each] * _SCORES[each]
@@ -47,10 +53,9 @@ def cumulants_of(score: np.ndarray, root: np.ndarray) -> np.ndarray:
         table[0, node] = math.log(total / measured)
         table[1, node] = dot(once, _GROWTH[node]) / total
         table[2, node] = max(dot(twice, _GROWTH[node]) / total - table[1, node] ** 2, 1e-9)
-    return table
 
 
-@kernel()
+@entry
 def deviance(column: np.ndarray, z: float, cumulants: np.ndarray) -> float:
     """Twice the log likelihood ratio of a unit column whose product with the scores is z. It is near z²."""
     tilt, low, high, best = abs(z), 0.0, 1e6, 0.0
@@ -95,7 +100,7 @@ def log_sum(one: float, other: float) -> float:
     return max(one, other) + math.log1p(math.exp(-abs(one - other)))
 
 
-@kernel()
+@entry
 def z_of(column: np.ndarray, residual: Residual, strata: np.ndarray) -> float:
     """The signed root of the likelihood ratio statistic of a whitened column, which it overwrites.
 
@@ -115,7 +120,7 @@ def z_of(column: np.ndarray, residual: Residual, strata: np.ndarray) -> float:
     return math.copysign(math.sqrt(-freedom * math.log1p(-explained)), z)
 
 
-@kernel()
+@entry
 def dot(a: np.ndarray, b: np.ndarray) -> float:
     sums = simd.full(_DOT_LANES, 0.0)
     for i in range(0, len(a), _DOT_LANES):

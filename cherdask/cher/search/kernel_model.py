@@ -6,18 +6,18 @@ import numpy as np
 
 from cherdask.cher.search.kernel_likelihood import cumulants_of, dot
 from cherdask.cher.search.kernel_types import Model, Parts, Residual, Rules, Shortlist, Target
-from cherdask.runtime.jit import kernel
+from cherdask.runtime.jit import entry, kernel
 
 _NEGLIGIBLE = 1e-8  # of a column's squared length, once the others are taken out
 
 
-@kernel()
+@entry
 def add(to: np.ndarray, times: float, values: np.ndarray) -> None:
     for i in range(len(to)):
         to[i] += times * values[i]
 
 
-@kernel()
+@entry
 def whiten(column: np.ndarray, root: np.ndarray, strata: np.ndarray, basis: np.ndarray) -> float:
     """Weigh the column, take out the strata's means and the basis, and scale it to length 1, in place.
 
@@ -39,7 +39,7 @@ def whiten(column: np.ndarray, root: np.ndarray, strata: np.ndarray, basis: np.n
     return length
 
 
-@kernel()
+@entry
 def fill_column(column: np.ndarray, values: np.ndarray, where: np.ndarray, parts: Parts) -> None:
     """A term's column: the feature's values in its parts, and 0 elsewhere."""
     for i in range(len(column)):

@@ -9,7 +9,7 @@ from cherdask.cher.search.kernel_likelihood import WEAK, log_bayes_factor, log_s
 from cherdask.cher.search.kernel_model import fill_column, residual_of, whiten
 from cherdask.cher.search.kernel_types import BARRED, EVERYONE, Model, Parts, Residual, Rules, Shortlist, Target
 from cherdask.runtime import simd
-from cherdask.runtime.jit import kernel, step
+from cherdask.runtime.jit import entry, kernel, step
 
 _MOMENT, _LENGTH = 0, 1
 _LANES = 32
@@ -23,6 +23,23 @@ class Ratings(NamedTuple):
     log_odds: np.ndarray  # over all sets
     where: np.ndarray  # (feature, part) its likeliest set
     z: np.ndarray  # signed, in that set
+
+
+class _Guesses(NamedTuple):
+    """For each feature and shape."""
+
+    log_odds: np.ndarray
+    sets: np.ndarray
+
+
+class _Levels(NamedTuple):
+    """By part. All but the sizes are for one feature at a time."""
+
+    sizes: np.ndarray
+    sums: np.ndarray
+    is_open: np.ndarray
+    order: np.ndarray
+    keys: np.ndarray
 
 
 class _Rating(NamedTuple):
@@ -42,35 +59,12 @@ def rate(
     count, width, samples = len(shortlist.row), len(parts.member), len(residual.root)
     rated = Ratings(np.full(count, BARRED), np.zeros((count, width), np.bool_), np.zeros(count))
     probes, sizes = np.empty((width, 2, samples), np.float32), np.zeros(width)
-    for part in range(width):
-        for i in range(parts.span[part, 0], parts.span[part, 1]):
-            root = residual.root[i] * residual.spread[i] * parts.member[part, i]
-            probes[part, _MOMENT, i] = root * residual.score[i]
-            probes[part, _LENGTH, i] = root * root
-            sizes[part] += root > 0
-    guess, sets = np.full((count, _SHAPES), BARRED), np.zeros((count, _SHAPES, width), np.bool_)
-    sums, is_open = np.zeros((width, 2)), np.zeros(width, np.bool_)
-    order, keys = np.zeros(width, np.int64), np.zeros(width)
-    for feature in range(count):
-        prior = shortlist.log_prior[feature]
-        if prior[0] > BARRED:
-            _open_parts(is_open, feature, parts, model, terms)
-            _sums(sums, shortlist.values[shortlist.row[feature]], probes, parts.span)
-            _guess_sets(guess[feature], sets[feature], is_open, sums, sizes, order, keys, parts.axes, rules, prior)
-    column, likeliest, best, waiting = np.zeros(samples), np.full(count, BARRED), 0.0, guess.ravel()
-    for _ in range(len(waiting)):
-        place = strongest(waiting)
-        if waiting[place] < best - margin:
-            break
-        waiting[place], feature = BARRED, place // _SHAPES
-        where = sets[feature, place % _SHAPES]
-        rating = _rate_term(column, feature, where, shortlist, parts, rules, residual)
-        if rating.log_odds > likeliest[feature]:
-            likeliest[feature], rated.z[feature] = rating.log_odds, rating.z
-            for part in range(width):
-                rated.where[feature, part] = where[part]
-        rated.log_odds[feature] = log_sum(rated.log_odds[feature], rating.log_odds)
-        best = max(best, rated.log_odds[feature])
+    _fill_probes(probes, sizes, residual, parts)
+    guesses = _Guesses(np.full((count, _SHAPES), BARRED), np.zeros((count, _SHAPES, width), np.bool_))
+    levels = _Levels(sizes, np.zeros((width, 2)), np.zeros(width, np.bool_), np.zeros(width, np.int64), np.zeros(width))
+    _guess_all(guesses, levels, probes, shortlist, parts, rules, model, terms)
+    scratch = np.zeros(samples), np.full(count, BARRED)
+    _rate_best(rated, guesses.log_odds.ravel(), guesses.sets, scratch, shortlist, parts, rules, residual, margin)
     return rated
 
 
@@ -86,7 +80,7 @@ def z_scores(values: np.ndarray, rows: np.ndarray, residual: Residual, strata: n
     return z
 
 
-@kernel()
+@entry
 def strongest(values: np.ndarray) -> int:
     best = 0
     for place in range(len(values)):
@@ -95,7 +89,66 @@ def strongest(values: np.ndarray) -> int:
     return best
 
 
-@kernel()
+@entry
+def _fill_probes(probes: np.ndarray, sizes: np.ndarray, residual: Residual, parts: Parts) -> None:
+    for part in range(len(sizes)):
+        size = 0
+        for i in range(np.uint64(parts.span[part, 0]), np.uint64(parts.span[part, 1])):
+            root = residual.root[i] * residual.spread[i] * parts.member[part, i]
+            probes[part, _MOMENT, i] = root * residual.score[i]
+            probes[part, _LENGTH, i] = root * root
+            size += root > 0
+        sizes[part] = size
+
+
+@entry
+def _guess_all(
+    guesses: _Guesses,
+    levels: _Levels,
+    probes: np.ndarray,
+    shortlist: Shortlist,
+    parts: Parts,
+    rules: Rules,
+    model: Model,
+    terms: int,
+) -> None:
+    for feature in range(len(shortlist.row)):
+        prior = shortlist.log_prior[feature]
+        if prior[0] > BARRED:
+            _open_parts(levels.is_open, feature, parts, model, terms)
+            _sums(levels.sums, shortlist.values[shortlist.row[feature]], probes, parts.span)
+            _guess_sets(guesses.log_odds[feature], guesses.sets[feature], levels, parts.axes, rules, prior)
+
+
+@entry
+def _rate_best(
+    rated: Ratings,
+    waiting: np.ndarray,
+    sets: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray],
+    shortlist: Shortlist,
+    parts: Parts,
+    rules: Rules,
+    residual: Residual,
+    margin: float,
+) -> None:
+    (column, likeliest), best = scratch, 0.0
+    for _ in range(len(waiting)):
+        place = strongest(waiting)
+        if waiting[place] < best - margin:
+            break
+        waiting[place], feature = BARRED, place // _SHAPES
+        where = sets[feature, place % _SHAPES]
+        rating = _rate_term(column, feature, where, shortlist, parts, rules, residual)
+        if rating.log_odds > likeliest[feature]:
+            likeliest[feature], rated.z[feature] = rating.log_odds, rating.z
+            for part in range(len(where)):
+                rated.where[feature, part] = where[part]
+        rated.log_odds[feature] = log_sum(rated.log_odds[feature], rating.log_odds)
+        best = max(best, rated.log_odds[feature])
+
+
+@entry
 def _open_parts(is_open: np.ndarray, feature: int, parts: Parts, model: Model, terms: int) -> None:
     """A feature's second term may only take other levels of the axis of its first."""
     for part in range(len(is_open)):
@@ -123,23 +176,15 @@ def _sums(sums: np.ndarray, values: np.ndarray, probes: np.ndarray, span: np.nda
         sums[part, _MOMENT], sums[part, _LENGTH] = simd.total(moment), simd.total(length) + 1e-12
 
 
-@kernel()
+@entry
 def _guess_sets(
-    guess: np.ndarray,
-    sets: np.ndarray,
-    is_open: np.ndarray,
-    sums: np.ndarray,
-    sizes: np.ndarray,
-    order: np.ndarray,
-    keys: np.ndarray,
-    axes: np.ndarray,
-    rules: Rules,
-    log_prior: np.ndarray,
+    guess: np.ndarray, sets: np.ndarray, by_part: _Levels, axes: np.ndarray, rules: Rules, log_prior: np.ndarray
 ) -> None:
     """Mark one feature's likeliest set of each shape, and guess its log odds.
 
     With an axis's levels in the order of their z, only the sets from either end are tried.
     """
+    sizes, sums, is_open, order, keys = by_part
     if is_open[EVERYONE]:
         sets[_WHOLE, EVERYONE] = True
         guess[_WHOLE] = _guess(sums[EVERYONE, _MOMENT], sums[EVERYONE, _LENGTH], log_prior)
@@ -181,7 +226,7 @@ def _guess(moment: float, length: float, log_prior: np.ndarray) -> float:
     return moment * moment / (2 * length) + log_prior[int(moment > 0)] - _OCCAM
 
 
-@kernel()
+@entry
 def _rate_term(
     column: np.ndarray,
     feature: int,

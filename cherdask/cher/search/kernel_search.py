@@ -7,7 +7,7 @@ import numpy as np
 from cherdask.cher.search.kernel_model import coefficients_of
 from cherdask.cher.search.kernel_rating import rate, strongest
 from cherdask.cher.search.kernel_types import Model, Parts, Rules, Shortlist, Target
-from cherdask.runtime.jit import kernel
+from cherdask.runtime.jit import entry, kernel
 
 _MARGIN = 1.5  # by which the quick guess may fall short of a term's log odds
 
@@ -85,7 +85,7 @@ def _extend(target: Target, shortlist: Shortlist, parts: Parts, rules: Rules, mo
     return rated.log_odds[best] > 0
 
 
-@kernel()
+@entry
 def _put(model: Model, term: int, feature: int, where: np.ndarray) -> None:
     model.feature[term] = feature
     for part in range(len(where)):
