@@ -132,7 +132,9 @@ def baseline_speed(shared: Path) -> None:
     cohort = select_cohort(real_screen(shared, "gdsc"), CohortOptions(context="tissue"))
     held = np.arange(len(cohort)) % FOLDS == 0
     training = Training(cohort, np.flatnonzero(~held))
-    responses, train, test = compute("", training.responses, training.samples, training.others(np.flatnonzero(held)))
+    responses, train, test = compute(
+        "", training.joined_responses, training.samples, training.others(np.flatnonzero(held))
+    )
     parts = [inputs.feature_part(block, train, test, held=True) for block in cohort.features.blocks]
     parts.append(inputs.baseline_part(training.features, train, test))
     x, rotated = inputs.whole_matrices(parts, train), ridge.factored(sum(ridge.products(each, train) for each in parts))

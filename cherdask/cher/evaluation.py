@@ -23,7 +23,7 @@ from cherdask.cher.search.graph import Search
 from cherdask.cher.search.knowledge import Known
 from cherdask.cher.settings import EXTRA_MODELS, MIN_SAMPLES, EvaluateOptions, Settings
 from cherdask.errors import InputError
-from cherdask.runtime.graph import batch, compute, gather, spans, step
+from cherdask.runtime.graph import batch, compute, gather, share, spans, step
 from cherdask.schema.fits import EVALUATION
 from cherdask.schema.options import check_range, takes
 
@@ -60,7 +60,10 @@ def evaluate(
     held_out = step("cher-held-out", _assemble, fold, *parts)
     given = step("cher-score-draws", score_weights, cohort.shared, chosen.seed), fold, held_out
     some_drugs = spans(range(drugs), _SCORED_DRUGS)
-    scored = [batch("cher-scores", score_drugs, cohort.shared, span, *given) for span in some_drugs]
+    scored = [
+        batch("cher-scores", score_drugs, cohort.shared, span, share("cher-response", cohort.response[:, span]), *given)
+        for span in some_drugs
+    ]
     predicted, scores = compute("Cross-validation", held_out, gather(scored))
     return _labelled(
         cohort,

@@ -20,10 +20,11 @@ from cherdask.cher.inference.classes import Markers, drug_classes
 from cherdask.cher.inference.effects import Effects
 from cherdask.cher.inference.general import General
 from cherdask.cher.inference.graph import Inference, Rated
+from cherdask.cher.rows import distinct_rows
 from cherdask.cher.search.knowledge import SOURCES
 from cherdask.cher.search.priors import Priors, needed_z
 from cherdask.cher.terms import Terms
-from cherdask.runtime.graph import step
+from cherdask.runtime.graph import inline, step
 from cherdask.schema.core import looked_up
 from cherdask.schema.fits import GENERAL_SENSITIVITY, SIDES
 from cherdask.words import listed
@@ -59,7 +60,7 @@ class Findings:
             inference.search.priors,
             step("cher-inflation", getattr, inference.search.space, "inflation"),
         )
-        return step("cher-findings", Findings, status, *learnt, *about_terms, *beside)
+        return inline(Findings, status, *learnt, *about_terms, *beside)
 
 
 class Names:
@@ -70,11 +71,16 @@ class Names:
         self.drugs, self.features = cohort.screen["drug"].values, cohort.table.feature_labels.to_numpy()
         self.layers, self.parts = pd.unique(cohort.screen["layer"].values), cohort.contexts.set_labels()
         sets, bounds = cohort.contexts.sets, axis_bounds(cohort.contexts.axes())
-        self._acting = [named_set(sides_of(where, bounds).acting, sets) for where in self.terms.where]
-        shown = [sides_of(split, bounds) if split.any() else None for split in found.effects.terms.split]
-        self._sides = [[named_set(side, sets) for side in each[:2]] if each else [] for each in shown]
-        every = {each.label: each for each in (*sets, *self._acting, *(side for both in self._sides for side in both))}
+        (acts, acts_of), (splits, split_of) = map(distinct_rows, (self.terms.where, found.effects.terms.split))
+        acting = [named_set(sides_of(where, bounds).acting, sets) for where in acts]
+        sides = [
+            [named_set(side, sets) for side in sides_of(each, bounds)[:2]] if each.any() else [] for each in splits
+        ]
+        every = {each.label: each for each in (*sets, *acting, *(side for both in sides for side in both))}
         self.contexts = replace(cohort.contexts, sets=list(every.values()))
+        self._acting = np.array([each.label for each in acting], object)[acts_of]
+        labels = [[side.label for side in both] or ["", ""] for both in sides]
+        self._sides = np.array(labels, object).reshape(-1, 2)[split_of].T
 
     def variables(self, rounds: int) -> dict[str, Any]:
         lists = self._candidates() | self._reported() | self._by_context() | self._associations() | self._general()
@@ -150,12 +156,10 @@ class Names:
 
     def _reported(self) -> dict[str, Any]:
         terms, described, rated = self.terms, self.found.effects.terms, self.found.rated
-        inside, outside = (
-            np.array([[side.label for side in both] or ["", ""] for both in self._sides], object).reshape(-1, 2).T
-        )
+        inside, outside = self._sides
         return {
             **self._pairs("term", terms),
-            "term_context": [each.label for each in self._acting],
+            "term_context": self._acting,
             "term_coefficient": described.coefficient,
             "term_frequency": terms.frequency,
             "term_evidence": terms.log_odds / np.log(2),

@@ -4,6 +4,7 @@ Given the signatures, each tumour's exposures are a small regression; given the 
 signatures. The two sides take turns, and each sees the other's uncertainty. docs/extraction-method.md has the model.
 """
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -74,12 +75,14 @@ class Fit:
         return self.cohort.real / (self.expected * self.noise.per_share(self.expected))
 
     def refined(self, steps: int, momentum: float = 0.7) -> Self:
-        cohort, signatures, exposures = self.cohort, self.signatures.copy(), self.exposures.copy()
-        noise = {"grain": self.noise.grain, "dispersion": self.noise.dispersion}
-        cells = Cells(**vars(cohort), **noise, expected=self.expected.copy())
+        cohort, (signatures, exposures, expected) = (
+            self.cohort,
+            deepcopy((self.signatures, self.exposures, self.expected)),
+        )
+        cells = Cells(**vars(cohort), grain=self.noise.grain, dispersion=self.noise.dispersion, expected=expected)
         scratch = signatures.scratch(cohort.channels.bit_length() + _CHANNEL_DEPTH), exposures.scratch(_EXPOSURE_GRID)
         refine(cells, signatures, exposures, scratch, steps, momentum)
-        return replace(self, signatures=signatures, exposures=exposures, expected=cells.expected)
+        return replace(self, signatures=signatures, exposures=exposures, expected=expected)
 
     def evidence(self) -> float:
         """The log probability of the counts, up to a term that depends only on the noise."""

@@ -42,10 +42,6 @@ class Regressions(Side):
         report = np.zeros((kernel.REPORTS, *mean.shape))
         return cls(prior, np.array([firmness, firmness * mean]), report, mean, products(mean), held)
 
-    def copy(self) -> Self:
-        """For a kernel to change."""
-        return self._make([*(values.copy() for values in self[:-1]), self.held])
-
     def scratch(self, grid: int) -> Scratch:
         """For a sweep with `grid` points in the slab."""
         shapes = [len(self.moments)], [len(self.mean), 2, kernel.SLOTS], [grid, 2]

@@ -20,7 +20,8 @@ from cherdask.runtime.work import one_blas_thread
 
 BATCH_SECONDS = 1.0
 
-_FAN_IN = 8
+_SUMS_AT_ONCE, _JOINED_AT_ONCE = 8, 32
+_PIECES = 8  # More would spread a little sooner, but each is one more input of every task.
 
 Record = TypeVar("Record")
 
@@ -53,11 +54,21 @@ def batch(name: str, function: Callable[..., Any], *args: Any) -> Delayed:
     return _node(name, "batch", function, args)
 
 
-def reduce(name: str, merge: Callable[..., Any], parts: Sequence[Delayed]) -> Delayed:
+def inline(function: Callable[..., Any], *args: Any) -> Delayed:
+    """No task, but a trivial call, which each task that needs it makes for itself."""
+    return _node("inline", "inline", function, args)
+
+
+def piecewise(name: str, parts: Sequence[Delayed]) -> Delayed:
+    """The list of large results, for many tasks to read. Workers pass on each piece while they fetch the others."""
+    bounds = spans(range(len(parts)), -(-len(parts) // _PIECES))
+    return inline(_chained, *(step(name, list, list(parts[each.start : each.stop])) for each in bounds))
+
+
+def reduce(name: str, merge: Callable[..., Any], parts: Sequence[Delayed], at_once: int = _SUMS_AT_ONCE) -> Delayed:
     """A tree of `merge(*parts)` calls that keeps the parts' order."""
-    while len(parts) > _FAN_IN:
-        starts = range(0, len(parts), _FAN_IN)
-        parts = [step(name, merge, *parts[start : start + _FAN_IN]) for start in starts]
+    while len(parts) > at_once:
+        parts = [step(name, merge, *parts[start : start + at_once]) for start in range(0, len(parts), at_once)]
     return step(name, merge, *parts)
 
 
@@ -68,7 +79,7 @@ def concatenate(*parts: Record) -> Record:
 
 def gather(parts: Sequence[Delayed]) -> Delayed:
     """The parts' arrays, joined in order."""
-    return reduce("gather", concatenate, parts)
+    return reduce("gather", concatenate, parts, _JOINED_AT_ONCE)
 
 
 def spans(units: range, size: int) -> list[range]:
@@ -104,6 +115,10 @@ def compute(label: str, *tasks: Any) -> tuple[Any, ...]:
 def active_client() -> Any:
     """The `distributed` client that `compute` would use, or None."""
     return getattr(_scheduler(), "__self__", None)
+
+
+def _chained(*pieces: list[Record]) -> list[Record]:
+    return [part for piece in pieces for part in piece]
 
 
 def _same(record: Record) -> Record:

@@ -12,13 +12,13 @@ from dask.task_spec import Task
 from dask.threaded import get as get_on_threads
 
 from cherdask.runtime.checkpoints import Shelf
-from cherdask.runtime.tasks import Node, linked
+from cherdask.runtime.tasks import Linker, Node
 from cherdask.runtime.work import call_of
 
 
 def run_here(get: Callable[..., Any], nodes: list[Node], shelf: Shelf | None, finished: Callable[[str], object]) -> Any:
     """The value of the first node, by one of Dask's local schedulers. Calls `finished` with each key."""
-    graph = {}
+    graph, linked = {}, Linker()
     for node in nodes:
         function, *args = call_of(node, shelf)
         graph[node.key] = Task(node.key, function, *linked(args))

@@ -21,7 +21,7 @@ from cherdask.errors import InputError
 from cherdask.runtime import code
 from cherdask.runtime.checkpoints import Shelf, Workspace
 from cherdask.runtime.storage import failing_as
-from cherdask.runtime.tasks import Node, linked
+from cherdask.runtime.tasks import Linker, Node
 from cherdask.runtime.work import call_of, one_blas_thread
 
 logger = logging.getLogger(__name__)
@@ -51,10 +51,10 @@ def run_on(client: Client, nodes: list[Node], workspace: Workspace | None, finis
     _check_cluster(client, run)
     shelf = workspace.batches if workspace else None
     with ExitStack() as stack:
-        graph = {}
+        graph, linked = {}, Linker(suffix)
         for node in nodes:
             call = _offer(client, node, run, workspace, stack) if node.kind == "share" else call_of(node, shelf)
-            graph[node.key + suffix] = Task(node.key + suffix, _on_worker, run, *linked(call, suffix))
+            graph[node.key + suffix] = Task(node.key + suffix, _on_worker, run, *linked(call))
         watched = [nodes[0], *(node for node in nodes if node.kind == "batch")]
         # No data are in the graph, so only its number of tasks could set off that warning.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):

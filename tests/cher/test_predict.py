@@ -120,7 +120,7 @@ def test_ridge_equals_scikit_learns_on_each_drugs_own_samples(screen, samples, h
     monkeypatch.setattr(ridge, "_MOST_SPECTRAL_SAMPLES", 40)
     cohort = select_cohort(screen, CohortOptions(context="tissue"))
     training = Training(cohort, np.arange(samples))
-    train, responses, (block,) = compute("", training.samples, training.responses, training.blocks)
+    train, responses, (block,) = compute("", training.samples, training.joined_responses, training.blocks)
     gains = ridge.feature_gains(block.learnt, cohort.observations)
     kernel = ridge.add_kernels(ridge.baseline_kernel(train, 100), ridge.block_kernel(block, train, gains))
     assert (kernel.matrix is not None) == held

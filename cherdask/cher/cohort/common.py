@@ -53,7 +53,7 @@ class Common:
 
 
 def learn_common(cohort: Observations, samples: Samples, sketches: Mapping[int, Sketch]) -> Common:
-    scores, known = responses_of(cohort.panel, samples).standard(slice(None))
+    scores, known = responses_of(cohort.panel, samples).standard()
     scores, known = scores[known.any(axis=1)], known[known.any(axis=1)]
     share = 1 / np.maximum((correlations(scores, known, scores, known) > ALIKE).sum(axis=1), 1)
     general, loading = np.zeros(len(samples)), np.zeros(len(scores))

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import linalg, special
 
-from cherdask.cher.cohort.samples import Observations, Samples
+from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.cohort.skew import SKEWED, bulk_skew, logged, quantiles, shifts
+from cherdask.cher.rows import taken
 from cherdask.cher.settings import MIN_SAMPLES
+from cherdask.runtime.graph import concatenate
 
 FITTED, TOO_FEW, CONSTANT = 0, 1, 2
 
@@ -31,14 +34,29 @@ class Responses:
     def __len__(self) -> int:
         return len(self.status)
 
-    def standard(self, drugs: slice | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def standard(self) -> tuple[np.ndarray, np.ndarray]:
         """Scores of variance 1, with 0 for what is missing; and 1 for what is known."""
-        weights = self.weights[drugs]
-        return self.scores[drugs] * np.sqrt(weights), (weights > 0).astype(np.float32)
+        return self.scores * np.sqrt(self.weights), (self.weights > 0).astype(np.float32)
 
 
-def prepare_responses(span: range, cohort: Observations, samples: Samples) -> Responses:
-    return responses_of(cohort.response[:, span.start : span.stop], samples)
+class AllResponses:
+    """Of all drugs, left in the parts that their tasks made."""
+
+    def __init__(self, parts: list[Responses]) -> None:
+        self.parts, self.status = parts, np.concatenate([part.status for part in parts])
+        self._starts = np.cumsum([0, *map(len, parts)])
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    def of(self, drugs: ArrayLike) -> Responses:
+        """Some drugs', or one's, which then lacks the axis of drugs."""
+        wanted = np.asarray(drugs, int)
+        part = np.searchsorted(self._starts, wanted, "right") - 1
+        if (part == (first := part.max(initial=0))).all():
+            return taken(self.parts[first], wanted - self._starts[first])
+        found = [taken(self.parts[each], wanted[part == each] - self._starts[each]) for each in np.unique(part)]
+        return taken(concatenate(*found), np.argsort(np.argsort(part, kind="stable")))
 
 
 def responses_of(response: np.ndarray, samples: Samples) -> Responses:

@@ -31,12 +31,11 @@ class Placement:
 
 @dataclass(frozen=True)
 class Observations:
-    """All that tasks know of a cohort, besides its features' values."""
+    """All that tasks know of a cohort, besides its features' values and its responses."""
 
     rows: np.ndarray  # (sample,) its row in the blocks
     placement: Placement
     groups: np.ndarray  # (sample,) related samples share a number
-    response: np.ndarray  # (sample, drug)
     panel: np.ndarray  # (sample, drug) responses that show what is common to the screen, whichever drugs were chosen
     one_class: bool  # The screen's drugs are known to be of one class.
     axes: np.ndarray  # (set,) the number of the column or feature that it is a level of; -1 for all samples

@@ -20,13 +20,13 @@ from cherdask.cher.cohort.sketch import Sketch
 from cherdask.cher.cohort.survey import Features, check_finite, skewed_features, survey_features
 from cherdask.cher.settings import EXCEPT, MIN_SAMPLES, CohortOptions, Where
 from cherdask.errors import InputError
-from cherdask.runtime.graph import fingerprint, share
+from cherdask.runtime.graph import fingerprint, share, spans
 from cherdask.schema.fits import ABOUT_DRUGS
 from cherdask.words import counted, listed
 
 logger = logging.getLogger(__name__)
 
-_MOST_PANEL_DRUGS = 512
+_MOST_PANEL_DRUGS, _DRUGS_IN_A_PART = 512, 256
 _UPSTREAM_NAME = r"mut|fusion|variant|copy|gistic|(^|[^a-z])(cn[av]?|snvs?|indels?|maf)($|[^a-z])"
 _DOWNSTREAM_NAME = r"expr|rna|prot|methyl"
 
@@ -40,6 +40,7 @@ class Cohort:
     contexts: Contexts
     features: Features
     observations: Observations
+    response: np.ndarray  # (sample, drug)
     where: dict[str, list[str]]
     fingerprints: dict[str, str]
     notes: list[str]
@@ -53,6 +54,12 @@ class Cohort:
         return share("cher-cohort", self.observations)
 
     @functools.cached_property
+    def shared_responses(self) -> list[Delayed]:
+        """(sample, drug) parts of the response, for tasks."""
+        parts = spans(range(self.response.shape[1]), _DRUGS_IN_A_PART)
+        return [share("cher-response", self.response[:, part.start : part.stop]) for part in parts]
+
+    @functools.cached_property
     def blocks(self) -> list[Block] | list[Delayed]:
         """The features, for tasks."""
         return self.features.for_tasks()
@@ -62,7 +69,7 @@ class Cohort:
         return {
             **{name: self.screen[name].values for name in ("drug", *ABOUT_DRUGS) if name in self.screen},
             "sample": self.screen["sample"].values[self.observations.rows],
-            "response": self.observations.response,
+            "response": self.response,
             "stratum": self.contexts.stratum_labels()[self.observations.placement.strata],
         }
 
@@ -128,7 +135,6 @@ def select_cohort(screen: xr.Dataset, options: CohortOptions, skewed: np.ndarray
         rows=rows,
         placement=placement,
         groups=groups,
-        response=chosen,
         panel=panel[rows],
         one_class=one_class,
         axes=contexts.axes(),
@@ -140,7 +146,7 @@ def select_cohort(screen: xr.Dataset, options: CohortOptions, skewed: np.ndarray
     notes += _logarithms(layer_names, layers, skewed)
     for note in notes:
         logger.info(note)
-    return Cohort(screen, table, contexts, features, observations, kept, fingerprints, notes)
+    return Cohort(screen, table, contexts, features, observations, chosen, kept, fingerprints, notes)
 
 
 def conditions(where: Where) -> str:
@@ -204,16 +210,17 @@ def _missing_layers(layers: np.ndarray, sketches: Sequence[Sketch]) -> list[str]
 def _odd_responses(drugs: np.ndarray, samples: np.ndarray, response: np.ndarray) -> list[str]:
     """The search reins such values in, but effects and predictions are least squares."""
     wild, binary = [], []
-    for drug, values in zip(drugs, response.T, strict=True):
-        if len(known := np.flatnonzero(~np.isnan(values))) < MIN_SAMPLES:
-            continue
-        squares = (values[known] - np.median(values[known])) ** 2
-        ordered = np.sort(squares)
-        if len(np.unique(values[known])) == 2:
-            binary.append(drug)
-        elif (2 * ordered > ordered.cumsum())[-max(1, len(known) // 20) :].any():
-            worst = known[squares.argmax()]
-            wild.append(f"{drug} ({values[worst]:g} in {samples[worst]})")
+    for part in spans(range(len(drugs)), _DRUGS_IN_A_PART):
+        values = response[:, part.start : part.stop].T.copy()
+        ordered, known = np.sort(values), np.count_nonzero(~np.isnan(values), axis=1)[:, None]
+        squares = (values - np.take_along_axis(ordered, (known - [1, 0]) // 2, 1).mean(axis=1, keepdims=True)) ** 2
+        enough, two_values = known[:, 0] >= MIN_SAMPLES, np.count_nonzero(np.diff(ordered) > 0, axis=1) == 1
+        ordered, largest = np.sort(squares), np.arange(len(samples)) >= known - np.maximum(known // 20, 1)
+        outweigh = ((2 * ordered > ordered.cumsum(axis=1)) & largest).any(axis=1)
+        binary += drugs[part][enough & two_values].tolist()
+        for row in np.flatnonzero(enough & outweigh & ~two_values):
+            worst = np.nanargmax(squares[row])
+            wild.append(f"{drugs[part[row]]} ({values[row, worst]:g} in {samples[worst]})")
     notes = [
         f"A few responses outweigh all the others: {listed(wild)}. They can inflate effects and spoil predictions. "
         "Look for a typing error or a code for missing values, or take logarithms.",

@@ -10,14 +10,13 @@ from dask.delayed import Delayed
 
 from cherdask.cher.cohort.blocks import Block
 from cherdask.cher.cohort.features import Learnt, PreparedBlock, learn_features
-from cherdask.cher.cohort.responses import prepare_responses
+from cherdask.cher.cohort.responses import AllResponses, responses_of
 from cherdask.cher.cohort.samples import Observations, Samples, other_samples, training_samples
 from cherdask.cher.cohort.selection import Cohort
 from cherdask.cher.cohort.sketch import Sketch, add_sketches
-from cherdask.runtime.graph import batch, concatenate, gather, reduce, spans, step
+from cherdask.runtime.graph import batch, concatenate, gather, inline, piecewise, reduce, spans, step
 
 _MOST_SUMS = 32
-_DRUGS = 256  # whose responses are prepared together
 
 
 class Training:
@@ -28,13 +27,14 @@ class Training:
         self.drugs, self.features = cohort.screen.sizes["drug"], cohort.features.count
         self.count = len(train)
         self.samples = step("cher-samples", training_samples, cohort.shared, train)  # Samples
+        parts = [step("cher-responses", responses_of, part, self.samples) for part in cohort.shared_responses]
+        self.responses = inline(AllResponses, piecewise("cher-all-responses", parts))  # AllResponses
+        self.joined_responses = step("cher-responses", concatenate, *parts)  # Responses
         given = cohort.shared, self.samples
-        parts = [step("cher-responses", prepare_responses, span, *given) for span in spans(range(self.drugs), _DRUGS)]
-        self.responses = step("cher-responses", concatenate, *parts)  # Responses
         # Many blocks go in a task, so that few of its large sums wait for their turn.
         self._groups = spans(range(len(cohort.blocks)), -(-len(cohort.blocks) // _MOST_SUMS))
         both = [batch("cher-prepare", _learn, cohort.blocks[each.start : each.stop], *given) for each in self._groups]
-        learnt, sketches = ([step("cher-learnt", getitem, each, place) for each in both] for place in (0, 1))
+        learnt, sketches = ([inline(getitem, each, place) for each in both] for place in (0, 1))
         by_block = [
             step("cher-learnt", getitem, own, place)
             for own, group in zip(learnt, self._groups, strict=True)

@@ -31,7 +31,7 @@ class Baselines:
         self._whole = step("whole-matrix", inputs.whole_matrices, self._parts, training.samples)
 
     def context_means(self) -> Delayed:
-        return batch("context-means", baselines.context_means, self._training.responses, *self._samples)
+        return batch("context-means", baselines.context_means, self._training.joined_responses, *self._samples)
 
     def shrunk_means(self) -> Delayed:
         return self._over_drugs("shrunk-means", baselines.shrunk_means, _RIDGE_DRUGS, *self._samples)
@@ -49,11 +49,11 @@ class Baselines:
 
     def multiple_kernel(self) -> Delayed:
         distances = self._summed("distances", multiple_kernel.distances, self._training.cohort.shared)
-        x = step("mixed-kernel", multiple_kernel.mixed_kernel, distances, self._training.responses)
+        x = step("mixed-kernel", multiple_kernel.mixed_kernel, distances, self._training.joined_responses)
         return self._over_drugs("kernel-ridge", ridge.ridge, _RIDGE_DRUGS, x, 1, True)
 
     def multitask_lasso(self) -> Delayed:
-        given = self._training.responses, self._training.samples, self._whole, self._seed
+        given = self._training.joined_responses, self._training.samples, self._whole, self._seed
         return batch("multitask-lasso", baselines.multitask_lasso, *given)
 
     def regressor(self, model: BaseEstimator) -> Delayed:
@@ -61,7 +61,7 @@ class Baselines:
         return self._over_drugs("regressor", baselines.regressor, size, self._whole, model, self._seed)
 
     def _over_drugs(self, name: str, function: Callable[..., np.ndarray], size: int, *args: Any) -> Delayed:
-        return self._training.over_drugs(name, function, size, self._training.responses, *args)
+        return self._training.over_drugs(name, function, size, self._training.joined_responses, *args)
 
     def _summed(self, name: str, function: Callable[..., np.ndarray], *args: Any) -> Delayed:
         """`function(part, training samples, *args)`, added up over the parts."""

@@ -28,13 +28,13 @@ def comparable(strata: np.ndarray, fold: np.ndarray) -> np.ndarray:
 
 
 def score_drugs(
-    cohort: Observations, span: range, draws: np.ndarray, fold: np.ndarray, held_out: np.ndarray
+    cohort: Observations, span: range, response: np.ndarray, draws: np.ndarray, fold: np.ndarray, held_out: np.ndarray
 ) -> np.ndarray:
     """(drug, model, metric, resample) scores of (model, sample, drug) predictions, where every model has one."""
     scores = np.full((len(span), len(held_out), len(METRICS), 1 + _RESAMPLES), np.nan)
     cells = comparable(cohort.placement.strata, fold)
     for row, drug in enumerate(span):
-        observed, predicted = cohort.response[:, drug], held_out[:, :, drug]
+        observed, predicted = response[:, row], held_out[:, :, drug]
         used = ~np.isnan(observed) & ~np.isnan(predicted).any(axis=0)
         if used.sum() >= _LEAST_SCORED:
             weights = draws[:, used].T.astype(float)

@@ -69,17 +69,18 @@ def most_for_a_drug(drugs: int) -> int:
 
 def associate_drugs(span: range, bench: Bench, candidates: Candidates, priors: Priors, fdr: float) -> Associations:
     models = taken(candidates, candidates.in_model)
-    columns, responses, subjects = bench.columns(models.feature), bench.responses, []
-    untamed = prepared(responses.values[span].T, bench.samples, tame=False)
+    columns, responses, subjects = bench.columns(models.feature), bench.responses.of(span), []
+    untamed = prepared(responses.values.T, bench.samples, tame=False)
     for drug in drugs_of(bench, np.array(span)):
-        target = drug.target._replace(response=untamed.scores[drug.number - span.start].astype(float))
+        row = drug.number - span.start
+        target = drug.target._replace(response=untamed.scores[row].astype(float))
         own, general = taken(models, models.drug == drug.number), drug.target.fixed[len(covariates(bench)) :]
         terms = columns.values[columns.rows(own.feature)] * (own.where @ bench.space.parts.member)
         explainers = np.append(own.feature, [GENERAL] * len(general)).astype(int)
-        measured = responses.values[drug.number], drug.target.response * responses.typical[drug.number]
+        measured = responses.values[row], drug.target.response * responses.typical[row]
         given = np.vstack([terms, general]), explainers
         subjects.append(subject_of(bench, drug.number, target, priors, np.column_stack(measured), *given))
-    return associate(bench, subjects, fdr, most_for_a_drug(len(responses)))
+    return associate(bench, subjects, fdr, most_for_a_drug(len(bench.responses)))
 
 
 def subject_of(

@@ -73,7 +73,7 @@ def search_drugs(
     candidates, models = [no_candidates(parts)], [no_models]
     tallies = [Tally(none, none, np.empty((0, 2)), np.zeros((len(span), parts)))]
     for fit in fits:
-        first, last = _both_rounds(fit, bench.responses.values[fit.drug.number], resampling)
+        first, last = _both_rounds(fit, bench.responses.of(fit.drug.number).values, resampling)
         models += [first, replace(last, resample=last.resample + len(draws))]
         candidates.append(_with_frequencies(candidates_of(fit), last, len(draws)))
         chosen = np.union1d(first.feature, last.feature)

@@ -74,7 +74,7 @@ def class_markers(bench: Bench, classes: list[DrugClass], priors: Priors, fdr: f
 class _Test:
     def __init__(self, bench: Bench, number: int, members: DrugClass, priors: Priors) -> None:
         self.bench, self.number, self.drugs, self.priors = bench, number, members.drugs, priors
-        self.scores, self.known = bench.responses.standard(members.drugs)
+        self.scores, self.known = bench.responses.of(members.drugs).standard()
         self.alone = self._means(np.eye(len(members.drugs)))
         self.without_one = self._means(np.unique(members.compound)[:, None] != members.compound)
         self.quick_alone, self.quick_without_one = QuickTests(self.alone), QuickTests(self.without_one)

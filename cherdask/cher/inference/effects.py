@@ -15,7 +15,7 @@ from cherdask.cher.cohort.features import Learnt, carried
 from cherdask.cher.cohort.sets import Sides, sides_of
 from cherdask.cher.inference.candidates import Candidates
 from cherdask.cher.inference.regression import FEWEST_FOR_EFFECT, Z95, Slopes, slopes
-from cherdask.cher.rows import taken
+from cherdask.cher.rows import distinct_rows, taken
 from cherdask.cher.search.bench import Bench
 from cherdask.cher.search.kernel_types import EVERYONE
 from cherdask.cher.settings import MIN_CARRIERS, MIN_SIDE
@@ -67,7 +67,8 @@ def describe(span: range, bench: Bench, reported: Candidates, learnt: Learnt, sh
         np.empty(0), np.empty((0, parts), bool), numbers, numbers, sides, sides, sides, numbers, np.empty(0, bool)
     )
     found = [Effects(none, ByContext(numbers, numbers, numbers, *np.empty((4, 0))))]
-    for drug in np.intersect1d(reported.drug, span):
+    reported = taken(reported, slice(*np.searchsorted(reported.drug, [span.start, span.stop])))
+    for drug in np.unique(reported.drug):
         terms = taken(reported, reported.drug == drug)
         raw = bench.samples.pooled(shown[np.searchsorted(features, terms.feature)].T[bench.samples.places])
         found.append(_DrugEffects(bench, terms, taken(learnt, terms.feature), raw).described())
@@ -76,8 +77,9 @@ def describe(span: range, bench: Bench, reported: Candidates, learnt: Learnt, sh
 
 def predictor_terms(bench: Bench, reported: Candidates, effects: Effects) -> Terms:
     """A row for each part that a term is made of."""
-    signs = np.array([sides_of(where, bench.space.parts.axes).acting for where in reported.where])
-    term, part = np.nonzero(signs := signs.reshape(reported.where.shape))
+    sets, which = distinct_rows(reported.where)
+    signs = np.array([sides_of(where, bench.space.parts.axes).acting for where in sets]).reshape(sets.shape)[which]
+    term, part = np.nonzero(signs)
     return Terms(reported.drug[term], reported.feature[term], part, effects.terms.coefficient[term] * signs[term, part])
 
 
@@ -86,16 +88,18 @@ class _DrugEffects:
 
     def __init__(self, bench: Bench, terms: Candidates, learnt: Learnt, raw: np.ndarray) -> None:
         self.terms, self.drug, self.axes = terms, terms.drug[0], bench.space.parts.axes
-        responses, self.upstream = bench.responses, bench.space.upstream[terms.feature]
-        used = responses.weights[self.drug] > 0
+        own, self.upstream = bench.responses.of(self.drug), bench.space.upstream[terms.feature]
+        used = own.weights > 0
         self.baseline, self.member = bench.samples.baseline[used], bench.samples.members[:, used].astype(float)
         self.values = learnt.scaling.adjust(raw, bench.samples.baseline)[used].astype(float)
         self.known, self.discrete = ~np.isnan(raw[used]), learnt.discrete
         self.carried = carried(raw[used], learnt.usual)
         self.sides = [sides_of(where, self.axes) for where in terms.where]
         self.columns = self.values * (np.array([each.acting for each in self.sides]) @ self.member).T
-        self.response, self.tracks = responses.values[self.drug, used], self._tracks()
-        self.reined = bool((self._whole_model().effect * terms.z < 0).any() and self._is_turned(bench, used))
+        self.response, self.tracks = own.values[used], self._tracks()
+        self.reined = bool(
+            (self._whole_model().effect * terms.z < 0).any() and self._is_turned(own.scores[used] * own.typical)
+        )
 
     def described(self) -> Effects:
         pairs = np.sort(np.unique(self.terms.feature, return_index=True)[1])
@@ -124,10 +128,10 @@ class _DrugEffects:
     def _whole_model(self) -> Slopes:
         return slopes(self.response, self.columns, self.baseline)
 
-    def _is_turned(self, bench: Bench, used: np.ndarray) -> bool:
+    def _is_turned(self, reined: np.ndarray) -> bool:
         """Whether wild responses are why an effect runs against its evidence. If so, they are reined in from now on."""
-        measured, reined = self.response, bench.responses.scores[self.drug, used] * bench.responses.typical[self.drug]
-        before, self.response = self._whole_model().effect, reined.astype(float)
+        measured, before = self.response, self._whole_model().effect
+        self.response = reined.astype(float)
         if not (turned := bool((before * self._whole_model().effect < 0).any())):
             self.response = measured
         return turned

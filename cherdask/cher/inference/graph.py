@@ -19,10 +19,10 @@ from cherdask.cher.rows import taken
 from cherdask.cher.search.bench import Bench
 from cherdask.cher.search.graph import Search
 from cherdask.cher.search.priors import Priors
-from cherdask.runtime.graph import batch, gather, share, spans, step
+from cherdask.runtime.graph import batch, gather, inline, share, spans, step
 
 _FIRST_PERMUTED_FITS, _MOST_PERMUTED_FITS = 128, 2048  # or one whole run, if that is more
-_DESCRIBED_DRUGS = 128  # in a batch
+_DESCRIBED_DRUGS = 48  # in a batch
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Inference:
         return step("cher-reported", getattr, self.rated, "terms")
 
     def _gathered(self, field: str) -> Delayed:
-        return gather([step(f"cher-{field}", getattr, each, field) for each in self._searched.values()])
+        return gather([inline(getattr, each, field) for each in self._searched.values()])
 
 
 def _rated(candidates: Candidates, features: int, null: Null, fdr: float) -> Rated:

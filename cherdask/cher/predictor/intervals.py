@@ -25,10 +25,11 @@ def margins(samples: Samples, errors: np.ndarray) -> np.ndarray:
     counts = inside.T @ known + _PRIOR_SAMPLES
     # Each error is measured against its context's other errors, as a new one will be.
     others = (sums[samples.strata] - sizes) / (counts[samples.strata] - 1)
-    ends = np.full((errors.shape[1], len(BOUNDS)), np.nan)
-    for drug in np.flatnonzero(known.any(axis=0)):
-        scaled = errors[known[:, drug], drug] / np.maximum(others[known[:, drug], drug], 1e-300)
-        ends[drug] = np.quantile(scaled, _TAILS, method="weibull")
+    ordered, count = np.sort((errors / np.maximum(others, 1e-300)).T), known.sum(axis=0)[:, None]
+    # Weibull's quantiles, of all drugs at once
+    place = np.clip(_TAILS * (count + 1) - 1, 0, np.maximum(count - 1, 0))
+    below, above = (np.take_along_axis(ordered, whole(place).astype(int), axis=1) for whole in (np.floor, np.ceil))
+    ends = below + (above - below) * (place % 1)
     return ((sums / counts).T * samples.is_stratum)[:, :, None] * ends[:, None, :]
 
 

@@ -3,15 +3,17 @@
 A prediction is the baseline times an intercept, plus a weight on every feature, plus terms that act in some samples.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cherdask.cher.cohort.features import PreparedBlock
 from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.predictor.ridge import feature_weights
+from cherdask.cher.search.columns import Source, wanted_columns
 from cherdask.cher.search.kernel_types import EVERYONE
 from cherdask.cher.terms import Terms
+from cherdask.runtime.graph import concatenate
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Predictor:
     intercept: np.ndarray  # (drug, baseline column); NaN for a drug that was not fitted
     margin: np.ndarray  # (drug, baseline column, bound) from a prediction to the ends of its interval
     terms: Terms
-    dual: np.ndarray | None = None  # (drug, training sample); None if the terms are all there is
+    dual: np.ndarray | None = None  # (drug, training sample) float32; None if the terms are all there is
 
     @property
     def drugs(self) -> range:
@@ -51,13 +53,13 @@ def contribution(
     return total if weights is None else total + weights.astype(np.float64) @ adjusted.T
 
 
-def term_sums(block: PreparedBlock, samples: Samples, drugs: range, *lists: Terms) -> np.ndarray:
-    """(list, drug, sample) what each list's terms in this block add up to. A block without any is not read."""
-    own = [terms.of_drugs(drugs).in_block(block.place) for terms in lists]
-    if not any(own):
-        return np.zeros((len(lists), len(drugs), len(samples)))
-    adjusted = block.adjusted(samples)
-    return np.array([terms.sum(drugs, block.place, adjusted, samples.members) for terms in own])
+def term_sums(sources: list[Source], samples: Samples, drugs: range, *lists: Terms) -> np.ndarray:
+    """(list, drug, sample) what each list's terms in these blocks add up to. A block without any is not read."""
+    own = [terms.of_drugs(drugs) for terms in lists]
+    columns = concatenate(*wanted_columns(sources, samples, concatenate(*own).feature))
+    own = [terms.take(np.isin(terms.feature, columns.feature)) for terms in own]
+    given = drugs, slice(0, len(columns.feature)), columns.values.T, samples.members
+    return np.array([replace(terms, feature=columns.rows(terms.feature)).sum(*given) for terms in own])
 
 
 def added(*parts: np.ndarray) -> np.ndarray:

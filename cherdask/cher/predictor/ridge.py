@@ -161,7 +161,7 @@ def left_out_errors(
 
 def feature_weights(block: PreparedBlock, samples: Samples, gains: np.ndarray, dual: np.ndarray) -> np.ndarray:
     """(drug, feature) float32 response per scale of the block's features."""
-    return dual.astype(np.float32) @ weight_factor(block, samples, gains)
+    return dual.astype(np.float32, copy=False) @ weight_factor(block, samples, gains)
 
 
 def weight_factor(block: PreparedBlock, samples: Samples, gains: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from dask.task_spec import Task
 from dask.tokenize import tokenize
 
 from cherdask.cher.cohort.features import Learnt, PreparedBlock
-from cherdask.cher.cohort.responses import Responses
+from cherdask.cher.cohort.responses import AllResponses
 from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.predictor.graph import DRUGS_PER_PASS, Predictors
 from cherdask.cher.predictor.intervals import BOUNDS, least_squares_margins
@@ -88,5 +88,5 @@ def stored_weights(fit: xr.Dataset, drugs: range) -> Any:
     return da.map_blocks(partial(np.matmul, dual), factor, chunks=(len(dual), factor.chunks[1]), meta=dual[:0, :0])
 
 
-def _bare_margins(span: range, samples: Samples, responses: Responses) -> np.ndarray:
-    return least_squares_margins(samples, responses.values[span].T, np.zeros(len(span)))
+def _bare_margins(span: range, samples: Samples, responses: AllResponses) -> np.ndarray:
+    return least_squares_margins(samples, responses.of(span).values.T, np.zeros(len(span)))

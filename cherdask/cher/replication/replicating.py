@@ -77,7 +77,7 @@ def _same_responses(fit: xr.Dataset, cohort: Cohort, terms: pd.DataFrame, twins:
     """Whether the shared samples' responses are copies of the fit's."""
     drugs, shared = terms[terms["drug_there"] >= 0].drop_duplicates("drug"), twins >= 0
     own = fit["response"].sel(drug=drugs["drug"].to_numpy(object)).values[twins[shared]]
-    theirs = cohort.observations.response[shared][:, drugs["drug_there"]]
+    theirs = cohort.response[shared][:, drugs["drug_there"]]
     both = ~np.isnan(own + theirs)
     return bool(both.any() and np.allclose(own[both], theirs[both], atol=0))
 

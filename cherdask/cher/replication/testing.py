@@ -62,7 +62,7 @@ def answer(bench: Bench, questions: Questions) -> Answers:
     drugs = {drug.number: drug for drug in drugs_of(bench, np.unique(questions.drug))}
     for row, (number, feature) in enumerate(zip(questions.drug, questions.feature, strict=True)):
         own = values[:, feature]
-        used = members[questions.place[row]] & ~np.isnan(own) & ~np.isnan(bench.responses.values[number])
+        used = members[questions.place[row]] & ~np.isnan(own) & ~np.isnan(bench.responses.of(number).values)
         found.samples[row] = used.sum()
         if not np.isnan(usual[feature]):
             found.carriers[row] = rarer_state(raw[used, feature, None], usual[[feature]]).sum()
@@ -82,7 +82,7 @@ def _test(
     bench: Bench, drug: Drug, values: np.ndarray, used: np.ndarray, others: np.ndarray
 ) -> tuple[float, float, float]:
     """The z, effect and error of a feature, given (term, sample) `others`."""
-    responses, baseline = bench.responses, np.hstack([bench.samples.baseline, others.T])[used]
+    own, baseline = bench.responses.of(drug.number), np.hstack([bench.samples.baseline, others.T])[used]
     # As distances from the usual value, in deviations: `slopes` tells carriers by that, and has a fixed tolerance.
     column = np.where(used, values - np.median(values[used]), 0)
     scale = column[used].std() or 1.0
@@ -90,11 +90,11 @@ def _test(
     residual = baseline_residual(bench, target, first_priors(bench.space))
     (z,) = z_scores((column[None] / scale).astype(np.float32), np.zeros(1, int), residual, bench.space.parts.strata)
     z, design = z / np.sqrt(bench.space.dependence.max()), column[used, None] / scale
-    fitted = slopes(responses.values[drug.number, used], design, baseline)
+    fitted = slopes(own.values[used], design, baseline)
     if not z or np.isnan(fitted.effect[0]):
         return np.nan, np.nan, np.nan
     if fitted.effect[0] * z < 0 and special.ndtr(-abs(z)) < LEVEL:  # A few wild responses have turned it.
         root = np.sqrt(target.weight[used])[:, None]
-        reined = target.response[used] * responses.typical[drug.number]
+        reined = target.response[used] * own.typical
         fitted = slopes(reined * root[:, 0], design * root, baseline * root)
     return z, fitted.effect[0] / scale, fitted.error[0] / scale

@@ -9,11 +9,11 @@ from cherdask.cher.cohort.common import Common
 from cherdask.cher.cohort.features import Learnt
 from cherdask.cher.cohort.programmes import Programmes, find_programmes
 from cherdask.cher.cohort.relatives import inflation
-from cherdask.cher.cohort.responses import Responses
+from cherdask.cher.cohort.responses import AllResponses
 from cherdask.cher.cohort.samples import Observations, Samples
 from cherdask.cher.cohort.sets import axis_bounds
 from cherdask.cher.cohort.sketch import Sketch
-from cherdask.cher.search.columns import Columns, Source, columns_of
+from cherdask.cher.search.columns import Columns, Source, columns_of, wanted_columns
 from cherdask.cher.search.kernel_types import Parts
 from cherdask.cher.search.neighbours import Neighbours
 from cherdask.runtime.graph import concatenate
@@ -46,7 +46,7 @@ class Space:
 class Bench:
     samples: Samples
     space: Space
-    responses: Responses
+    responses: AllResponses
     common: Common
     neighbours: Neighbours
     sources: list[Source]
@@ -57,9 +57,7 @@ class Bench:
 
     def columns(self, features: np.ndarray) -> Columns:
         """These features, and all programmes."""
-        wanted = np.unique(features)
-        own = [columns_of(source, self.samples, wanted) for source in self.sources]
-        return concatenate(*own, self.space.programme_columns)
+        return concatenate(*wanted_columns(self.sources, self.samples, features), self.space.programme_columns)
 
 
 def space_of(

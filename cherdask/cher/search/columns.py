@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from dask.delayed import Delayed
 
 from cherdask.cher.cohort.features import PreparedBlock, rarer_state
 from cherdask.cher.cohort.samples import Samples
+from cherdask.cher.cohort.training import Training
 from cherdask.cher.rows import taken
+from cherdask.runtime.graph import piecewise, step
 
 BYTES_PER_CELL = 5
 _MOST_HELD_CELLS = 80_000_000  # 400 MB on each worker. Beyond that, every pass reads the store.
@@ -31,6 +34,13 @@ def is_held(samples: int, features: int) -> bool:
     return samples * features <= _MOST_HELD_CELLS
 
 
+def sources_of(training: Training) -> Delayed:
+    """`list[Source]`"""
+    if not is_held(training.count, training.features):
+        return step("cher-sources", list, training.blocks)
+    return piecewise("cher-sources", training.over_blocks("cher-columns", columns_of, training.samples))
+
+
 def columns_of(source: Source, samples: Samples, wanted: np.ndarray | None = None) -> Columns:
     """All of a block's features, or those among the `wanted`, which ascend. A block with none of them is not read."""
     if isinstance(source, Columns):
@@ -46,6 +56,12 @@ def columns_of(source: Source, samples: Samples, wanted: np.ndarray | None = Non
     carries = np.ones((len(own), len(samples)), bool)
     carries[learnt.discrete] = rarer_state(raw[:, learnt.discrete], learnt.usual[learnt.discrete]).T
     return Columns(own + source.place.start, learnt.scaling.adjust(raw, samples.baseline).T.copy(), carries)
+
+
+def wanted_columns(sources: list[Source], samples: Samples, features: np.ndarray) -> list[Columns]:
+    """These features, by block."""
+    wanted = np.unique(features)
+    return [columns_of(source, samples, wanted) for source in sources]
 
 
 def _among(features: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -27,13 +27,12 @@ class Drug:
 
 def drugs_of(bench: Bench, numbers: np.ndarray) -> list[Drug]:
     """Those of these drugs that can be fitted."""
-    responses = bench.responses
-    numbers = numbers[responses.status[numbers] == FITTED]
-    targets = targets_of(bench, responses.scores[numbers], responses.weights[numbers])
+    own = bench.responses.of(numbers := numbers[bench.responses.status[numbers] == FITTED])
+    targets = targets_of(bench, own.scores, own.weights)
     found = []
     for number, target in zip(numbers.tolist(), targets, strict=True):
         neighbours, alike = bench.neighbours.of(number)
-        (scores, known), weight = responses.standard(neighbours), alike**_POWER
+        (scores, known), weight = bench.responses.of(neighbours).standard(), alike**_POWER
         found.append(Drug(number, target, neighbours, alike, weight @ scores / (weight @ known + 1e-9)))
     return found
 

@@ -1,6 +1,7 @@
 """The searches as Dask tasks: shortlists, priors learnt from the screen, and each batch of drugs' fits."""
 
 from collections.abc import Callable
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,14 @@ from cherdask.cher.cohort.resampling import resample_weights
 from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.cohort.training import Training
 from cherdask.cher.search.bench import Bench, space_of
-from cherdask.cher.search.columns import columns_of, is_held
+from cherdask.cher.search.columns import is_held, sources_of
 from cherdask.cher.search.drugs import drugs_of
 from cherdask.cher.search.fits import first_shortlists, fit_shortlists, lessons_of
 from cherdask.cher.search.knowledge import Known
 from cherdask.cher.search.neighbours import DRUGS_AT_ONCE, find_neighbours
 from cherdask.cher.search.priors import Lessons, Priors, first_priors, learn_priors
 from cherdask.cher.settings import Settings
-from cherdask.runtime.graph import batch, gather, share, spans, step
+from cherdask.runtime.graph import batch, gather, inline, share, spans, step
 
 _TEACHING_DRUGS = 320  # at most, in the second lesson; from these, each prior is known to within about a tenth
 
@@ -41,22 +42,21 @@ class Search:
         common = step("cher-common", learn_common, cohort, samples, training.sketches)
         given = cohort, samples, training.learnt, training.sketches, common, splits
         self.space = step("cher-space", space_of, *given)  # Space
-        held = is_held(training.count, training.features)
-        sources = training.over_blocks("cher-columns", columns_of, samples) if held else training.blocks
         neighbours = training.over_drugs("cher-neighbours", find_neighbours, DRUGS_AT_ONCE, training.responses, common)
-        parts = samples, self.space, training.responses, common, neighbours, sources
-        self.bench = step("cher-bench", Bench, *parts)  # Bench
-        self._shortlists = {span: batch("cher-shortlist", _shortlists, span, self.bench) for span in self.spans}
+        self.bench = inline(Bench, samples, self.space, training.responses, common, neighbours, sources_of(training))
         self.priors = step("cher-priors", first_priors, self.space, known and share("cher-known", known))  # Priors
-        self._learn(self.spans, rounds=1)
-        self._learn(self.spans[:: -(-training.drugs // _TEACHING_DRUGS)], rounds=min(settings.rounds, 2))
+        first = {span: batch("cher-shortlist", _first_fits, span, self.bench, self.priors) for span in self.spans}
+        self._shortlists = {span: inline(getitem, both, 0) for span, both in first.items()}
+        self._learn([inline(getitem, both, 1) for both in first.values()])
+        taught = self.priors, min(settings.rounds, 2)
+        teaching = self.spans[:: -(-training.drugs // _TEACHING_DRUGS)]
+        self._learn(
+            [batch("cher-lesson", _lessons, span, self.bench, self._shortlists[span], *taught) for span in teaching]
+        )
 
-    def _learn(self, teaching: list[range], rounds: int) -> None:
-        taught = [
-            batch("cher-lesson", _lessons, span, self.bench, self._shortlists[span], self.priors, rounds)
-            for span in teaching
-        ]
-        self.priors = step("cher-priors", learn_priors, self.space, self.priors, gather(taught), teaching == self.spans)
+    def _learn(self, taught: list[Delayed]) -> None:
+        of_all_drugs = len(taught) == len(self.spans)
+        self.priors = step("cher-priors", learn_priors, self.space, self.priors, gather(taught), of_all_drugs)
 
     def over_batches(self, name: str, function: Callable[..., Any]) -> dict[range, Delayed]:
         """`function(span, bench, shortlists, priors, draws, settings)` for each batch of drugs."""
@@ -64,8 +64,9 @@ class Search:
         return {span: batch(name, function, span, self.bench, self._shortlists[span], *given) for span in self.spans}
 
 
-def _shortlists(span: range, bench: Bench) -> list[np.ndarray]:
-    return first_shortlists(bench, drugs_of(bench, np.array(span)))
+def _first_fits(span: range, bench: Bench, priors: Priors) -> tuple[list[np.ndarray], Lessons]:
+    shortlists = first_shortlists(bench, drugs_of(bench, np.array(span)))
+    return shortlists, _lessons(span, bench, shortlists, priors, rounds=1)
 
 
 def _lessons(span: range, bench: Bench, shortlists: list[np.ndarray], priors: Priors, rounds: int) -> Lessons:

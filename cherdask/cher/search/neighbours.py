@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cherdask.cher.cohort.common import Common, correlations
-from cherdask.cher.cohort.responses import Responses
-from cherdask.runtime.graph import spans
+from cherdask.cher.cohort.responses import AllResponses, Responses
 
-DRUGS_AT_ONCE = 512
+DRUGS_AT_ONCE = 288
 
 _MOST_NEIGHBOURS = 32
 
@@ -25,12 +24,17 @@ class Neighbours:
         return self.drug[drug, related], self.likeness[drug, related]
 
 
-def find_neighbours(span: range, responses: Responses, common: Common) -> Neighbours:
-    scores, known = responses.standard(slice(span.start, span.stop))
-    specific, alike = common.specific(scores, known), np.zeros((len(span), len(responses)), np.float32)
-    for some in spans(range(len(responses)), DRUGS_AT_ONCE):
-        others, others_known = responses.standard(own := slice(some.start, some.stop))
-        alike[:, own] = correlations(specific, known, common.specific(others, others_known), others_known)
+def find_neighbours(span: range, responses: AllResponses, common: Common) -> Neighbours:
+    def specific(some: Responses) -> tuple[np.ndarray, np.ndarray]:
+        scores, known = some.standard()
+        return common.specific(scores, known), known
+
+    own = specific(responses.of(span))
+    alike = np.hstack([correlations(*own, *specific(part)) for part in responses.parts])
     alike[np.arange(len(span)), span] = 0
-    closest = np.array([np.argsort(-row, kind="stable")[:_MOST_NEIGHBOURS].copy() for row in alike])
-    return Neighbours(closest, np.take_along_axis(alike, closest, axis=1).astype(float))
+    closest = np.zeros((len(span), min(_MOST_NEIGHBOURS, len(responses))), int)
+    likeness = np.zeros(closest.shape)
+    for row, related in enumerate(map(np.flatnonzero, alike)):
+        best = related[np.argsort(-alike[row, related], kind="stable")[:_MOST_NEIGHBOURS]]
+        closest[row, : len(best)], likeness[row, : len(best)] = best, alike[row, best]
+    return Neighbours(closest, likeness)
