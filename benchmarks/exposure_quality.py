@@ -22,7 +22,8 @@ from cherdask.exposures.assignment import assign
 from cherdask.exposures.inputs import counted_catalog
 from cherdask.exposures.regions import fitted_to
 from cherdask.exposures.tables import exposure_tables
-from cherdask.io.results import write_result
+from cherdask.io.results import write_tables
+from cherdask.io.store import save
 
 # The method's constants were chosen on these types of the published set.
 TUNED_ON = ["Breast-AdenoCA", "Eso-AdenoCA", "Kidney-RCC"]
@@ -158,7 +159,8 @@ def speed(shared: Path) -> None:
         folder = Path(name)
         theirs = run_peer(some, signatures, folder)
         start = time.process_time()
-        write_result(assign(some, signatures), folder / "ours")
+        write_tables(result := assign(some, signatures), folder / "ours")
+        save(result, folder / "ours/result.zarr", overwrite=True)
         ours = time.process_time() - start
     each = {"tumours": some.shape[1], "SigProfilerAssignment, ms a tumour": 1000 * theirs / some.shape[1]}
     show("Speed", each | {"cherdask, ms a tumour": 1000 * ours / some.shape[1], "ratio": theirs / ours})

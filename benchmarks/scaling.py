@@ -14,7 +14,7 @@ from dask.callbacks import Callback
 from genome_speed import FEATURES, SAMPLES, wide_screen
 
 import cherdask
-from cherdask.io.results import write_result
+from cherdask.report.folder import write_folder
 from cherdask.runtime.records import parts_of
 
 WORKERS = (2, 100, 1000)
@@ -96,8 +96,7 @@ def projected(title: str, work: Callable[[], xr.Dataset], folder: Path) -> dict[
     with Trace() as trace:
         result = work()
     computed = time.perf_counter()
-    cherdask.write_report(result, folder / "traced/report.html")
-    write_result(result, folder / "traced")
+    write_folder(result, folder / result.attrs["kind"])
     whole, writing = time.perf_counter() - start, time.perf_counter() - computed
     tasks = pd.DataFrame(
         {"task": key.rsplit("-", 1)[0], "seconds": task.seconds, "MB": task.size / 2**20}

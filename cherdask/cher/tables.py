@@ -166,9 +166,9 @@ def frequencies_table(fit: xr.Dataset) -> pd.DataFrame:
     table = _pairs(fit, "selection") | {"frequency": frequencies[:, -1]}
     for earlier in range(frequencies.shape[1] - 1):
         table[f"frequency_round_{fit['round'].values[earlier]}"] = frequencies[:, earlier]
-    order = np.lexsort(
-        (table["feature"], table["layer"], -frequencies[:, -1], positions(fit, "selection_drug", "drug"))
-    )
+    name = np.argsort(np.lexsort((fit["feature_name"].values, fit["layer"].values)))
+    name = name[positions(fit, "selection_feature", "feature")]
+    order = np.lexsort((name, -frequencies[:, -1], positions(fit, "selection_drug", "drug")))
     return pd.DataFrame(table).iloc[order].reset_index(drop=True)
 
 

@@ -48,23 +48,15 @@ def run_into(
 
     `inputs` are all the paths that the command reads, which it must never replace.
     """
-    from cherdask.io.folder import REPORT, claim
-    from cherdask.io.results import write_result
-    from cherdask.report.page import write_report
+    from cherdask.io.folder import claim
+    from cherdask.report.folder import write_folder
     from cherdask.runtime.clusters import cluster_session
-    from cherdask.runtime.memory import return_freed_memory
-    from cherdask.runtime.storage import inside
-
-    def write(folder: str) -> None:
-        write_report(result, inside(folder, REPORT))
-        return_freed_memory()
-        write_result(result, folder)
 
     try:
         with claim(out, overwrite=overwrite, inputs=inputs) as folder:
             with cluster_session(cluster, workers):
                 result = work()
-            folder.publish(write)
+            folder.publish(lambda draft: write_folder(result, draft, workers))
     except OSError as error:
         cause = f"{error.filename or out}: {error.strerror}." if error.strerror else error
         raise click.ClickException(f"{cause} {_CARRY_ON}") from error

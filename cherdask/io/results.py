@@ -11,7 +11,7 @@ import xarray as xr
 from cherdask.errors import InputError
 from cherdask.io.drafts import write_file
 from cherdask.io.ownership import Inputs, Marks, check_spares_inputs, not_ours, written_in
-from cherdask.io.store import RESULT, load, save
+from cherdask.io.store import RESULT, load
 from cherdask.io.tables.writing import as_delimited
 from cherdask.runtime.storage import Location, failing_as, inside, locate, locate_target
 from cherdask.words import repeated
@@ -65,10 +65,7 @@ def write_table(frame: pd.DataFrame, path: Location) -> None:
 
     Text that a spreadsheet would run as a formula gets an apostrophe, which `read_table` takes off again.
     """
-    name = os.fspath(path).lower()
-    separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".txt")) else ","
-    content = as_delimited(frame, separator)
-    write_marked(gzip.compress(content, mtime=0) if name.endswith(".gz") else content, path)
+    write_marked(_content(frame, path), path)
 
 
 def write_marked(content: bytes, path: Location) -> None:
@@ -82,11 +79,17 @@ def write_marked(content: bytes, path: Location) -> None:
         marks.drop_spent([name])
 
 
-def write_result(result: xr.Dataset, out: Location) -> None:
-    """Write the tables, then result.zarr, which marks the folder as finished. Replaces an earlier result."""
+def write_tables(result: xr.Dataset, draft: Location) -> None:
+    """Without marks, which a result's files get when they leave the draft."""
     for name, frame in tables(result).items():
-        write_table(frame, inside(out, name))
-    save(result, inside(out, RESULT), overwrite=True)
+        write_file(_content(frame, name), inside(draft, name))
+
+
+def _content(frame: pd.DataFrame, path: Location) -> bytes:
+    name = os.fspath(path).lower()
+    separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".txt")) else ","
+    content = as_delimited(frame, separator)
+    return gzip.compress(content, mtime=0) if name.endswith(".gz") else content
 
 
 def load_result(folder: Location) -> xr.Dataset:

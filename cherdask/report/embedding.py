@@ -6,10 +6,13 @@ import math
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
 from cherdask.schema.rounding import significant
 
+_TEXT = pa.large_string()
 _ROWS_AT_ONCE = 64
 _PACKED_FROM = 32  # columns; shorter rows are no smaller when packed
 _COARSE_FROM = 4_000_000  # cells; past this, two bytes a value would make the file too large to send
@@ -18,8 +21,8 @@ _COARSE_FROM = 4_000_000  # cells; past this, two bytes a value would make the f
 def embedded(content: object) -> str:
     """`content`, and a `pool` that holds each of its arrays once. Safe inside a script element."""
     pool = _Pool()
-    data = {"content": pool.plain(content), "pool": [_listed(values) for values in pool.arrays]}
-    return json.dumps(data, separators=(",", ":"), allow_nan=False, check_circular=False).replace("<", "\\u003c")
+    outline = _json(pool.plain(content))
+    return f'{{"content":{outline},"pool":[{",".join(map(_array_json, pool.arrays))}]}}'
 
 
 class _Pool:
@@ -43,27 +46,46 @@ class _Pool:
         return _listed(value)
 
 
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, check_circular=False).replace("<", "\\u003c")
+
+
+def _array_json(values: np.ndarray) -> str:
+    """Arrow spells numbers, since a report may hold millions. They keep six digits, unless they are whole."""
+    if values.dtype.kind == "f" and values.ndim == 2 and values.shape[1] >= _PACKED_FROM:
+        return _json(_packed(values))
+    if values.dtype.kind in "fiu" and values.ndim == 1:
+        return _lists(_spelt(values), [len(values)])[0].as_py()
+    if values.ndim and len(values) and all(map(_is_numbers, values)):
+        rows = _lists(_spelt(np.concatenate(values)), list(map(len, values)))
+        return _lists(rows, [len(rows)])[0].as_py()
+    return _json(_listed(values))
+
+
+def _is_numbers(row: object) -> bool:
+    return isinstance(row, np.ndarray) and row.ndim == 1 and row.dtype.kind in "fiu"
+
+
+def _spelt(numbers: np.ndarray) -> pa.Array:
+    if numbers.dtype.kind == "f":
+        numbers = np.where(numbers == np.rint(numbers), numbers, significant(numbers))
+    return pa.array(numbers, mask=~np.isfinite(numbers)).cast(_TEXT).fill_null("null")
+
+
+def _lists(cells: pa.Array, lengths: list[int]) -> pa.Array:
+    opening, comma, closing, nothing = (pa.scalar(sign, _TEXT) for sign in ("[", ",", "]", ""))
+    joined = pc.binary_join(pa.LargeListArray.from_arrays(np.cumsum([0, *lengths]), cells), comma)
+    return pc.binary_join_element_wise(opening, joined, closing, nothing)
+
+
 def _listed(value: Any) -> object:
-    """Numbers keep six digits. Whole arrays are converted at once, since a report may hold millions of values."""
-    if isinstance(value, np.ndarray):
-        if value.dtype.kind == "f":
-            return _packed(value) if value.ndim == 2 and value.shape[1] >= _PACKED_FROM else _rounded(value)
-        if value.dtype.kind != "O" or infer_dtype(value, skipna=False) == "string":
-            return value.tolist()
-        return [_listed(entry) for entry in value]
-    if isinstance(value, list | tuple):
+    if isinstance(value, np.ndarray) and (value.dtype.kind not in "fO" or infer_dtype(value, skipna=False) == "string"):
+        return value.tolist()
+    if isinstance(value, np.ndarray | list | tuple):
         return [_listed(entry) for entry in value]
     if isinstance(value, float | np.floating):
         return float(f"{value:.6g}") if math.isfinite(value) else None
     return value.item() if isinstance(value, np.generic) else value
-
-
-def _rounded(values: np.ndarray) -> list[object]:
-    known = np.isfinite(values)
-    whole, listed = known & (values == np.rint(values)) & (np.abs(values) < 2**53), np.full(values.shape, None)
-    listed[whole] = values[whole].astype(np.int64)
-    listed[known & ~whole] = significant(values[known & ~whole])
-    return listed.tolist()
 
 
 def _packed(matrix: np.ndarray) -> list[dict[str, object]]:

@@ -28,7 +28,7 @@ def results():
 
 @pytest.fixture(autouse=True)
 def brief_report(monkeypatch):
-    monkeypatch.setattr("cherdask.report.page.write_report", lambda _, path: write_file(b"a report", path))
+    monkeypatch.setattr("cherdask.report.folder.write_report", lambda _, path: write_file(b"a report", path))
 
 
 def run(out, outcome, overwrite=False, inputs=()):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from cherdask.cher.cohort.programmes import extremeness
-from cherdask.cher.cohort.responses import responses_of
+from cherdask.cher.cohort.responses import Responses
 from cherdask.cher.cohort.samples import Observations, Samples
 from cherdask.cher.cohort.sketch import Sketch
 
@@ -52,8 +52,8 @@ class Common:
         return general, posterior @ (1 / _VARIANCES) / self.expected
 
 
-def learn_common(cohort: Observations, samples: Samples, sketches: Mapping[int, Sketch]) -> Common:
-    scores, known = responses_of(cohort.panel, samples).standard()
+def learn_common(cohort: Observations, samples: Samples, panel: Responses, sketches: Mapping[int, Sketch]) -> Common:
+    scores, known = panel.standard()
     scores, known = scores[known.any(axis=1)], known[known.any(axis=1)]
     share = 1 / np.maximum((correlations(scores, known, scores, known) > ALIKE).sum(axis=1), 1)
     general, loading = np.zeros(len(samples)), np.zeros(len(scores))

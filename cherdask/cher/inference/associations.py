@@ -131,10 +131,13 @@ def _strongest(parts: list[Associations], most: int) -> Associations:
 def passing(pairs: Associations, layer: np.ndarray, tests: np.ndarray, fdr: float) -> Passing:
     """Benjamini and Hochberg's q-values, over all pairs and within each layer, of which there were so many `tests`."""
     p, layers = 2 * special.ndtr(-np.abs(pairs.z.astype(float))), layer[pairs.feature]
-    q, by_layer = _adjusted(p, tests.sum()), np.empty(len(p))
-    for own in np.unique(layers):
-        by_layer[layers == own] = _adjusted(p[layers == own], tests[own])
-    return taken(Passing(pairs, p, q, by_layer), q <= fdr)
+    ordered = np.sort(p)
+    kept = p <= ordered[_adjusted(ordered, ordered, tests.sum()) <= fdr].max(initial=-1)
+    by_layer = np.empty(len(p))
+    for own in np.unique(layers[kept]):
+        inside = layers == own
+        by_layer[inside & kept] = _adjusted(p[inside & kept], np.sort(p[inside]), tests[own])
+    return Passing(taken(pairs, kept), p[kept], _adjusted(p[kept], ordered, tests.sum()), by_layer[kept])
 
 
 def _tested(bench: Bench, subject: Subject, block: Columns, rows: np.ndarray, least: float) -> Associations:
@@ -158,8 +161,7 @@ def _tested(bench: Bench, subject: Subject, block: Columns, rows: np.ndarray, le
     return Associations(np.full(len(rows), subject.number, np.int32), own, z.astype(np.float32), effect, explainer)
 
 
-def _adjusted(p: np.ndarray, tests: int) -> np.ndarray:
-    order = np.argsort(p, kind="stable")
-    q = np.empty(len(p))
-    q[order] = np.minimum.accumulate((p[order] * tests / np.arange(1, len(p) + 1))[::-1])[::-1]
-    return np.clip(q, _LEAST_Q * p, 1)
+def _adjusted(p: np.ndarray, ordered: np.ndarray, tests: int) -> np.ndarray:
+    """For some of the `ordered` p-values."""
+    q = np.minimum.accumulate((ordered * tests / np.arange(1, len(ordered) + 1))[::-1])[::-1]
+    return np.clip(q[np.searchsorted(ordered, p)], _LEAST_Q * p, 1)

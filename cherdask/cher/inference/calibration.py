@@ -36,9 +36,11 @@ class Null:
 
 def permuted_fits(units: range, bench: Bench, priors: Priors, settings: Settings, settled: bool) -> Null:
     """Units count through the drugs, in a random order, run after run. There is nothing to do once it is `settled`."""
+    if settled:
+        return Null.none()
     fitted = np.flatnonzero(bench.responses.status == FITTED)
     order = generator(settings.seed, "permuted drugs").permutation(len(bench.responses))
-    runs, places = np.divmod(np.array([] if settled else units, int), len(order))
+    runs, places = np.divmod(np.array(units), len(order))
     real = {drug.number: drug for drug in drugs_of(bench, np.unique(order[places]))}
     pairs = [(1 + run, real[drug]) for run, drug in zip(runs.tolist(), order[places], strict=True) if drug in real]
     samples = bench.samples

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from dask.delayed import Delayed
@@ -53,10 +54,13 @@ class Inference:
         search, drugs = self.search, self.search.training.drugs
         total = drugs * self._permutations if self._permutations else max(_MOST_PERMUTED_FITS, drugs)
         null, done = step("cher-permuted", Null.none), 0
+        settled: Delayed | bool = False
         while done < total:
             units = range(done, total if self._permutations else min(max(2 * done, _FIRST_PERMUTED_FITS), total))
-            about = self.candidates, search.training.features, null, self.fdr
-            settled = not self._permutations and step("cher-settled", is_settled, *about)
+            # Beside so many searches the first instalment costs little, and so it does not wait for them.
+            if not self._permutations and (done or drugs < _MOST_PERMUTED_FITS):
+                about = self.candidates, search.training.features, null, self.fdr
+                settled = step("cher-settled", _is_settled, settled, *about)
             given = search.bench, search.priors, search.settings, settled
             parts = [batch("cher-permuted", permuted_fits, span, *given) for span in spans(units, 3 * search.size)]
             null, done = gather([null, *parts]), units.stop
@@ -107,6 +111,10 @@ class Inference:
 
     def _gathered(self, field: str) -> Delayed:
         return gather([inline(getattr, each, field) for each in self._searched.values()])
+
+
+def _is_settled(already: bool, *about: Any) -> bool:
+    return already or is_settled(*about)
 
 
 def _rated(candidates: Candidates, features: int, null: Null, fdr: float) -> Rated:

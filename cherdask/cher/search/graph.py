@@ -9,6 +9,7 @@ from dask.delayed import Delayed
 
 from cherdask.cher.cohort.common import learn_common
 from cherdask.cher.cohort.resampling import resample_weights
+from cherdask.cher.cohort.responses import responses_of
 from cherdask.cher.cohort.samples import Samples
 from cherdask.cher.cohort.training import Training
 from cherdask.cher.search.bench import Bench, space_of
@@ -39,7 +40,8 @@ class Search:
         cohort, samples = training.cohort.shared, training.samples
         self.size = drugs_in_a_batch(training.count, training.features)
         self.spans = spans(range(training.drugs), min(self.size, max(-(-training.drugs // 2), 4)))
-        common = step("cher-common", learn_common, cohort, samples, training.sketches)
+        panel = step("cher-panel", responses_of, inline(getattr, cohort, "panel"), samples)
+        common = step("cher-common", learn_common, cohort, samples, panel, training.sketches)
         given = cohort, samples, training.learnt, training.sketches, common, splits
         self.space = step("cher-space", space_of, *given)  # Space
         neighbours = training.over_drugs("cher-neighbours", find_neighbours, DRUGS_AT_ONCE, training.responses, common)

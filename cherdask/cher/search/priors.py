@@ -192,14 +192,14 @@ def _rates(space: Space, before: Priors, seen: Sightings, drugs: int) -> tuple[n
     whole = before.rules.part_log_prior[EVERYONE]
     counted = seen.z**2 + 2 * (price - whole) > threshold[space.layer[seen.feature]]
     layer = space.layer[seen.feature[counted]]
-    factors, detection = (factors + price[:, None])[counted], _detection(threshold)
+    factors, detection = np.exp(np.minimum((factors + price[:, None])[counted], 200)), _detection(threshold)
+    expected = seen.expected[counted]
     for _ in range(200):
-        likelihood = np.exp(np.minimum(factors, 200)) * mixture
-        odds = likelihood * (rate / sizes)[layer, None]
+        likelihood, odds = factors @ mixture, (rate / sizes)[layer]
         # An effect that was expected says little about the features that were not.
-        real = odds / (1 + (odds + likelihood * seen.expected[counted, None]).sum(axis=1, keepdims=True))
-        rate = (np.bincount(layer, real.sum(axis=1), len(sizes)) + 0.5) / (drugs * detection @ mixture + 1)
-        mixture = (real.sum(axis=0) + np.array([0.25, 1])) / (drugs * rate @ detection + 1.25)
+        share = odds / (1 + likelihood * (odds + expected))
+        rate = (np.bincount(layer, share * likelihood, len(sizes)) + 0.5) / (drugs * detection @ mixture + 1)
+        mixture = (share @ factors * mixture + np.array([0.25, 1])) / (drugs * rate @ detection + 1.25)
         mixture /= mixture.sum()
     return np.minimum(rate, sizes / 2), mixture
 

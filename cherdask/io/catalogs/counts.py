@@ -56,7 +56,7 @@ class Counts:
 
 def settle_thousands(table: Table) -> None:
     """Where all other cells are whole numbers below 1,000, a cell such as 1,530 is no fraction."""
-    cells = pc.utf8_trim_whitespace(pa.chunked_array(table.texts.values()))
+    cells = pc.utf8_trim_whitespace(pc.unique(pa.chunked_array(table.texts.values())))
     others = cells.filter(pc.match_substring_regex(cells, r"^\d[\d.,]{3,}$|^\d[.,]\d$"))
     if not len(others) or not pc.any(pc.match_substring_regex(cells, r"^[1-9]\d{0,2}$")).as_py():
         return

@@ -80,6 +80,13 @@ def parse(cells: pa.Array, *, name: str, decimal: str | None, semicolons: bool) 
             return Numbers(_floats(cells), nothing, nothing)
         except pa.ArrowInvalid:
             pass
+    encoded = pc.dictionary_encode(cells, null_encoding="encode")
+    which = encoded.indices.to_numpy()
+    distinct = _spelt_any_way(encoded.dictionary, np.bincount(which), name, decimal, semicolons)
+    return Numbers(*(part[which] for part in distinct))
+
+
+def _spelt_any_way(cells: pa.Array, repeats: np.ndarray, name: str, decimal: str | None, semicolons: bool) -> Numbers:
     cells = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), "−", "-")
     cells = pc.if_else(pc.is_in(cells, pa.array([*_MISSING, "–", "—"])), None, cells)
     bounds = _matches(cells, _BOUND)
@@ -92,7 +99,7 @@ def parse(cells: pa.Array, *, name: str, decimal: str | None, semicolons: bool) 
         cells = pc.if_else(pc.equal(cells, word), digit, cells)
     if (spaced := _matches(cells, _SPACED)).any():
         cells = pc.if_else(spaced, pc.replace_substring_regex(cells, r"[^-+\d.,]", ""), cells)
-    cells = _with_points(cells, decimal or _decimal_mark(cells, name, semicolons))
+    cells = _with_points(cells, decimal or _decimal_mark(cells, repeats, name, semicolons))
     plain = _matches(cells, _PLAIN)
     words = ~plain & cells.is_valid().to_numpy(zero_copy_only=False)
     return Numbers(_floats(pc.if_else(plain, cells, None)) / np.where(percent, 100, 1), bounds & plain, words)
@@ -110,7 +117,7 @@ def _all(cells: pa.Array, pattern: str) -> bool:
     return bool(_matches(cells.drop_null(), pattern).all())
 
 
-def _decimal_mark(cells: pa.Array, name: str, semicolons: bool) -> str:
+def _decimal_mark(cells: pa.Array, repeats: np.ndarray, name: str, semicolons: bool) -> str:
     """The mark that the unambiguous cells use. 1,234 and 1.234 could each be thousands."""
     if not semicolons and not pc.any(pc.match_substring(cells, ",")).as_py():
         return "."
@@ -118,7 +125,7 @@ def _decimal_mark(cells: pa.Array, name: str, semicolons: bool) -> str:
     for mark, other in (".,", ",."):
         doubtful[mark] = _matches(cells, _GROUPED.format(mark=mark, times=""))
         sure = _matches(cells, _WITH_MARK.format(mark=mark, other=other)) & ~doubtful[mark]
-        votes[mark] = sure.sum() + _matches(cells, _GROUPED.format(mark=other, times="{2,}")).sum()
+        votes[mark] = repeats[sure].sum() + repeats[_matches(cells, _GROUPED.format(mark=other, times="{2,}"))].sum()
     if any(votes.values()):
         return "," if votes[","] > votes["."] else "."
     usual, unusual = ",." if semicolons else ".,"
