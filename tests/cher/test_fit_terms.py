@@ -107,6 +107,13 @@ def test_a_covariate_removes_its_own_markers(random, x):
     assert list(terms_of(y, x, annotations, covariate="growth").index) == ["g004"]
 
 
+def test_a_code_for_a_missing_covariate_is_no_number(random, x):
+    age = random.uniform(20, 80, N)
+    x["marks_age"] = age + 5 * random.normal(size=N)
+    coded = np.where(np.arange(N) < 3, -999, age)
+    assert terms_of(age / 15 + random.normal(size=N), x, {"age": coded}, covariate="age").empty
+
+
 def test_repeated_samples_are_no_evidence_whether_or_not_they_are_grouped(random):
     patient = np.arange(N) // 8
     x = {name: values[patient] + 0.05 * random.normal(size=N) for name, values in noise_features(random, N).items()}

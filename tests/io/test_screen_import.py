@@ -140,8 +140,7 @@ def test_symbols_are_shortened_on_request_unless_they_clash(run):
 @pytest.mark.parametrize("layout", ["rows", "columns", "long"])
 def test_bounds_infinities_and_piles_are_kept_and_counted(run, layout):
     frame = pd.DataFrame({"d": [">8", "8", "inf", "-Inf", "2", "3"], "e": list("123456")}, list("abcpqr"))
-    laid = {"rows": frame, "columns": frame.T, "long": frame.stack().rename_axis(["sample", "drug"]).rename("v")}
-    screen = run(response=laid[layout].to_csv(), x=frame.rename_axis("sample").add_prefix("g").to_csv())
+    screen = run(response=laid_out(frame, layout), x=frame.rename_axis("sample").add_prefix("g").to_csv())
     assert list(screen["response"].sel(drug="d").values) == list(features(screen)["gd"]) == [8, 8, 8, 2, 2, 3]
     assert screen.attrs["censored"] == {"bound": {"d": 1}, "infinite": {"d": 2}, "piled_high": {"d": 3}}
 
@@ -204,3 +203,30 @@ def test_only_a_sequenced_sample_is_wild_type(run, tmp_path, roster):
 def test_a_roster_marks_the_other_samples_of_a_matrix_as_missing(run):
     screen = run("--sequenced", "x=assayed", y=FEATURES, samples="sample,assayed\na,1\nb,0\nc,1\n")
     np.testing.assert_array_equal(screen["features"][:, 0], [1, np.nan, 3])
+
+
+def laid_out(frame, layout):
+    laid = {"rows": frame, "columns": frame.T, "long": frame.stack().rename_axis(["sample", "drug"]).rename("v")}
+    return laid[layout].to_csv()
+
+
+@pytest.mark.parametrize("code", ["-99", "-999", "-9999.0"])
+@pytest.mark.parametrize("layout", ["rows", "columns", "long"])
+def test_a_code_far_below_all_values_is_missing(run, layout, code):
+    frame = pd.DataFrame({"d": [code, "-1.5", "2", "3"], "e": ["1", code, "400", "4"]}, list("abcp"))
+    screen = run(response=laid_out(frame, layout), x=frame.rename_axis("sample").add_prefix("g").to_csv())
+    for read in (screen["response"].values, screen["features"].values):
+        np.testing.assert_array_equal(read, [[np.nan, 1], [-1.5, np.nan], [2, 400], [3, 4]])
+    assert f"{float(code):.0f} for missing" in record(screen)
+
+
+@pytest.mark.parametrize("values", [[-99, -99, -60, 20], [999, 999, 400, 1], [999, 5, 2, 1], [99, 99, 2, 1]])
+def test_nines_among_their_like_or_high_and_alone_are_values(run, values):
+    screen = run(response=pd.DataFrame({"d": values}, list("abcp")).to_csv(), x=FEATURES + "p,4,1\n")
+    assert screen["response"].values.ravel().tolist() == values
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns", "long"])
+def test_a_repeated_high_code_is_refused(run, layout):
+    frame = pd.DataFrame({"d": [9999, 1, 2], "e": [3, 9999, 4]}, list("abc"))
+    assert "9999 2 times, far above" in run(response=laid_out(frame, layout), x=FEATURES, code=2)

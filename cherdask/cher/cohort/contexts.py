@@ -17,6 +17,7 @@ from cherdask.cher.cohort.sets import ALL_SAMPLES, SampleSet
 from cherdask.cher.cohort.survey import Survey
 from cherdask.cher.settings import MAX_SPLITS, MIN_SIDE, MIN_STRATUM, SEARCHED_SPLITS, CohortOptions
 from cherdask.errors import InputError
+from cherdask.io.tables.codes import missing_codes
 from cherdask.words import counted
 
 Axis = list[SampleSet]  # the levels of a column, or the sides of a binary feature
@@ -190,7 +191,10 @@ def _distinct(axes: list[Axis], table: SampleTable) -> list[Axis]:
 
 
 def _covariate_values(table: SampleTable, source: str) -> np.ndarray:
-    return table.feature(source) if ":" in source and not table.has_column(source) else table.annotation(source)
+    if ":" in source and not table.has_column(source):
+        return table.feature(source)
+    numbers = pd.to_numeric(cells := table.annotation(source), errors="coerce").astype(float)
+    return np.where(np.isin(numbers, missing_codes([numbers], f"The covariate {source}")), "", cells)
 
 
 def _covariate(table: SampleTable, source: str, notes: list[str]) -> Covariate:

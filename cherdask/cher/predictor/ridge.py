@@ -27,15 +27,17 @@ _TOLERANCE = 1e-4
 
 @dataclass(frozen=True)
 class Kernel:
-    """The samples' likeness, over some features or all: `matrix`, or else `factor.T @ factor`."""
+    """The samples' likeness, over some features or all: `matrix`, or else the sum of each `factor.T @ factor`."""
 
     matrix: np.ndarray | None  # (sample, sample)
-    factor: np.ndarray | None  # (feature, sample), where the matrix would outweigh it
+    factors: list[np.ndarray]  # (feature, sample) by block, where the matrix would outweigh them
     slopes: np.ndarray  # (baseline column, sample) what a dual solution gives each column
 
     def times(self, dual: np.ndarray) -> np.ndarray:
         dual = dual.astype(np.float32)
-        return self.matrix @ dual if self.factor is None else self.factor.T @ (self.factor @ dual)
+        if self.matrix is not None:
+            return self.matrix @ dual
+        return np.asarray(sum(factor.T @ (factor @ dual) for factor in self.factors))
 
 
 @dataclass(frozen=True)
@@ -92,9 +94,9 @@ def baseline_kernel(samples: Samples, features: int) -> Kernel:
 
 def add_kernels(*parts: Kernel) -> Kernel:
     slopes = np.asarray(sum(part.slopes for part in parts))
-    if factors := [part.factor for part in parts if part.factor is not None]:
-        return Kernel(None, np.concatenate(factors), slopes)
-    return Kernel(np.asarray(sum(part.matrix for part in parts if part.matrix is not None)), None, slopes)
+    if factors := [factor for part in parts for factor in part.factors]:
+        return Kernel(None, factors, slopes)
+    return Kernel(np.asarray(sum(part.matrix for part in parts if part.matrix is not None)), [], slopes)
 
 
 def spectrum(kernel: Kernel, samples: Samples) -> Spectrum:
@@ -102,7 +104,7 @@ def spectrum(kernel: Kernel, samples: Samples) -> Spectrum:
     if kernel.matrix is not None:
         matrix = kernel.matrix[np.ix_(used, used)].astype(np.float64)
     else:
-        factor = np.take(kernel.factor, used, axis=1)  # type: ignore[arg-type]
+        factor = np.vstack([each[:, used] for each in kernel.factors])
         matrix = (factor.T @ factor).astype(np.float64)
     basis = linalg.orth(np.column_stack([np.ones(len(used)), _unit_baseline(samples)[0][used]]), 1e-7)
     along = matrix @ basis
@@ -231,7 +233,7 @@ def _factor(adjusted: np.ndarray, scaling: Scaling, samples: Samples, gain: np.n
 
 def _kernel(factor: np.ndarray, on_baseline: np.ndarray, as_matrix: bool) -> Kernel:
     slopes = on_baseline @ factor
-    return Kernel(factor.T @ factor, None, slopes) if as_matrix else Kernel(None, factor, slopes)
+    return Kernel(factor.T @ factor, [], slopes) if as_matrix else Kernel(None, [factor], slopes)
 
 
 def _standardised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,9 +1,12 @@
-"""Responses that are limits rather than measurements: what is done with them, and how many there are."""
+"""Values that are limits or codes rather than measurements: what is done with them, and how many there are."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from cherdask.io.screens.layout import Input
 from cherdask.io.screens.matrix import Matrix
+from cherdask.io.tables.codes import missing_codes
 from cherdask.words import counted, listed
 
 _TREATMENTS = {
@@ -15,6 +18,13 @@ _TREATMENTS = {
 }
 _SMALLEST_PILE = 3
 _SMALLEST_SHARE = 0.05
+
+
+def noted_codes(source: Input, blocks: Iterable[np.ndarray]) -> list[float]:
+    """Those that stand for a missing value among the source's values."""
+    if codes := missing_codes(blocks, source.table.name):
+        source.note(f"took {listed(f'{code:.0f}' for code in codes)} for missing, being far below all else", warn=True)
+    return codes
 
 
 def count_piles(matrix: Matrix) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
+from cherdask.io.screens.censoring import noted_codes
 from cherdask.io.screens.layout import Input, is_text
 from cherdask.io.screens.matrix import Matrix, check_not_empty, lookalikes
 from cherdask.io.screens.naming import variable_columns, variable_names
@@ -83,6 +84,7 @@ def read_long(source: Input, id_column: int, name_column: int, known: set[str]) 
         f"{table.header[name_column]!r} and values in {table.header[measure]!r}"
     )
     values, bounds, _ = (part[:, 0] for part in table.numbers([measure], allow_bounds=True))
+    values[np.isin(values, noted_codes(source, [values]))] = np.nan
     identifier = variable_columns(source)[1]
     ids, labels = table.text(id_column), variable_names(source, name_column, identifier)
     if source.role == "response" and (aside := _lack_this_id(source, id_column, known) & ~np.isnan(values)).any():

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cherdask.errors import InputError
+from cherdask.io.screens.censoring import noted_codes
 from cherdask.io.screens.layout import Input, is_bare_numbers, is_text
 from cherdask.io.screens.matrix import Matrix, check_not_empty
 from cherdask.io.screens.measured import is_id_column, measured_columns
@@ -188,6 +189,7 @@ def _settled(
     matrix.names = kept_apart(source, matrix.names, {axis.removesuffix("s"): _where_nameless(matrix.names, places)})
     bounded = bounds[np.isin(bounds[:, 0], matrix.rows), 1]
     matrix.count("bound", np.bincount(bounded, minlength=matrix.values.shape[1])[matrix.columns])
+    _empty_codes(source, matrix)
     _clip_infinite(matrix)
     average_repeats(source, matrix)
     return matrix
@@ -216,6 +218,12 @@ def _where_nameless(names: np.ndarray, places: np.ndarray) -> np.ndarray:
         if names[i] in NO_NAMES or vocabulary.is_date(names[i]):
             found[i] = str(places[i])
     return found
+
+
+def _empty_codes(source: Input, matrix: Matrix) -> None:
+    if codes := noted_codes(source, (values for _, values in matrix.blocks())):
+        for part, values in matrix.blocks():
+            put(matrix.values, matrix.rows, matrix.columns[part], np.where(np.isin(values, codes), np.nan, values))
 
 
 def _clip_infinite(matrix: Matrix) -> None:
