@@ -22,3 +22,14 @@ def test_markers_are_found_in_their_tissues(fault):
     assert found >= 0.9 * planted
     assert placed >= 0.8 * planted
     assert false <= 0.12 * (found + false)
+
+
+def test_few_genes_stand_for_a_mix_of_batches():
+    """The plates make two thirds of each gene's variance. Against single programmes only, 30 genes would pass."""
+
+    def strong_plates(trap):
+        plate = trap.random.integers(6, size=trap.n)
+        trap.genes += 1.5 * trap.genes.std(axis=0) * trap.random.normal(size=(6, trap.genes.shape[1]))[plate]
+        trap.response += 0.5 * trap.random.normal(size=(6, traps.DRUGS))[plate]
+
+    assert sum(false for *_, false in outcomes(strong_plates, range(12))) <= 12

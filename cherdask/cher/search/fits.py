@@ -12,8 +12,9 @@ from cherdask.cher.search.columns import Columns
 from cherdask.cher.search.drugs import Drug
 from cherdask.cher.search.kernel_types import BARRED, Model, Residual, Shortlist, Target
 from cherdask.cher.search.knowledge import Known, Trials
-from cherdask.cher.search.posterior import Posterior, Problem, posterior
+from cherdask.cher.search.posterior import Posterior, posterior
 from cherdask.cher.search.priors import Lessons, Offers, Priors, Sightings, first_priors, set_log_priors
+from cherdask.cher.search.problem import Problem
 from cherdask.cher.search.shortlists import Listed, probe, scan
 from cherdask.cher.search.transfer import Loan, borrow, neighbours_terms
 from cherdask.runtime.graph import concatenate

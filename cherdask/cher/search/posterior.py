@@ -9,28 +9,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from cherdask.cher.search.bench import Space
-from cherdask.cher.search.kernel_likelihood import log_bayes_factor
-from cherdask.cher.search.kernel_model import residual_of
-from cherdask.cher.search.kernel_rating import Ratings, rate, z_scores
+from cherdask.cher.search.doubts import doubt
+from cherdask.cher.search.kernel_rating import Ratings
 from cherdask.cher.search.kernel_search import search
-from cherdask.cher.search.kernel_types import BARRED, Model, Residual, Rules, Shortlist, Target
+from cherdask.cher.search.kernel_types import Model, Residual, Shortlist
+from cherdask.cher.search.problem import MARGIN, Problem
 
 STAND_INS = 10
 CLOSE = 0.7  # a feature this well correlated with a term's is no rival: the term claims one or the other
 
-_MOST_TERMS, _SAMPLES_PER_TERM = 40, 5
 _SWEEPS = 3
-_MARGIN = 5.0  # log odds; what lies further under the best changes no probability by a percent
 _SURE = 200.0  # log odds that still fit in a float
 _NEAR_MISSES, _NEAR = 2, -2.5  # candidates past the model's end, and their least log odds
 _LEAST_RELATED, _LEAST_ODDS = 0.3, np.log(1 / 50)  # of a stand-in: its correlation, and its odds against the term
 # On few samples, effects that were missed can favour any feature, so rivals' log odds count by n / (n + this).
 # It was chosen on planted screens other than those whose error rates are reported.
 _DOUBT = 30
-# The share of a term's gain from the other terms that is not believed. Chosen on GDSC's held-out lines, which bore out
-# three in ten of the terms that it removes.
-_FLATTERY = 0.5
 
 
 @dataclass(frozen=True)
@@ -46,40 +40,6 @@ class Judged:
     stand_ins: np.ndarray
     correlations: np.ndarray  # of those with it
     in_model: bool
-
-
-@dataclass(frozen=True)
-class Problem:
-    """One response and its shortlist, whose features are numbered among all in `features`."""
-
-    target: Target
-    shortlist: Shortlist
-    features: np.ndarray
-    space: Space
-    rules: Rules
-
-    def stages(self) -> list[np.ndarray]:
-        """The log priors of each stage of the search."""
-        upstream, log_prior = self.space.upstream[self.features], self.shortlist.log_prior
-        both = upstream.any() and not upstream.all()
-        return [np.where(upstream[:, None], log_prior, BARRED), log_prior] if both else [log_prior]
-
-    def with_prior(self, log_prior: np.ndarray) -> "Problem":
-        return replace(self, shortlist=self.shortlist._replace(log_prior=log_prior))
-
-    def with_response(self, response: np.ndarray) -> "Problem":
-        return replace(self, target=self.target._replace(response=response))
-
-    def room(self, *leading: int) -> Model:
-        """For a model, or for several."""
-        terms = min(_MOST_TERMS, int(np.count_nonzero(self.target.weight)) // _SAMPLES_PER_TERM)
-        return Model(np.zeros((*leading, terms), int), np.zeros((*leading, terms, len(self.space.parts.member)), bool))
-
-    def rate(self, model: Model, terms: int, margin: float = _MARGIN) -> Ratings:
-        return rate(self.target, self.shortlist, self.space.parts, self.rules, model, terms, margin)
-
-    def residual(self, model: Model) -> Residual:
-        return residual_of(self.target, self.shortlist, self.space.parts, self.rules, model, len(model.feature))
 
 
 @dataclass(frozen=True)
@@ -122,7 +82,7 @@ def _judge(
     rated = problem.rate(rest, count - 1)
     feature, where = int(model.feature[term]), model.where[term].copy()
     own = max(rated.log_odds[feature], rated.log_odds.max() - _SURE, -_SURE)
-    rivals = np.flatnonzero(rated.log_odds > max(rated.log_odds.max(), 0) - 2 * _MARGIN)
+    rivals = np.flatnonzero(rated.log_odds > max(rated.log_odds.max(), 0) - 2 * MARGIN)
     rivals = rivals[rivals != feature]
     acts = (where @ problem.space.parts.member > 0) & (problem.target.weight > 0)
     within, overall = _correlations(problem.shortlist, feature, rivals, acts)
@@ -134,26 +94,11 @@ def _judge(
     odds = lost * np.exp((rated.log_odds[rivals] - own) * acts.sum() / (acts.sum() + _DOUBT))
     held, unlike = 1 + odds[close].sum(), odds[~close].sum()
     z = float(rated.z[feature])
-    total = held + unlike + np.exp(min(_flattery(problem, bare, rest, feature, where, z) - own, _SURE))
+    total = held + unlike + np.exp(min(doubt(problem, bare, rest, feature, where, z) - own, _SURE))
     _include(inclusion, np.append(feature, rivals), rated, np.append(1, odds) / total)
     shown = np.flatnonzero(is_feature & (np.abs(within) >= _LEAST_RELATED) & (odds > np.exp(_LEAST_ODDS)))
     shown = shown[np.argsort(-odds[shown], kind="stable")[:STAND_INS]]
     return Judged(feature, where, z, float(own), held / total, unlike / held, rivals[shown], within[shown], True)
-
-
-def _flattery(problem: Problem, bare: Residual, rest: Model, feature: int, where: np.ndarray, z: float) -> float:
-    """Terms that are chosen together enlarge each other's effects. The log odds that this one is doubted for that.
-
-    The noise that the rest remove is a true gain, so its z without them is taken against the noise that they leave.
-    """
-    if not len(rest.feature):
-        return 0.0
-    shortlist, parts, beside = problem.shortlist, problem.space.parts, problem.residual(rest)
-    column = shortlist.values[shortlist.row[feature]] * (where @ parts.member)
-    (own,) = z_scores(column[None], np.zeros(1, int), bare, parts.strata) / np.sqrt(shortlist.dependence[feature])
-    own *= np.sign(z) * np.linalg.norm(column * bare.spread) / np.linalg.norm(column * beside.spread)
-    share = problem.rules.strong_share
-    return _FLATTERY * max(log_bayes_factor(z * z, share) - log_bayes_factor(max(own, 0) ** 2, share), 0)
 
 
 def _better(first: Judged, second: Judged) -> Judged:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cherdask.cher.search.kernel_search import resampled_search
 from cherdask.cher.search.kernel_types import BARRED, EVERYONE, Model
-from cherdask.cher.search.posterior import Problem
+from cherdask.cher.search.problem import Problem
 from cherdask.cher.terms import Models
 
 _MOST_FEATURES, _MARGIN = 96, 9.0  # Others are chosen by luck alone, each in a model or two.

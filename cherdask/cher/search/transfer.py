@@ -15,8 +15,9 @@ from cherdask.cher.search.drugs import Drug
 from cherdask.cher.search.kernel_likelihood import WEAK
 from cherdask.cher.search.kernel_rating import z_scores
 from cherdask.cher.search.kernel_types import Model
-from cherdask.cher.search.posterior import Posterior, Problem, posterior
+from cherdask.cher.search.posterior import Posterior, posterior
 from cherdask.cher.search.priors import Offers, Priors, Sightings
+from cherdask.cher.search.problem import Problem
 
 _LEAST_GAIN = 0.05  # under which the companion is the drug itself, measured again
 _MOST_OFFERS = 64
