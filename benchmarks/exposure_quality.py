@@ -7,6 +7,7 @@
 
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import dask
@@ -176,7 +177,7 @@ def speed(shared: Path) -> None:
 def large(shared: Path) -> None:
     """The whole command on one worker and on two. The tumours are PCAWG's genomes, drawn again at half their depth."""
     genomes, rows = frame(shared / PCAWG), []
-    for size, workers in ((20_000, 1), (20_000, 2), (100_000, 2)):
+    for size, workers in product((20_000, 100_000), (1, 2)):
         drawn = genomes.sample(size, axis=1, replace=True, random_state=0)
         names = [f"{name}_{number}" for number, name in enumerate(drawn)]
         with tempfile.TemporaryDirectory() as name:

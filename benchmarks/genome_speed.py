@@ -70,9 +70,10 @@ def genome_wide(shared: Path, folder: Path) -> dict[str, float]:
     return figures
 
 
-def many_responses(_: Path, folder: Path) -> dict[str, float]:
+def many_responses(_: Path, folder: Path) -> pd.DataFrame:
     screen, truth = wide_screen(2000)
-    return fitted(folder, stored(screen, folder, "many"), truth)
+    store = stored(screen, folder, "many")
+    return pd.DataFrame([{"workers": count} | fitted(folder, store, truth, "--workers", count) for count in (1, 2)])
 
 
 def crispr_sized(_: Path, folder: Path) -> dict[str, float]:

@@ -45,7 +45,7 @@ def workers_on_whole_jobs(shared: Path, folder: Path) -> pd.DataFrame:
         "fit, all of GDSC": ["fit", stored(real_screen(shared, "gdsc"), folder, "gdsc"), "--context", "tissue"],
         "signatures, 30,000 runs": ["signatures", shared / PCAWG, "--runs", 30_000],
         "extract, 560 breast genomes": ["extract", shared / BREAST],
-        "extract, PCAWG, 6 restarts": ["extract", shared / PCAWG, "--restarts", 6],
+        "extract, PCAWG, 10 restarts": ["extract", shared / PCAWG, "--restarts", 10],
     }
     rows = []
     for name, job in jobs.items():

@@ -39,10 +39,11 @@ class Trace(Callback):
 
     def _start(self, graph: dict) -> None:
         self.graphs.append({})
-        self.started = {None: time.perf_counter()}
+        self.started: dict[str | None, float] = {}
 
     def _pretask(self, key: str, graph: dict, state: dict) -> None:
         self.started[key] = time.perf_counter()
+        self.started.setdefault(None, self.started[key])  # Ordering the graph is serial, and counts as the driver's.
 
     def _posttask(self, key: str, result: object, graph: dict, state: dict, worker: object) -> None:
         seconds = time.perf_counter() - self.started[key]
@@ -114,6 +115,7 @@ def projected(title: str, work: Callable[[], xr.Dataset], folder: Path) -> dict[
         on_workers = sum(replayed(graph, workers) for graph in trace.graphs)
         figures[f"on {workers:,}, s"] = seconds = driver + on_workers
         figures[f"on {workers:,}, efficiency"] = (driver + busy) / workers / seconds
+        figures[f"on {workers:,}, before writing"] = (driver - writing + busy) / workers / (seconds - writing)
     return figures
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from cherdask.runtime import progress
 from cherdask.runtime.clusters import cluster_session
-from cherdask.runtime.graph import batch, compute, fingerprint, reduce, share, step
+from cherdask.runtime.graph import batch, compute, fingerprint, inline, piecewise, reduce, share, step
 
 
 def same(value):
@@ -40,6 +40,14 @@ def python(code):
 def test_reduce_keeps_the_order(count):
     parts = [step("one", same, [number]) for number in range(count)]
     assert compute("Joining", reduce("join", joined, parts)) == (list(range(count)),)
+
+
+@given(st.integers(1, 40))
+def test_a_list_arrives_whole_and_in_order_from_a_few_pieces(count):
+    whole = piecewise("numbers", [step("number", operator.neg, number) for number in range(count)])
+    last = step("last", operator.pos, inline(operator.getitem, whole, -1))
+    assert compute("", whole, last) == ([-number for number in range(count)], 1 - count)
+    assert len(last.inputs) <= 8
 
 
 def test_tasks_may_sit_inside_lists_tuples_and_dicts():
