@@ -52,15 +52,17 @@ def run_into(
     from cherdask.report.folder import write_folder
     from cherdask.runtime.clusters import cluster_session
 
+    state = _CARRY_ON
     try:
         with claim(out, overwrite=overwrite, inputs=inputs) as folder:
             with cluster_session(cluster, workers):
                 result = work()
             folder.publish(lambda draft: write_folder(result, draft, workers))
+            state = "The result is complete."
     except OSError as error:
         cause = f"{error.filename or out}: {error.strerror}." if error.strerror else error
-        raise click.ClickException(f"{cause} {_CARRY_ON}") from error
+        raise click.ClickException(f"{cause} {state}") from error
     except KeyboardInterrupt:
-        say(f"\nInterrupted. {_CARRY_ON}")
+        say(f"\nInterrupted. {state}")
         raise SystemExit(130) from None
     say(*result.attrs["summary"])

@@ -59,7 +59,7 @@ def _array_json(values: np.ndarray) -> str:
     if values.ndim and len(values) and all(map(_is_numbers, values)):
         rows = _lists(_spelt(np.concatenate(values)), list(map(len, values)))
         return _lists(rows, [len(rows)])[0].as_py()
-    return _json(_listed(values))
+    return _json(_listed(values[()]))
 
 
 def _is_numbers(row: object) -> bool:
@@ -68,7 +68,7 @@ def _is_numbers(row: object) -> bool:
 
 def _spelt(numbers: np.ndarray) -> pa.Array:
     if numbers.dtype.kind == "f":
-        numbers = np.where(numbers == np.rint(numbers), numbers, significant(numbers))
+        numbers = np.where((numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53), numbers, significant(numbers))
     return pa.array(numbers, mask=~np.isfinite(numbers)).cast(_TEXT).fill_null("null")
 
 

@@ -16,8 +16,10 @@ from cherdask.runtime.storage import Location, inside
 
 def write_folder(result: xr.Dataset, draft: Location, cores: int | None = None) -> None:
     """Given a second core, the report is made beside the rest. The store stays here, where Ctrl-C can stop it."""
+    # A pandas index builds its hash table on first use, and misleads a second thread meanwhile.
+    with_own_indexes = result.copy(deep=True, data={name: each.data for name, each in result.data_vars.items()})
     with ThreadPoolExecutor(1) as pool:
-        report = pool.submit(write_report, result, inside(draft, REPORT))
+        report = pool.submit(write_report, with_own_indexes, inside(draft, REPORT))
         if affordable_threads(cores or CPU_COUNT) < 2:
             report.result()
             return_freed_memory()

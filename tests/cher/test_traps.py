@@ -33,3 +33,15 @@ def test_few_genes_stand_for_a_mix_of_batches():
         trap.response += 0.5 * trap.random.normal(size=(6, traps.DRUGS))[plate]
 
     assert sum(false for *_, false in outcomes(strong_plates, range(12))) <= 12
+
+
+def test_drugs_that_are_alike_by_chance_lend_no_terms():
+    """Among 600 unrelated drugs on 150 samples, many a drug's noise goes with another's marker."""
+    random = np.random.default_rng(0)
+    trap = traps.Trap(random, np.repeat(["skin", "lung"], 75), random.normal(size=(150, 300)))
+    trap.response = trap.noise(600)
+    trap.response[:, :200] += trap.genes[:, :200]
+    trap.truth = {(f"d{number}", f"g{number}"): set(trap.levels) for number in range(200)}
+    _, found, _, false = traps.outcome(trap, resamples=1)
+    assert found == 200
+    assert false <= 0.08 * (found + false)

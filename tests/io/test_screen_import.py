@@ -210,17 +210,19 @@ def laid_out(frame, layout):
     return laid[layout].to_csv()
 
 
-@pytest.mark.parametrize("code", ["-99", "-999", "-9999.0"])
+@pytest.mark.parametrize("code", ["-99", "-999", "-9999.0", "-999.9"])
 @pytest.mark.parametrize("layout", ["rows", "columns", "long"])
 def test_a_code_far_below_all_values_is_missing(run, layout, code):
     frame = pd.DataFrame({"d": [code, "-1.5", "2", "3"], "e": ["1", code, "400", "4"]}, list("abcp"))
     screen = run(response=laid_out(frame, layout), x=frame.rename_axis("sample").add_prefix("g").to_csv())
     for read in (screen["response"].values, screen["features"].values):
         np.testing.assert_array_equal(read, [[np.nan, 1], [-1.5, np.nan], [2, 400], [3, 4]])
-    assert f"{float(code):.0f} for missing" in record(screen)
+    assert f"{float(code):g} for missing" in record(screen)
 
 
-@pytest.mark.parametrize("values", [[-99, -99, -60, 20], [999, 999, 400, 1], [999, 5, 2, 1], [99, 99, 2, 1]])
+@pytest.mark.parametrize(
+    "values", [[-99, -99, -60, 20], [-99, -17, 50, 120], [999, 999, 400, 1], [999, 5, 2, 1], [99, 99, 2, 1]]
+)
 def test_nines_among_their_like_or_high_and_alone_are_values(run, values):
     screen = run(response=pd.DataFrame({"d": values}, list("abcp")).to_csv(), x=FEATURES + "p,4,1\n")
     assert screen["response"].values.ravel().tolist() == values

@@ -16,6 +16,7 @@ from cherdask.io import folder
 from cherdask.io.drafts import write_file
 from cherdask.io.ownership import MARKS
 from cherdask.io.results import check_table_target, write_table
+from cherdask.report.folder import write_folder
 from cherdask.simulate.catalogs import simulate_catalog
 
 
@@ -48,6 +49,25 @@ def contents(out):
 
 def names(out):
     return {path.name for path in out.iterdir()} - {MARKS}
+
+
+def test_the_reports_thread_shares_no_index_with_the_tables(tmp_path, results, monkeypatch):
+    given = []
+    monkeypatch.setattr("cherdask.report.folder.write_report", lambda result, _: given.append(result))
+    write_folder(results[0], tmp_path)
+    assert given[0].identical(results[0])
+    assert not any(index._engine is results[0].indexes[name]._engine for name, index in given[0].indexes.items())
+
+
+def test_an_interrupt_once_the_result_is_in_place_does_not_promise_to_carry_on(tmp_path, results, monkeypatch, capsys):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("cherdask.runtime.checkpoints._tidy", interrupt)
+    with pytest.raises(SystemExit, match="130"):
+        run(tmp_path, results[1])
+    assert "The result is complete" in capsys.readouterr().err
+    assert cherdask.load(tmp_path / "result.zarr").attrs["kind"] == "signatures"
 
 
 def test_a_finished_result_is_refused_before_any_work_and_survives_bad_input(tmp_path, results):

@@ -15,7 +15,7 @@ from cherdask.cher.cohort.responses import Responses
 from cherdask.cher.cohort.samples import Observations, Samples
 from cherdask.cher.cohort.sketch import Sketch
 
-RELATED = 0.2  # the least correlation that counts, if it is also 3 standard errors
+RELATED, LEAST_Z = 0.2, 3.0  # the least correlation that counts, and its least size in standard errors
 ALIKE = 0.5  # the paper's midpoint for transfer: from here on, two drugs are as one
 
 # Of GDSC's pathways that are one class of drug, none has over 8.3 distinct drugs. CCLE's 24 compounds have 12.
@@ -68,11 +68,14 @@ def learn_common(cohort: Observations, samples: Samples, panel: Responses, sketc
     return Common(general, scores, known, share * loading, loading, squares, counts, expected, log_prior)
 
 
-def correlations(scores: np.ndarray, known: np.ndarray, others: np.ndarray, others_known: np.ndarray) -> np.ndarray:
+def correlations(
+    scores: np.ndarray, known: np.ndarray, others: np.ndarray, others_known: np.ndarray, least_z: float = LEAST_Z
+) -> np.ndarray:
     """(drug, other) over the samples that both have; 0 unless they are related."""
     lengths = (scores**2 @ others_known.T) * (known @ (others**2).T)
     correlation = scores @ others.T / np.sqrt(lengths + 1e-9)
-    return np.where((correlation >= RELATED) & (correlation * np.sqrt(known @ others_known.T) >= 3), correlation, 0)
+    is_clear = correlation * np.sqrt(known @ others_known.T) >= least_z
+    return np.where((correlation >= RELATED) & is_clear, correlation, 0)
 
 
 def _general(share: np.ndarray, scores: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
-from cherdask.cher.cohort.common import Common, correlations
+from cherdask.cher.cohort.common import LEAST_Z, Common, correlations
 from cherdask.cher.cohort.responses import AllResponses, Responses
 
 DRUGS_AT_ONCE = 288
 
 _MOST_NEIGHBOURS = 32
+# The chance that a drug has any false neighbour. One is often chosen for the drug's chance correlation with that
+# neighbour's own marker, which transfer would then count again.
+_FALSE_NEIGHBOUR = 0.01
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,8 @@ def find_neighbours(span: range, responses: AllResponses, common: Common) -> Nei
         scores, known = some.standard()
         return common.specific(scores, known), known
 
-    own = specific(responses.of(span))
-    alike = np.hstack([correlations(*own, *specific(part)) for part in responses.parts])
+    own, least_z = specific(responses.of(span)), max(LEAST_Z, -special.ndtri(_FALSE_NEIGHBOUR / len(responses)))
+    alike = np.hstack([correlations(*own, *specific(part), least_z) for part in responses.parts])
     alike[np.arange(len(span)), span] = 0
     closest = np.zeros((len(span), min(_MOST_NEIGHBOURS, len(responses))), int)
     likeness = np.zeros(closest.shape)

@@ -23,7 +23,7 @@ _SMALLEST_SHARE = 0.05
 def noted_codes(source: Input, blocks: Iterable[np.ndarray]) -> list[float]:
     """Those that stand for a missing value among the source's values."""
     if codes := missing_codes(blocks, source.table.name):
-        source.note(f"took {listed(f'{code:.0f}' for code in codes)} for missing, being far below all else", warn=True)
+        source.note(f"took {listed(f'{code:.7g}' for code in codes)} for missing, being far below all else", warn=True)
     return codes
 
 
