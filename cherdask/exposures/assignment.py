@@ -26,7 +26,7 @@ from cherdask.schema.options import takes
 
 logger = logging.getLogger(__name__)
 
-_BYTES_PER_PAIR = 250  # of a tumour and a signature, at the peak, which is the writing of activities.csv
+_BYTES_PER_PAIR = 280  # of a tumour and a signature, at the peak: activities.csv is written beside the report
 
 
 @takes(Settings)
