@@ -20,6 +20,7 @@ from fsspec import AbstractFileSystem
 from cherdask.errors import InputError
 from cherdask.runtime import code
 from cherdask.runtime.checkpoints import Shelf, Workspace
+from cherdask.runtime.frames import make_profiling_safe
 from cherdask.runtime.storage import failing_as
 from cherdask.runtime.tasks import Linker, Node
 from cherdask.runtime.work import call_of, one_blas_thread
@@ -140,6 +141,7 @@ def _prepare(run: Run, dask_worker: Any) -> None:
 @lru_cache(maxsize=16)
 def _prepare_once(run: Run, address: str) -> None:
     _check_version(f"Worker {address}", run.version)
+    make_profiling_safe()
     if run.filesystem and run.lock_file:
         blind = f"Worker {address} cannot see {run.lock_file.rsplit('/', 2)[0]} ({{}})."
         remedy = "Choose a folder that all nodes share, or an S3 URL for which the workers have keys."
